@@ -1,0 +1,22 @@
+"""Reinforcement-learning experiments that anyone can check.
+
+The names in `__all__` are the public API. Every module below this one is private.
+"""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `rlrepro --help` loads neither torch nor pandas.
+_HOMES = {
+    "InputError": "rlrepro.errors",
+    "RunError": "rlrepro.errors",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rlrepro' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Engines that collect steps and update weights, and the policies that they produce."""

@@ -1,0 +1,58 @@
+"""What the training loop asks of an engine, and what an engine may ask of its environments."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
+
+
+class Actor(Protocol):
+    """A policy's network. Observations reach it already normalised."""
+
+    def start(self, seed: int) -> None:
+        """Begin an episode: forget any recurrent state, and seed the sampling of actions."""
+
+    def act(self, observation: Any, deterministic: bool) -> Any:
+        """One action for one observation, within the action space."""
+
+
+class Engine(Protocol):
+    """Collects steps and updates weights. The loop does everything else."""
+
+    @property
+    def model(self) -> "BaseAlgorithm":
+        """The Stable-Baselines3 model, holding the current weights."""
+
+    def collect(self, values: Mapping[str, float], progress: float) -> None:
+        """Step the environments for one rollout.
+
+        `values` holds each scheduled hyperparameter for this rollout and its update, by its
+        Stable-Baselines3 name. `progress` is the share of the budget spent before it.
+        """
+
+    def update(self) -> dict[str, float]:
+        """Learn from what was collected.
+
+        Returns what Stable-Baselines3 logs under `train/`, without that prefix, or nothing if
+        learning has not started. Non-finite numbers are returned, not raised.
+        """
+
+    def weights(self) -> NDArray[np.float32]:
+        """A copy of all the policy's weights, in a fixed order."""
+
+    def set_weights(self, weights: NDArray[np.float32]) -> None: ...
+
+    def actor(self) -> Actor:
+        """The current policy. Using it must not change how training continues."""
+
+    def save(self) -> bytes:
+        """All that an exact continuation needs, taken between an update and the next rollout.
+
+        The environments and the global random generators are saved by the loop.
+        """
+
+    def restore(self, saved: bytes) -> None: ...

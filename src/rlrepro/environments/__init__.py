@@ -1,0 +1,1 @@
+"""Building, stepping, shaping, normalising and replaying environments. Imports no torch."""

@@ -1,0 +1,26 @@
+"""The errors that a user is meant to read. Anything else that is raised is a bug."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A file, setting or argument is wrong, and nothing was trained. Exit status 2."""
+
+
+class RunError(RuntimeError):
+    """A run or a check failed. Finished work is kept. Exit status 1."""
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    """Say what to write instead of `word`.
+
+    >>> suggestion("gama", ["gamma", "tau"])
+    "did you mean 'gamma'?"
+    >>> suggestion("x", ["gamma", "tau"])
+    'choose from gamma, tau'
+    """
+    known = {choice.lower(): choice for choice in choices}
+    if close := difflib.get_close_matches(str(word).lower(), known, n=1):
+        return f"did you mean {known[close[0]]!r}?"
+    return f"choose from {', '.join(sorted(known.values()))}" if known else "there are none"

@@ -1,0 +1,1 @@
+"""Seeded episodes, the result tables made from them, and videos."""

@@ -1,0 +1,397 @@
+"""The `agent` settings. Hyperparameters have Stable-Baselines3's names and defaults."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from rlrepro.errors import suggestion
+from rlrepro.experiments.fields import (
+    AnyCase,
+    Count,
+    Fraction,
+    ImportPath,
+    Integer,
+    NonNegative,
+    Positive,
+    Record,
+    Whole,
+    lower_case,
+)
+
+
+class Linear(Record):
+    """A straight line over the budget."""
+
+    schedule: Literal["linear"]
+    """The kind of schedule."""
+    start: NonNegative
+    """The value in the first update."""
+    end: NonNegative = 0.0
+    """The value at the end of the budget."""
+
+
+class Exponential(Record):
+    """max(floor, start * decay ** updates)."""
+
+    schedule: Literal["exponential"]
+    """The kind of schedule."""
+    start: NonNegative
+    """The value in the first update."""
+    decay: Fraction
+    """The factor applied after each update."""
+    floor: NonNegative = 0.0
+    """The lowest value."""
+
+
+class Cosine(Record):
+    """A linear rise from zero, then half a cosine over the rest of the budget."""
+
+    schedule: Literal["cosine"]
+    """The kind of schedule."""
+    start: NonNegative
+    """The value at the end of the warm-up."""
+    end: NonNegative = 0.0
+    """The value at the end of the budget."""
+    warmup: Whole = 0
+    """Steps of warm-up."""
+
+
+class Adaptive(Record):
+    """GAE's lambda, `high` while the critic explains nothing and `low` when it explains all."""
+
+    schedule: Literal["adaptive"]
+    """The kind of schedule."""
+    low: Fraction = 0.9
+    """Lambda at an explained variance of 1."""
+    high: Fraction = 0.98
+    """Lambda at an explained variance of 0 or less."""
+    smoothing: Fraction = 0.9
+    """Weight of the past in the moving average of the explained variance."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "Adaptive":
+        if self.low > self.high:
+            raise ValueError("low is above high; swap them")
+        return self
+
+
+Schedule = Linear | Exponential | Cosine | Adaptive
+
+
+def _schedule_of(*kinds: str) -> BeforeValidator:
+    def tidy(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        kind = lower_case(value.get("schedule"))
+        if kind == "constant":
+            if set(value) not in ({"schedule", "start"}, {"schedule", "value"}):
+                raise ValueError("a constant schedule takes `start` alone; or write just a number")
+            return value.get("start", value.get("value"))
+        if kind not in kinds:
+            problem = f"unknown schedule {kind!r}" if kind else "`schedule` is missing"
+            raise ValueError(f"{problem}; {suggestion(kind, ['constant', *kinds])}")
+        return {**value, "schedule": kind}
+
+    return BeforeValidator(tidy)
+
+
+def _schedule_kind(value: Any) -> str:
+    kind = value.get("schedule") if isinstance(value, dict) else getattr(value, "schedule", None)
+    return f"<{kind or 'constant'}>"
+
+
+Scheduled = Annotated[
+    Annotated[NonNegative, Tag("<constant>")]
+    | Annotated[Linear, Tag("<linear>")]
+    | Annotated[Exponential, Tag("<exponential>")]
+    | Annotated[Cosine, Tag("<cosine>")],
+    Discriminator(_schedule_kind),
+    _schedule_of("linear", "exponential", "cosine"),
+]
+Lambda = Annotated[
+    Annotated[Fraction, Tag("<constant>")] | Annotated[Adaptive, Tag("<adaptive>")],
+    Discriminator(_schedule_kind),
+    _schedule_of("adaptive"),
+]
+
+
+class Callback(Record):
+    """A Stable-Baselines3 callback. A bare import path will do."""
+
+    callback: ImportPath
+    """The callback's class."""
+    kwargs: dict[str, Any] = {}
+    """Arguments of the class."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_path(cls, data: Any) -> Any:
+        return {"callback": data} if isinstance(data, str) else data
+
+
+class ActionNoise(Record):
+    """Noise added to continuous actions while training."""
+
+    kind: Annotated[Literal["normal", "ornstein-uhlenbeck"], AnyCase] = "normal"
+    """The noise process."""
+    sigma: Positive = 0.1
+    """Its deviation, for actions scaled to [-1, 1]."""
+
+
+class RandomSettings(Record):
+    """A baseline that samples the action space."""
+
+    algorithm: Literal["random"]
+    """The baseline's kind."""
+
+
+class ScriptedSettings(Record):
+    """A baseline written or fitted outside the harness."""
+
+    algorithm: Literal["scripted"]
+    """The baseline's kind."""
+    policy: ImportPath
+    """A function `(env, observation) -> action`, or a class made anew for each episode whose
+    instances are called that way."""
+    policy_kwargs: dict[str, Any] = {}
+    """Further arguments of the function, or the arguments of the class."""
+
+
+class LearnerSettings(Record):
+    """What every learning algorithm takes."""
+
+    HARNESS_KEYS: ClassVar = frozenset(
+        {"algorithm", "engine", "device", "mixed_precision", "policy", "policy_kwargs", "callbacks"}
+    )
+
+    algorithm: str
+    """`ppo` (the default), `a2c`, `dqn`, `sac`, `td3`, `random`, `scripted` or an import path."""
+    engine: Annotated[Literal["auto", "fused", "sb3"], AnyCase] = "auto"
+    """`auto` takes the fused engine where it can do the job, and otherwise the stock one."""
+    device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
+    """`auto` keeps small MLPs on the CPU, and gives larger networks a GPU if there is one."""
+    mixed_precision: bool = False
+    """Compute updates in bfloat16. Needs `device: cuda`."""
+    policy: str | None = None
+    """A policy that the algorithm names, such as `CnnPolicy`, or the import path of a class.
+    By default it follows from the observation space."""
+    policy_kwargs: dict[str, Any] = {}
+    """Arguments of the policy, such as `net_arch`. `activation_fn` is `tanh`, `relu` or another
+    name in `torch.nn`, and keys that end in `_class` hold import paths."""
+    callbacks: tuple[Callback, ...] = ()
+    """Callbacks, which see every step. They need the stock engine."""
+
+    def hyperparameters(self) -> dict[str, Any]:
+        """The settings that are arguments of the algorithm's class."""
+        return {key: value for key, value in self if key not in self.HARNESS_KEYS}
+
+
+class OnPolicySettings(LearnerSettings):
+    """What PPO and A2C share."""
+
+    gamma: Fraction = 0.99
+    """Discount per step."""
+    ent_coef: Scheduled = 0.0
+    """Weight of the entropy bonus."""
+    vf_coef: NonNegative = 0.5
+    """Weight of the value loss."""
+    max_grad_norm: Positive = 0.5
+    """Gradients are scaled down to this norm."""
+    use_sde: bool = False
+    """Explore with state-dependent noise (continuous actions)."""
+    sde_sample_freq: Integer = -1
+    """Steps between draws of that noise; -1 draws once per rollout."""
+
+
+class PPOSettings(OnPolicySettings):
+    """Proximal policy optimisation."""
+
+    learning_rate: Scheduled = 3e-4
+    """Adam's step size."""
+    n_steps: Count = 2048
+    """Steps per environment in each rollout."""
+    batch_size: Count = 64
+    """Steps in a minibatch."""
+    n_epochs: Count = 10
+    """Passes over each rollout."""
+    gae_lambda: Lambda = 0.95
+    """GAE's trade between bias and variance."""
+    clip_range: Scheduled = 0.2
+    """How far the probability ratio may move from 1."""
+    clip_range_vf: Scheduled | None = None
+    """How far the value may move in an update."""
+    normalize_advantage: bool = True
+    """Standardise advantages in each minibatch."""
+    target_kl: Positive | None = None
+    """End an update once the approximate KL divergence passes 1.5 times this."""
+
+
+class A2CSettings(OnPolicySettings):
+    """Advantage actor-critic."""
+
+    learning_rate: Scheduled = 7e-4
+    """The optimiser's step size."""
+    n_steps: Count = 5
+    """Steps per environment in each rollout."""
+    gae_lambda: Lambda = 1.0
+    """GAE's trade between bias and variance."""
+    rms_prop_eps: Positive = 1e-5
+    """RMSprop's epsilon."""
+    use_rms_prop: bool = True
+    """RMSprop rather than Adam."""
+    normalize_advantage: bool = False
+    """Standardise advantages in each rollout."""
+
+
+class OffPolicySettings(LearnerSettings):
+    """What DQN, SAC and TD3 share."""
+
+    gamma: Fraction = 0.99
+    """Discount per step."""
+    buffer_size: Count = 1_000_000
+    """Steps that the replay buffer holds."""
+    learning_starts: Whole = 100
+    """Random steps before the first update."""
+    gradient_steps: Annotated[Integer, Field(ge=-1)] = 1
+    """Minibatches per update; -1 takes one for each step collected."""
+    n_steps: Count = 1
+    """Length of the multi-step return."""
+
+
+class DQNSettings(OffPolicySettings):
+    """Deep Q-learning."""
+
+    learning_rate: Scheduled = 1e-4
+    """Adam's step size."""
+    batch_size: Count = 32
+    """Steps in a minibatch."""
+    tau: Fraction = 1.0
+    """Share of the network copied into its target."""
+    train_freq: Count = 4
+    """Steps per environment between updates."""
+    target_update_interval: Count = 10_000
+    """Steps between copies into the target network."""
+    exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.1
+    """Share of the budget over which epsilon falls."""
+    exploration_initial_eps: Fraction = 1.0
+    """Epsilon at the start."""
+    exploration_final_eps: Fraction = 0.05
+    """Epsilon after its fall."""
+    max_grad_norm: Positive = 10.0
+    """Gradients are scaled down to this norm."""
+
+
+class ContinuousSettings(OffPolicySettings):
+    """What SAC and TD3 share."""
+
+    batch_size: Count = 256
+    """Steps in a minibatch."""
+    tau: Fraction = 0.005
+    """Share of the networks copied into their targets at each update."""
+    train_freq: Count = 1
+    """Steps per environment between updates."""
+    action_noise: ActionNoise | None = None
+    """Exploration noise."""
+
+
+class SACSettings(ContinuousSettings):
+    """Soft actor-critic."""
+
+    learning_rate: Scheduled = 3e-4
+    """Adam's step size."""
+    ent_coef: Annotated[str, Field(pattern=r"^auto(_[\d.]+)?$")] | Scheduled = "auto"
+    """Weight of the entropy; `auto` learns it, and `auto_0.1` learns it from 0.1."""
+    target_update_interval: Count = 1
+    """Minibatches between copies into the target networks."""
+    target_entropy: Literal["auto"] | float = "auto"
+    """The entropy that a learned weight aims for."""
+    use_sde: bool = False
+    """Explore with state-dependent noise."""
+    sde_sample_freq: Integer = -1
+    """Steps between draws of that noise; -1 draws once per rollout."""
+    use_sde_at_warmup: bool = False
+    """Use that noise before learning starts too."""
+
+
+class TD3Settings(ContinuousSettings):
+    """Twin delayed deterministic policy gradient."""
+
+    learning_rate: Scheduled = 1e-3
+    """Adam's step size."""
+    policy_delay: Count = 2
+    """Critic updates per actor update."""
+    target_policy_noise: NonNegative = 0.2
+    """Deviation of the noise on the target action."""
+    target_noise_clip: NonNegative = 0.5
+    """Limit of that noise."""
+
+
+class ImportedSettings(LearnerSettings):
+    """An on- or off-policy Stable-Baselines3 class named by import path, such as
+    `sb3_contrib:TQC`. Keys not listed here go to the class as they are."""
+
+    model_config = ConfigDict(extra="allow")
+
+    algorithm: ImportPath
+    """The algorithm's class."""
+    learning_rate: Scheduled | None = None
+    """By default the class's own."""
+    clip_range: Scheduled | None = None
+    """By default the class's own."""
+    ent_coef: Scheduled | str | None = None
+    """By default the class's own."""
+    gae_lambda: Lambda | None = None
+    """By default the class's own."""
+    action_noise: ActionNoise | None = None
+    """Exploration noise."""
+
+    def hyperparameters(self) -> dict[str, Any]:
+        given = super().hyperparameters()
+        return {key: value for key, value in given.items() if value is not None}
+
+
+ALGORITHMS: dict[str, type[Record]] = {
+    "ppo": PPOSettings,
+    "a2c": A2CSettings,
+    "dqn": DQNSettings,
+    "sac": SACSettings,
+    "td3": TD3Settings,
+    "random": RandomSettings,
+    "scripted": ScriptedSettings,
+}
+
+
+def algorithm_name(written: Any) -> str:
+    """Built-in names in lower case, and import paths as they are."""
+    name = str(written).strip()
+    return name if ":" in name or "." in name else name.lower()
+
+
+def _name_algorithm(data: Any) -> Any:
+    if isinstance(data, Record):
+        return data
+    if not isinstance(data, dict | None):
+        raise ValueError(f"write keys under it, as in {{algorithm: ppo}}, not {data!r}")
+    name = algorithm_name((data or {}).get("algorithm", "ppo"))
+    if name not in ALGORITHMS and ":" not in name and "." not in name:
+        raise ValueError(f"unknown algorithm {name!r}; {suggestion(name, ALGORITHMS)}")
+    return {**(data or {}), "algorithm": name}
+
+
+def _algorithm_kind(agent: Any) -> str:
+    name = agent["algorithm"] if isinstance(agent, dict) else agent.algorithm
+    return f"<{name if name in ALGORITHMS else 'imported'}>"
+
+
+AgentSettings = Annotated[
+    Annotated[PPOSettings, Tag("<ppo>")]
+    | Annotated[A2CSettings, Tag("<a2c>")]
+    | Annotated[DQNSettings, Tag("<dqn>")]
+    | Annotated[SACSettings, Tag("<sac>")]
+    | Annotated[TD3Settings, Tag("<td3>")]
+    | Annotated[RandomSettings, Tag("<random>")]
+    | Annotated[ScriptedSettings, Tag("<scripted>")]
+    | Annotated[ImportedSettings, Tag("<imported>")],
+    Discriminator(_algorithm_kind),
+    BeforeValidator(_name_algorithm),
+]

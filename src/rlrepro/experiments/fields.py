@@ -1,0 +1,116 @@
+"""The record type and the field types that every part of the schema shares."""
+
+import re
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    model_validator,
+)
+
+from rlrepro.errors import suggestion
+
+MAX_NAME = 64
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+
+
+class UnknownKeyError(ValueError):
+    """Carries the key, so that the message can point at it rather than at its parent."""
+
+    def __init__(self, key: str, known: Iterable[str]) -> None:
+        super().__init__(f"unknown key; {suggestion(key, known)}")
+        self.key = key
+
+
+class Record(BaseModel):
+    """Frozen, and refuses unknown keys. The docstring under a field is its help."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if data is None:  # a heading with nothing under it
+            return {}
+        if isinstance(data, dict) and cls.model_config["extra"] == "forbid":
+            for key in data:
+                if key not in cls.model_fields:
+                    raise UnknownKeyError(key, cls.model_fields)
+        return data
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"write a number, not {str(value).lower()}")
+    return value
+
+
+def lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def safe_name(name: str) -> str:
+    """Refuse a name that a file system or a shell would treat specially."""
+    if (
+        not re.fullmatch(r"\w([\w.-]*[\w-])?", name)
+        or len(name) > MAX_NAME
+        or _RESERVED_ON_WINDOWS.fullmatch(name)
+    ):
+        raise ValueError(
+            f"{name!r} is not safe as a folder or in a command; use up to {MAX_NAME} letters, "
+            "digits, '_', '-' and '.', start with a letter or digit, and avoid device names "
+            "such as 'nul'"
+        )
+    return name
+
+
+def _import_path(path: str) -> str:
+    if not re.fullmatch(r"\w+(\.\w+)*[:.]\w+(\.\w+)*", path):
+        raise ValueError(f"{path!r} is not an import path; write it as my_module:MyName")
+    return path
+
+
+AnyCase = BeforeValidator(lower_case)
+Number = Annotated[float, BeforeValidator(_not_boolean)]
+Integer = Annotated[int, BeforeValidator(_not_boolean)]
+Positive = Annotated[Number, Field(gt=0)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Fraction = Annotated[Number, Field(ge=0, le=1)]
+Count = Annotated[Integer, Field(gt=0, le=10**12)]
+Whole = Annotated[Integer, Field(ge=0, le=10**12)]
+Name = Annotated[str, AfterValidator(safe_name)]
+ImportPath = Annotated[str, AfterValidator(_import_path)]
+
+
+class Bound(Record):
+    """A level that a number must reach, stay under, or both."""
+
+    at_least: Number | None = None
+    """The lowest value that passes."""
+    at_most: Number | None = None
+    """The highest value that passes."""
+
+    @model_validator(mode="after")
+    def _can_hold_and_can_fail(self) -> "Bound":
+        if self.at_least is None and self.at_most is None:
+            raise ValueError("give at_least or at_most")
+        if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
+            raise ValueError("at_least is above at_most, so nothing could pass; swap them")
+        return self
+
+    def holds(self, value: float) -> bool:
+        return (self.at_least is None or value >= self.at_least) and (
+            self.at_most is None or value <= self.at_most
+        )

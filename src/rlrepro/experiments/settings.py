@@ -1,0 +1,234 @@
+"""The settings of one arm: what `base` and each entry of `arms` resolve to."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from rlrepro.errors import suggestion
+from rlrepro.experiments.agent_settings import AgentSettings, LearnerSettings
+from rlrepro.experiments.fields import (
+    AnyCase,
+    Bound,
+    Count,
+    ImportPath,
+    Name,
+    Number,
+    Positive,
+    Record,
+    Whole,
+    lower_case,
+)
+
+MAX_ENVS = 4096
+MAX_EPISODES = 1_000_000
+
+
+class Wrapper(Record):
+    """A Gymnasium wrapper. A bare import path will do."""
+
+    wrapper: ImportPath
+    """A class or function that takes the environment first."""
+    kwargs: dict[str, Any] = {}
+    """Its further arguments."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_path(cls, data: Any) -> Any:
+        return {"wrapper": data} if isinstance(data, str) else data
+
+
+class EnvSettings(Record):
+    """The environment."""
+
+    id: str
+    """A Gymnasium id. `my_module:MyEnv-v0` first imports the module from the working folder."""
+    n_envs: Annotated[Count, Field(le=MAX_ENVS)] = 1
+    """Copies stepped side by side in training."""
+    kwargs: dict[str, Any] = {}
+    """Arguments of the environment's constructor."""
+    options: dict[str, Any] = {}
+    """Passed to every `reset` as `options`."""
+    numbered: bool = False
+    """Also pass the episode's number as `options["episode"]`, so that validation and test
+    episodes (0, 1, 2, ...) can go through a data set."""
+    max_episode_steps: Count | None = None
+    """A time limit in place of the registered one."""
+    wrappers: tuple[Wrapper, ...] = ()
+    """Wrappers, innermost first."""
+    processes: Annotated[Whole, Field(le=256)] = 0
+    """Subprocesses that share a run's copies, for slow simulators. 0 steps them in-process."""
+
+
+def _reward_method(value: Any) -> Any:
+    switches = {"true": "returns", "on": "returns", "yes": "returns"}
+    switches |= {"false": "none", "off": "none", "no": "none"}
+    return switches.get(str(value).lower(), lower_case(value))
+
+
+class NormalizeSettings(Record):
+    """Running normalisation of what the agent sees. Scores are never normalised."""
+
+    observations: bool = False
+    """Standardise Box observations by their running mean and deviation. Images are left alone."""
+    rewards: Annotated[Literal["none", "returns", "window"], BeforeValidator(_reward_method)] = (
+        "none"
+    )
+    """`returns` (or `true`) divides by the deviation of the discounted return, as `VecNormalize`
+    does. `window` subtracts the mean and divides by the deviation of the latest rewards."""
+    window: Annotated[Count, Field(le=10_000_000)] = 10_000
+    """Steps in that window."""
+    clip_observations: Positive = 10.0
+    """Limit of a normalised observation."""
+    clip_rewards: Positive = 10.0
+    """Limit of a normalised reward."""
+
+
+class Ramp(Record):
+    """A factor that rises in a line from 0 to 1."""
+
+    start: Whole = 0
+    """The step until which it is 0."""
+    end: Whole
+    """The step from which it is 1."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "Ramp":
+        if self.start > self.end:
+            raise ValueError("start is after end; swap them")
+        return self
+
+
+class Term(Record):
+    """One shaping term, worth weight * ramp * multipliers * value."""
+
+    weight: Number = 1.0
+    """Its weight, unless the curriculum's stage sets another."""
+    function: ImportPath | None = None
+    """`(observation, action, next_observation, info) -> value`. Without it the value is
+    `info["reward_terms"][NAME]`, and 0 on steps that leave it out."""
+    ramp: Ramp | None = None
+    """When the term fades in."""
+    multipliers: dict[str, Number] = {}
+    """Factors that apply on steps where `info[KEY]` is true."""
+
+
+class RewardSettings(Record):
+    """The reward trained on: scale * (environment * the environment's reward + the terms)."""
+
+    scale: Number = 1.0
+    """Factor on the whole reward."""
+    environment: Number = 1.0
+    """Weight of the environment's own reward."""
+    terms: dict[Name, Term] = {}
+    """Shaping terms by name."""
+
+
+class Stage(Record):
+    """One stage of a curriculum. An episode keeps the stage that it started in."""
+
+    name: Name
+    """Its name in logs and figures."""
+    kwargs: dict[str, Any] = {}
+    """Changes to `env.kwargs`. They must leave the spaces as they are."""
+    options: dict[str, Any] = {}
+    """Changes to `env.options`."""
+    weights: dict[str, Number] = {}
+    """Changes to the weights of `reward.terms`."""
+    self_play: bool = False
+    """Pass the folder of one of the run's earlier snapshots, drawn for each episode, as
+    `options["opponent"]`. The environment opens it with `rlrepro.load`."""
+    until: dict[str, Bound] = {}
+    """The stage ends when all these hold for the means over its latest episodes: `return`,
+    `shaped_return`, `length`, `success_rate`, or a number in the last `info`, such as `win`."""
+    window: Count = 100
+    """Episodes in those means. The stage lasts at least this many, short of `max_steps`."""
+    max_steps: Count | None = None
+    """The stage ends after this many steps of its own, whatever the means."""
+
+
+class Stop(Bound):
+    """Ends a run once a validation reaches a target."""
+
+    metric: str = "return"
+    """`return`, `length`, `success_rate`, or a number in the last `info`."""
+
+
+class EvaluationSettings(Record):
+    """Validation on the way, and the test at the end."""
+
+    episodes: Annotated[Count, Field(le=MAX_EPISODES)] = 100
+    """Test episodes per run."""
+    every: Count | None = None
+    """Steps between validations. By default a tenth of the budget."""
+    every_episodes: Count | None = None
+    """Training episodes between validations, in place of `every`."""
+    validation_episodes: Annotated[Whole, Field(le=MAX_EPISODES)] = 10
+    """Episodes in each validation. 0 turns validation off."""
+    env: dict[str, Any] = {}
+    """Changes to `env` for the test episodes alone. They retrain nothing."""
+    validation_env: dict[str, Any] = {}
+    """Changes to `env` for the validation episodes alone."""
+    model: Annotated[Literal["final", "best"], AnyCase] = "final"
+    """Test the final model, or the one with the highest validation return."""
+    deterministic: bool = True
+    """Take the policy's most likely action rather than a sample."""
+    threshold: Number | None = None
+    """The return that counts as a success, and that `steps_to_threshold` waits for. By default
+    the environment's registered `reward_threshold`."""
+
+
+class Settings(Record):
+    """One arm."""
+
+    env: EnvSettings
+    """The environment."""
+    agent: AgentSettings = Field(default=None, validate_default=True)  # type: ignore[assignment]
+    """The algorithm and its hyperparameters."""
+    steps: Count | None = None
+    """The budget in environment steps. A run finishes the rollout in which it passes it."""
+    episodes: Count | None = None
+    """The budget in training episodes. With `steps` too, whichever is spent first."""
+    stop: Stop | None = None
+    """An early stop."""
+    checkpoint_every: Count | None = None
+    """Steps between checkpoints. By default a tenth of the budget."""
+    snapshots: bool = False
+    """Keep the policy of every checkpoint under `snapshots/STEP/`. Self-play turns it on."""
+    normalize: NormalizeSettings = NormalizeSettings()
+    """Normalisation."""
+    reward: RewardSettings = RewardSettings()
+    """Scaling and shaping."""
+    curriculum: tuple[Stage, ...] = ()
+    """Stages in order. The last one lasts until the budget is spent."""
+    evaluation: EvaluationSettings = EvaluationSettings()
+    """Validation and test."""
+    stall_timeout: Positive = 300.0
+    """Seconds that one call into the environment may take before its run fails."""
+
+    @property
+    def learns(self) -> bool:
+        return isinstance(self.agent, LearnerSettings)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Settings":
+        evaluation = self.evaluation
+        if self.learns and self.steps is None and self.episodes is None:
+            raise ValueError("there is no budget; add `steps: 100_000` (or `episodes`) to base")
+        if evaluation.every and evaluation.every_episodes:
+            raise ValueError("evaluation has both `every` and `every_episodes`; keep one")
+        if not evaluation.validation_episodes and (self.stop or evaluation.model == "best"):
+            raise ValueError(
+                "`stop` and `evaluation.model: best` need validation; "
+                "raise evaluation.validation_episodes above 0"
+            )
+        if len({stage.name for stage in self.curriculum}) < len(self.curriculum):
+            raise ValueError("two curriculum stages have one name; rename one")
+        for stage in self.curriculum:
+            if stage is not self.curriculum[-1] and not (stage.until or stage.max_steps):
+                raise ValueError(f"stage {stage.name!r} never ends; give it until or max_steps")
+            for term in stage.weights.keys() - self.reward.terms.keys():
+                raise ValueError(
+                    f"stage {stage.name!r} weights {term!r}, which is not in reward.terms; "
+                    + suggestion(term, self.reward.terms)
+                )
+        return self

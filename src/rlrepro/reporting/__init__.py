@@ -1,0 +1,1 @@
+"""Documents from figures and numbers."""

@@ -1,0 +1,1 @@
+"""The run store, provenance, and execution on this machine or a cluster."""

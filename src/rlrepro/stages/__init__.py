@@ -1,0 +1,1 @@
+"""One module per stage: the only code that joins the other packages."""

@@ -1,0 +1,1 @@
+"""One run: its loop, logs, checkpoints and guards."""
