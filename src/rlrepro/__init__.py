@@ -11,7 +11,10 @@ __version__ = "0.1.0"
 # Imported on first use, so that `rlrepro --help` loads neither torch nor pandas.
 _HOMES = {
     "InputError": "rlrepro.errors",
+    "Results": "rlrepro.analysis.results",
     "RunError": "rlrepro.errors",
+    "Section": "rlrepro.reporting.section",
+    "load_results": "rlrepro.analysis.results",
 }
 __all__ = sorted(_HOMES)
 

@@ -1,0 +1,24 @@
+"""What a function named under `report.sections` returns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+
+@dataclass(frozen=True)
+class Section:
+    """A part of the report, shown in every format. All its text is plain text, never markup.
+
+    Tables and figures are keyed by their captions. A table's index is shown only if it has a
+    name. Make figures with `matplotlib.figure.Figure(figsize=(9, 4))`: the report's style is in
+    force while the function runs.
+    """
+
+    title: str
+    paragraphs: Sequence[str] = ()
+    tables: Mapping[str, "DataFrame"] = field(default_factory=dict)
+    figures: Mapping[str, "Figure"] = field(default_factory=dict)
