@@ -12,6 +12,14 @@ class RunError(RuntimeError):
     """A run or a check failed. Finished work is kept. Exit status 1."""
 
 
+class EnvironmentFaultError(RunError):
+    """The environment raised, or returned something that cannot be learned from."""
+
+
+class DivergedError(ArithmeticError):
+    """The named quantity of the agent is not finite. The run ends, and counts as a result."""
+
+
 def suggestion(word: object, choices: Iterable[str]) -> str:
     """Say what to write instead of `word`.
 

@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from stable_baselines3.common.base_class import BaseAlgorithm
 
 
+class CallbackStoppedError(Exception):
+    """A user's callback returned False."""
+
+
 class Actor(Protocol):
     """A policy's network. Observations reach it already normalised."""
 

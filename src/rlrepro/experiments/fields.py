@@ -51,6 +51,20 @@ class Record(BaseModel):
         return data
 
 
+def merged(base: Any, changes: Any) -> Any:
+    """Mappings merge key by key. Anything else, or a schedule of another kind, replaces.
+
+    >>> merged({"a": {"b": 1, "c": [2]}}, {"a": {"c": [3]}})
+    {'a': {'b': 1, 'c': [3]}}
+    """
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    kind = base.get("schedule")
+    if lower_case(changes.get("schedule", kind)) != lower_case(kind) and kind is not None:
+        return changes
+    return base | {key: merged(base.get(key), value) for key, value in changes.items()}
+
+
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"write a number, not {str(value).lower()}")

@@ -17,6 +17,7 @@ from rlrepro.experiments.fields import (
     Record,
     Whole,
     lower_case,
+    merged,
 )
 
 MAX_ENVS = 4096
@@ -57,6 +58,9 @@ class EnvSettings(Record):
     """Wrappers, innermost first."""
     processes: Annotated[Whole, Field(le=256)] = 0
     """Subprocesses that share a run's copies, for slow simulators. 0 steps them in-process."""
+
+    def changed(self, changes: dict[str, Any]) -> "EnvSettings":
+        return EnvSettings.model_validate(merged(self.model_dump(), changes))
 
 
 def _reward_method(value: Any) -> Any:
@@ -136,7 +140,8 @@ class Stage(Record):
     """Changes to the weights of `reward.terms`."""
     self_play: bool = False
     """Pass the folder of one of the run's earlier snapshots, drawn for each episode, as
-    `options["opponent"]`. The environment opens it with `rlrepro.load`."""
+    `options["opponent"]`. The environment opens it with `rlrepro.load`. It is None until the
+    first checkpoint."""
     until: dict[str, Bound] = {}
     """The stage ends when all these hold for the means over its latest episodes: `return`,
     `shaped_return`, `length`, `success_rate`, or a number in the last `info`, such as `win`."""
@@ -208,6 +213,14 @@ class Settings(Record):
     @property
     def learns(self) -> bool:
         return isinstance(self.agent, LearnerSettings)
+
+    @property
+    def validation_env(self) -> EnvSettings:
+        return self.env.changed(self.evaluation.validation_env)
+
+    @property
+    def test_env(self) -> EnvSettings:
+        return self.env.changed(self.evaluation.env)
 
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":

@@ -1,0 +1,241 @@
+"""The environments of a run as an engine sees them: seeded by episode, shaped and normalised."""
+
+import copy
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.utils.env_checker import data_equivalence
+from numpy.typing import NDArray
+
+from rlrepro.environments.batches import put, stack, take
+from rlrepro.environments.building import reset_options
+from rlrepro.environments.copies import Copies, RemoteCopies
+from rlrepro.environments.curriculum import Curriculum
+from rlrepro.environments.normalization import ObservationScaler, RewardScaler
+from rlrepro.environments.outcomes import Row, outcome, require_finite
+from rlrepro.environments.pulse import STEP, pulse
+from rlrepro.environments.shaping import Shaper
+from rlrepro.errors import DivergedError
+from rlrepro.experiments.seeds import Stream, derive
+from rlrepro.experiments.settings import RewardSettings, Settings
+
+
+class Ending(NamedTuple):
+    env: int
+    observation: Any  # the episode's last, normalised
+    truncated: bool  # a time limit, and not a terminal state: bootstrap from the observation
+
+
+class Step(NamedTuple):
+    observations: Any  # where an episode ended, the first of the next
+    rewards: NDArray[np.float32]
+    dones: NDArray[np.bool_]
+    endings: list[Ending]
+
+
+@dataclass
+class Episode:
+    """An episode in progress: enough to replay it."""
+
+    number: int  # among this copy's episodes
+    seed: int
+    stage: int
+    opponent: int | None  # the step of a snapshot
+    paid: dict[str, float]  # by shaping term
+    actions: list[Any] = field(default_factory=list)
+
+
+@dataclass
+class EnvState:
+    """All that a checkpoint holds of the environments."""
+
+    curriculum: Curriculum
+    observation_scaler: ObservationScaler
+    reward_scaler: RewardScaler
+    returns: NDArray[np.float64]  # of the episodes in progress
+    running: list[Episode] = field(default_factory=list)
+    raw: Any = None  # the observations before normalisation
+    steps: int = 0
+    episodes: int = 0
+    opponents: list[int] = field(default_factory=list)
+    recent_actions: list[NDArray[Any]] = field(default_factory=list)  # until the loop logs them
+
+
+class TrainingEnvs:
+    def __init__(self, settings: Settings, seed: int, snapshots: Path = Path()) -> None:
+        self._settings, self._seed, self._snapshots = settings, seed, snapshots
+        self.n_envs = count = settings.env.n_envs
+        curriculum = Curriculum(settings.curriculum)
+        kind = RemoteCopies if settings.env.processes else Copies
+        self.copies = kind(settings.env, count, curriculum.stages[0].kwargs)
+        self.observation_space, self.action_space = self.copies.spaces()
+        self._shaper = Shaper(settings.reward.terms)
+        self._shaped = settings.reward != RewardSettings()
+        self.state = EnvState(
+            curriculum,
+            ObservationScaler.fresh(self.observation_space, settings.normalize),
+            RewardScaler(settings.normalize, count, getattr(settings.agent, "gamma", 0.99)),
+            returns=np.zeros(count),
+        )
+        self.episode_rows: list[Row] = []  # the loop empties these two
+        self.stage_rows: list[Row] = []
+        self.infos: Sequence[dict[str, Any]] = ()
+        self.raw_rewards = np.zeros(count)  # shaped, and not normalised
+        self.state.running = [self._episode(index, 0) for index in range(count)]
+        with pulse:
+            raw = stack(self.observation_space, [self._reset(index) for index in range(count)])
+        self.state.observation_scaler.add(raw)
+        self._observe(raw)
+
+    def _episode(self, index: int, number: int) -> Episode:
+        seed = derive(self._seed, Stream.TRAINING, index, number)
+        curriculum, opponents = self.state.curriculum, self.state.opponents
+        self_play = curriculum.stages[curriculum.index].self_play and opponents
+        opponent = opponents[seed % len(opponents)] if self_play else None
+        paid = dict.fromkeys(self._settings.reward.terms, 0.0)
+        return Episode(number, seed, curriculum.index, opponent, paid)
+
+    def _reset(self, index: int) -> Any:
+        episode = self.state.running[index]
+        stage = self.state.curriculum.stages[episode.stage]
+        number = episode.number * self.n_envs + index
+        options = reset_options(self._settings.env, number) | stage.options
+        if stage.self_play:
+            chosen = episode.opponent
+            options["opponent"] = None if chosen is None else str(self._snapshots / str(chosen))
+        observation = self.copies.reset(index, episode.seed, stage.kwargs, options)
+        require_finite(observation, "observation")
+        return observation
+
+    def _next_episode(self, index: int, raw: Any) -> None:
+        self.state.running[index] = self._episode(index, self.state.running[index].number + 1)
+        self.state.returns[index] = 0
+        with pulse:
+            put(raw, index, self._reset(index))
+
+    def _observe(self, raw: Any) -> None:
+        self.state.raw = raw
+        self.observations = self.state.observation_scaler(raw)
+
+    def step(self, actions: NDArray[Any]) -> Step:
+        state = self.state
+        actions = np.array(actions)
+        if actions.dtype.kind == "f" and not np.isfinite(actions).all():
+            raise DivergedError("action")
+        state.recent_actions.append(actions)
+        if isinstance(self.action_space, spaces.Discrete):
+            kept = given = actions.tolist()
+        else:  # an environment may write into its action
+            kept, given = list(actions), list(actions.copy())
+        for episode, action in zip(state.running, kept, strict=True):
+            episode.actions.append(action)
+
+        pulse.cells[STEP] = state.steps + self.n_envs
+        with pulse:
+            observations, earned, terminated, truncated, self.infos = zip(
+                *self.copies.step(given), strict=True
+            )
+            raw = stack(self.observation_space, observations)
+            rewards = np.array(earned, dtype=np.float64).reshape(self.n_envs)
+        if not math.isfinite(sum(rewards.tolist())):
+            require_finite(rewards, "reward")
+        require_finite(raw, "observation")
+        state.returns += rewards
+        self.raw_rewards = self._shape(rewards, kept, raw) if self._shaped else rewards
+        state.steps += self.n_envs
+
+        dones = np.zeros(self.n_envs, dtype=np.bool_)
+        ended = []
+        if any(terminated) or any(truncated):
+            ended = [i for i in range(self.n_envs) if terminated[i] or truncated[i]]
+        for index in ended:
+            dones[index] = True
+            self._record(index)
+        if stage_row := state.curriculum.advance(state.steps):
+            self.stage_rows.append(stage_row)
+        last = [take(raw, index) for index in ended]
+        for index in ended:
+            self._next_episode(index, raw)
+
+        state.observation_scaler.add(raw)
+        state.reward_scaler.add(self.raw_rewards, dones)
+        self._observe(raw)
+        endings = [
+            Ending(index, state.observation_scaler(observation), not terminated[index])
+            for index, observation in zip(ended, last, strict=True)
+        ]
+        return Step(self.observations, state.reward_scaler(self.raw_rewards), dones, endings)
+
+    def _shape(self, rewards: NDArray[Any], actions: list[Any], raw: Any) -> NDArray[Any]:
+        reward, state = self._settings.reward, self.state
+        if not reward.terms:
+            return rewards * (reward.scale * reward.environment)
+        shaped = rewards * reward.environment
+        weights = {
+            stage: self._shaper.weights(state.curriculum.stages[stage].weights, state.steps)
+            for stage in {episode.stage for episode in state.running}
+        }
+        for i, episode in enumerate(state.running):
+            transition = (take(state.raw, i), actions[i], take(raw, i), self.infos[i])
+            shaped[i] += self._shaper.pay(weights[episode.stage], transition, episode.paid)
+            if not math.isfinite(shaped[i]):
+                require_finite(episode.paid, "reward term")
+        return shaped * reward.scale
+
+    def _record(self, index: int) -> None:
+        state, settings = self.state, self._settings
+        episode, total = state.running[index], state.returns.item(index)
+        row: Row = {"step": state.steps}
+        row |= outcome(
+            total, len(episode.actions), self.infos[index], settings.evaluation.threshold
+        )
+        if self._shaped:
+            earned = settings.reward.environment * total + math.fsum(episode.paid.values())
+            row["shaped_return"] = settings.reward.scale * earned
+            row |= {f"term.{name}": paid for name, paid in episode.paid.items()}
+        if state.curriculum.declared:
+            row["stage"] = state.curriculum.stages[episode.stage].name
+        state.episodes += 1
+        state.curriculum.record(episode.stage, row)
+        self.episode_rows.append(row)
+
+    def save(self) -> tuple[EnvState, list[Any]]:
+        with pulse:
+            return self.state, [self.copies.save(index) for index in range(self.n_envs)]
+
+    def restore(self, saved: tuple[EnvState, list[Any]]) -> bool:
+        """Say whether every copy came back exactly. One that did not starts a new episode."""
+        self.state, own_states = saved
+        pulse.cells[STEP] = self.state.steps
+        astray = [index for index, own in enumerate(own_states) if not self._bring_back(index, own)]
+        for index in astray:
+            self._next_episode(index, self.state.raw)
+        self._observe(self.state.raw)
+        return not astray
+
+    def _bring_back(self, index: int, own_state: Any) -> bool:
+        with pulse:
+            observation = self._reset(index)
+            if own_state is not None:
+                self.copies.restore(index, own_state)
+                return True
+        total = 0.0
+        for action in self.state.running[index].actions:
+            with pulse:
+                observation, reward, *ended, _ = self.copies.step_one(index, copy.copy(action))
+            total += np.asarray(reward, dtype=np.float64).item()
+            if any(ended):
+                return False
+        arrived = take(stack(self.observation_space, [observation]), 0)
+        return total == self.state.returns[index] and data_equivalence(
+            arrived, take(self.state.raw, index), exact=True
+        )
+
+    def close(self) -> None:
+        with pulse:
+            self.copies.close()

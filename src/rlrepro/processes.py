@@ -1,0 +1,142 @@
+"""An object in a child process that cannot outlive its parent.
+
+Plain subprocesses, because `multiprocessing` re-imports the user's script, cannot start inside a
+Dask worker, and cannot set the environment that torch reads while it is imported.
+"""
+
+import ctypes
+import json
+import os
+import pickle
+import pkgutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from rlrepro.errors import InputError, RunError
+
+_START = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    "from rlrepro.processes import serve; serve(int(sys.argv[2]))"
+)
+_PR_SET_PDEATHSIG = 1
+
+
+class CrashError(RunError):
+    """The child process ended without answering."""
+
+
+class Child:
+    """Holds `factory(*args)`, and calls its methods. The first `receive` answers the start."""
+
+    def __init__(
+        self,
+        factory: str,
+        *args: Any,
+        environ: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+    ) -> None:
+        path = [os.path.abspath(entry) for entry in sys.path]  # noqa: PTH100
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, json.dumps(path), str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, **(environ or {})},
+            cwd=cwd,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._requests, self._answers = self._process.stdin, self._process.stdout
+        self.send(factory, *args)
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def send(self, method: str, *args: Any) -> None:
+        with suppress(OSError):  # a dead child is reported by `receive`
+            self._requests.write(pickle.dumps((method, args)))
+            self._requests.flush()
+
+    def receive(self) -> Any:
+        try:
+            error, value = pickle.load(self._answers)
+        except (EOFError, pickle.UnpicklingError):
+            raise CrashError(f"its process died ({_ending(self._process.wait())})") from None
+        if error:
+            raise error
+        return value
+
+    def call(self, method: str, *args: Any) -> Any:
+        self.send(method, *args)
+        return self.receive()
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+    def close(self) -> None:
+        self.kill()
+        self._answers.close()
+        with suppress(OSError):  # unsent bytes
+            self._requests.close()
+
+
+def _ending(status: int) -> str:
+    return f"signal {-status}, {signal.strsignal(-status)}" if status < 0 else f"status {status}"
+
+
+def exit_with(pids: Sequence[int]) -> None:
+    """End this process once any of `pids` has ended."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            watched = [psutil.Process(pid) for pid in pids]
+            while all(p.is_running() and p.status() != psutil.STATUS_ZOMBIE for p in watched):
+                time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _portable(error: BaseException) -> Exception:
+    """An error that the parent can unpickle, with the traceback as a note."""
+    kind = type(error) if isinstance(error, InputError | RunError) else RunError
+    known = isinstance(error, InputError | RunError | OSError)
+    portable = kind(str(error) if known else f"{type(error).__name__}: {error}")
+    portable.add_note("".join(traceback.format_exception(error)))
+    return portable
+
+
+def serve(parent: int) -> None:
+    """The child's side."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    if sys.platform == "linux":  # also ends a simulator that hangs while it holds the GIL
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    exit_with([parent])
+    # Users' code may print, or read its input: keep both away from the pipes.
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    held = None
+    while requests.peek(1):
+        try:
+            name, args = pickle.load(requests)
+            if held is None:
+                held, value = pkgutil.resolve_name(name)(*args), None
+            else:
+                value = getattr(held, name)(*args)
+            answer = pickle.dumps((None, value))
+        except BaseException as error:  # noqa: BLE001 - raised again in the parent
+            answer = pickle.dumps((_portable(error), None))
+        sys.stdout.flush()
+        answers.write(answer)
+        answers.flush()
