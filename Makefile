@@ -1,0 +1,46 @@
+PYTHON ?= python3
+IMAGE ?= rlrepro
+# Arguments for `dvc repro` or nox, as in `make repro ARGS=-P` or `make test ARGS="-s mypy"`.
+ARGS ?=
+# GPUS=all hands the host's GPUs to the container.
+GPUS ?=
+
+# DVC's stages call `python`, which must be the one in .venv.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+COMPILE = uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+	--custom-compile-command "make lock"
+
+.PHONY: help install test repro lock docker-repro
+
+help:
+	@echo "make install       create .venv from the lock"
+	@echo "make repro         train, evaluate and report whatever is out of date"
+	@echo "make test          ruff, mypy, import-linter, hadolint and pytest"
+	@echo "make lock          bring requirements/ in line with pyproject.toml"
+	@echo "make docker-repro  the same as repro, inside the pinned container"
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements/constraints.txt
+	$(PYTHON) tools/install.py
+	touch $@
+
+test: install
+	.venv/bin/nox $(ARGS)
+
+repro: install
+	.venv/bin/dvc repro $(ARGS)
+
+# uv keeps the pins that its output file already has. ARGS="--upgrade-package NAME" moves one.
+lock:
+	env $(COMPILE) --generate-hashes --output-file requirements/lock.txt $(ARGS)
+	cp requirements/lock.txt requirements/constraints.txt
+	env $(COMPILE) --no-annotate --output-file requirements/constraints.txt
+
+docker-repro:
+	docker build --platform linux/amd64 --tag $(IMAGE) .
+	docker run --rm --init --platform linux/amd64 $(if $(GPUS),--gpus $(GPUS)) \
+		--user "$$(id -u):$$(id -g)" --volume "$(CURDIR):/project" \
+		--env RLREPRO_IMAGE="$$(docker image inspect --format '{{.Id}}' $(IMAGE))" \
+		--env WANDB_API_KEY $(IMAGE) dvc repro $(ARGS)

@@ -1,0 +1,80 @@
+"""The checks. They run in the current environment, which `make install` builds from the lock."""
+
+import re
+from pathlib import Path
+
+import nox
+
+nox.options.default_venv_backend = "none"
+
+# Tests run side by side on all cores, so each keeps to one thread.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+@nox.session
+def ruff(session: nox.Session) -> None:
+    """Lint, and check the formatting."""
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+
+
+@nox.session
+def mypy(session: nox.Session) -> None:
+    """Check the types of src."""
+    session.run("mypy")
+
+
+@nox.session(name="import-linter")
+def import_linter(session: nox.Session) -> None:
+    """Check that imports point one way."""
+    session.run("lint-imports", "--no-cache", env={"PYTHONPATH": "src"})
+
+
+@nox.session
+def hadolint(session: nox.Session) -> None:
+    """Lint the Dockerfile."""
+    session.run("hadolint", "Dockerfile")
+
+
+@nox.session
+def pytest(session: nox.Session) -> None:
+    """Run the tests that are not marked slow."""
+    # By file, so that a module's trained runs are made once.
+    parallel = ["--numprocesses", "logical", "--dist", "loadfile"]
+    session.run("pytest", *parallel, *session.posargs, env=ONE_THREAD)
+
+
+@nox.session(default=False)
+def slow(session: nox.Session) -> None:
+    """Run the tests that are marked slow."""
+    session.run("pytest", "-m", "slow", *session.posargs, env=ONE_THREAD)
+
+
+@nox.session(default=False)
+def faults(session: nox.Session) -> None:
+    """Kill training at random moments, and compare with unbroken runs."""
+    session.run("pytest", "-m", "slow", "tests/experiment/test_faults.py", *session.posargs)
+
+
+@nox.session(default=False)
+def bench(session: nox.Session) -> None:
+    """Run the scripts in benchmarks/: all, or those named, as in `nox -s bench -- engines`."""
+    folder = Path("benchmarks")
+    named = [folder / f"{name}.py" for name in session.posargs]
+    for script in named or sorted(folder.glob("[!_]*.py")):
+        session.run("python", str(script))
+
+
+@nox.session(default=False)
+def container(session: nox.Session) -> None:
+    """Build the Dockerfile, train in the image, and compare the weights with the host's."""
+    session.run("python", "tools/container.py", *session.posargs)
+
+
+@nox.session(default=False)
+def fresh(session: nox.Session) -> None:
+    """Fail if a committed result is older than its code or settings. Needs no trained runs."""
+    output = session.run("dvc", "repro", "-P", "--dry", "--allow-missing", silent=True)
+    # DVC exits with 0 either way.
+    if stale := re.findall(r"Running stage '(.+)'", str(output)):
+        session.error(f"out of date: {', '.join(stale)}. Run `make repro ARGS=-P` and commit.")
