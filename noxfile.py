@@ -27,7 +27,7 @@ def mypy(session: nox.Session) -> None:
 @nox.session(name="import-linter")
 def import_linter(session: nox.Session) -> None:
     """Check that imports point one way."""
-    session.run("lint-imports", "--no-cache", env={"PYTHONPATH": "src"})
+    session.run("lint-imports", "--no-cache", "--no-logo", env={"PYTHONPATH": "src"})
 
 
 @nox.session
