@@ -1,0 +1,82 @@
+"""exp, log and tanh from arithmetic that IEEE 754 fixes to the last bit.
+
+The C library, NumPy and torch each choose among several versions of these by CPU.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlrepro.agents.fused.compilation import kernel, subkernel
+from rlrepro.agents.fused.lanes import fma
+
+Floats = NDArray[np.float32]
+
+LN_2 = 0.6931471805599453
+_LN_2_REST = 2.3190468138462996e-17  # what float64 leaves out of it
+
+# Series from the highest power down, cut where a term is below the precision.
+_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
+_EXPM1_SERIES = tuple(np.float32(1 / math.factorial(n)) for n in range(7, 0, -1))
+_ATANH_SERIES = tuple(1 / n for n in range(19, 0, -2))
+
+
+@subkernel
+def _polynomial(x: Any, coefficients: tuple[Any, ...]) -> Any:
+    total = coefficients[0]
+    for coefficient in coefficients[1:]:
+        total = fma(total, x, coefficient)
+    return total
+
+
+@kernel
+def exp(x: float) -> float:
+    """e^x = 2^n e^r, with |r| <= ln(2) / 2. It is 0 below -708, and infinite above 709."""
+    if not -708 <= x <= 709:
+        return 0.0 if x < 0 else x * np.inf
+    n = np.rint(x * (1 / LN_2))
+    r = fma(n, -_LN_2_REST, fma(n, -LN_2, x))
+    power = np.int64((np.int64(n) + 1023) << 52).view(np.float64)
+    return power * _polynomial(r, _EXP_SERIES)
+
+
+@kernel
+def log(x: float) -> float:
+    """ln x = n ln 2 + 2 atanh((m - 1) / (m + 1)), for a positive normal x = 2^n m, m near 1."""
+    if not x < np.inf:
+        return x
+    n = (np.float64(x * math.sqrt(2.0)).view(np.int64) >> 52) - 1023
+    m = np.int64(np.float64(x).view(np.int64) - (n << 52)).view(np.float64)
+    z = (m - 1) / (m + 1)
+    return n * LN_2 + 2 * z * _polynomial(z * z, _ATANH_SERIES)
+
+
+@subkernel
+def tanh(x: np.float32) -> np.float32:
+    """tanh x = (e^2x - 1) / (e^2x + 1), in float32 and without branches, so that it vectorises."""
+    one, limit = np.float32(1), np.float32(20)
+    y = abs(x + x)
+    y = limit if y > limit else y
+    # Adding 1.5 * 2^23 rounds to a whole number, which the lowest bits then hold.
+    shifted = fma(y, np.float32(1 / LN_2), np.float32(12582912))
+    n = shifted - np.float32(12582912)
+    power = np.int32((np.float32(shifted).view(np.int32) + 127) << 23).view(np.float32)
+    r = fma(n, np.float32(-LN_2), y)
+    expm1 = fma(power, r * _polynomial(r, _EXPM1_SERIES), power - one)
+    return np.copysign(expm1 / (expm1 + (one + one)), x)
+
+
+@kernel
+def standard_normal(generator: np.random.Generator, count: int) -> NDArray[np.float64]:
+    """Marsaglia's polar method. NumPy's own sampler calls the C library's exp and log."""
+    draws = np.empty(count)
+    done = 0
+    while done < count:
+        u, v = 2 * generator.random() - 1, 2 * generator.random() - 1
+        square = u * u + v * v
+        if 0 < square < 1:
+            draws[done] = u * math.sqrt(-2 * log(square) / square)
+            done += 1
+    return draws

@@ -1,0 +1,146 @@
+"""The fused PPO as the training loop and the evaluation see it."""
+
+import pickle
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from stable_baselines3 import PPO
+from stable_baselines3.common.utils import FloatSchedule
+from torch import nn
+
+from rlrepro.agents.engine import Actor
+from rlrepro.agents.fused.elementary import Floats
+from rlrepro.agents.fused.networks import ActorCritic
+from rlrepro.agents.fused.ppo import FusedPPO
+from rlrepro.agents.fused.rollout import Rollout, collect_rollout
+from rlrepro.agents.spaces import SpacesOnly
+from rlrepro.environments.training import TrainingEnvs
+from rlrepro.experiments.agent_settings import PPOSettings, Schedule
+from rlrepro.experiments.settings import Settings
+
+_ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}
+# The counters, and the latest scheduled values: a model saved straight after a resume holds them.
+_RESUMED = (
+    "adam_steps",
+    "num_timesteps",
+    "_n_updates",
+    "_current_progress_remaining",
+    "learning_rate",
+    "lr_schedule",
+    "clip_range",
+    "clip_range_vf",
+    "ent_coef",
+    "gae_lambda",
+)
+
+
+class FusedActor:
+    """Acts through the kernels, with a generator of its own."""
+
+    def __init__(self, networks: ActorCritic) -> None:
+        self._networks = networks
+        self._action = np.empty((1, networks.distribution.dimensions), np.float32)
+        self.start(0)
+
+    def start(self, seed: int) -> None:
+        self._generator = np.random.default_rng(seed)
+
+    def act(self, observation: Any, deterministic: bool) -> Any:
+        distribution = self._networks.distribution
+        outputs = self._networks.policy(self._networks.rows(observation))
+        if deterministic:
+            distribution.mode(outputs, self._action)
+        else:
+            distribution.sample(outputs, distribution.noise(self._generator, 1), self._action)
+        return distribution.in_space(self._action)[0]
+
+
+def fused_actor(model: PPO) -> Actor:
+    """The actor of a saved model, with the bits that it had in training."""
+    return FusedActor(ActorCritic(model.policy))
+
+
+def _build_model(agent: PPOSettings, envs: TrainingEnvs, seed: int) -> FusedPPO:
+    # `collect` sets what is scheduled before anything reads it.
+    arguments = {
+        name: value
+        for name, value in agent.hyperparameters().items()
+        if not isinstance(value, Schedule) and name != "clip_range_vf"
+    }
+    # A minibatch of one step is never standardised. PPO's constructor wants that said.
+    arguments["normalize_advantage"] &= min(agent.batch_size, agent.n_steps * envs.n_envs) > 1
+    policy_kwargs = dict(agent.policy_kwargs)
+    if "activation_fn" in policy_kwargs:
+        policy_kwargs["activation_fn"] = _ACTIVATIONS[policy_kwargs["activation_fn"]]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "You have specified a mini-batch size")
+        return FusedPPO(
+            "MlpPolicy",
+            SpacesOnly(envs.observation_space, envs.action_space, envs.n_envs),
+            policy_kwargs=policy_kwargs,
+            seed=seed,
+            device="cpu",
+            **arguments,
+        )
+
+
+class FusedEngine:
+    """The `Engine` for PPO with an MLP policy."""
+
+    def __init__(self, settings: Settings, envs: TrainingEnvs, seed: int) -> None:
+        assert isinstance(settings.agent, PPOSettings)
+        self.model = _build_model(settings.agent, envs, seed)
+        self._envs = envs
+        self._weights = list(self.model.networks.views(self.model.networks.parameters).values())
+        self._rollout: Rollout
+
+    def collect(self, values: Mapping[str, float], progress: float) -> None:
+        model = self.model
+        for name, value in values.items():
+            setattr(model, name, FloatSchedule(value) if name.startswith("clip_range") else value)
+        model.lr_schedule = FloatSchedule(model.learning_rate)
+        model._current_progress_remaining = 1 - progress
+        self._rollout = collect_rollout(
+            model.networks,
+            self._envs,
+            model.generator,
+            model.n_steps,
+            float(model.gamma),
+            float(model.gae_lambda),
+        )
+        model.num_timesteps += model.n_steps * model.n_envs
+
+    def update(self) -> dict[str, float]:
+        return self.model.update(self._rollout)
+
+    def weights(self) -> Floats:
+        return np.concatenate([view.ravel() for view in self._weights])
+
+    def set_weights(self, weights: Floats) -> None:
+        start = 0
+        for view in self._weights:
+            view[:] = weights[start : start + view.size].reshape(view.shape)
+            start += view.size
+
+    def actor(self) -> Actor:
+        return FusedActor(self.model.networks)
+
+    def save(self) -> bytes:
+        model = self.model
+        return pickle.dumps(
+            {
+                "arrays": (model.networks.parameters, *model.moments),
+                "generator": model.generator.bit_generator.state,
+                "attributes": {name: getattr(model, name) for name in _RESUMED},
+            }
+        )
+
+    def restore(self, saved: bytes) -> None:
+        model, state = self.model, pickle.loads(saved)
+        arrays = model.networks.parameters, *model.moments
+        for array, content in zip(arrays, state["arrays"], strict=True):
+            array[:] = content
+        model.generator.bit_generator.state = state["generator"]
+        vars(model).update(state["attributes"])
