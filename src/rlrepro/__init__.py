@@ -14,6 +14,7 @@ _HOMES = {
     "Results": "rlrepro.analysis.results",
     "RunError": "rlrepro.errors",
     "Section": "rlrepro.reporting.section",
+    "judge": "rlrepro.analysis.verdicts",
     "load_results": "rlrepro.analysis.results",
 }
 __all__ = sorted(_HOMES)

@@ -1,0 +1,116 @@
+"""Convergence, findings and health of each run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from rlrepro.analysis import return_anomalies, update_anomalies
+from rlrepro.analysis.convergence import MIN_SPANS, Convergence, Returns, convergence
+from rlrepro.analysis.findings import Finding, finding, health
+from rlrepro.analysis.parameters import learns
+from rlrepro.analysis.results import Results, no_rows
+from rlrepro.analysis.wording import number
+
+RunName = tuple[str, int]  # arm and seed
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    convergence: Convergence
+    findings: tuple[Finding, ...]
+
+    @property
+    def flagged(self) -> bool:
+        return any(found.severity == "warning" for found in self.findings)
+
+    @property
+    def health(self) -> int | None:
+        """None if the run is too short to tell."""
+        unknown = self.convergence.status == "too short" and not self.flagged
+        return None if unknown else health(self.findings)
+
+
+def diagnose(
+    training: pd.DataFrame,
+    updates: pd.DataFrame,
+    threshold: float | None = None,
+    stage_starts: Sequence[float] = (),
+    progress: float = 1.0,
+) -> Diagnosis:
+    """Diagnose one run from its rows of `training.csv` and `updates.csv`.
+
+    Returns are compared only within a curriculum stage. A run whose `progress` is under a half
+    is not blamed for what it has yet to learn.
+    """
+    whole = Returns.of(training)
+    edges = [0, *np.searchsorted(whole.steps, [s for s in stage_starts if s > 0], "right"), None]
+    stages = [Returns(whole.steps[a:b], whole.values[a:b]) for a, b in pairwise(edges)]
+    findings: list[Finding] = []
+    for returns in stages:
+        if len(returns) >= MIN_SPANS:
+            findings += return_anomalies.collapse(returns)
+            findings += return_anomalies.reward_flip(returns)
+            findings += return_anomalies.outliers(returns)
+    if len(stages) == 1 and len(whole) >= MIN_SPANS and progress >= 0.5:
+        if threshold is None or whole.final < threshold:
+            findings += return_anomalies.no_learning(whole)
+        if threshold is not None and progress >= 1:
+            findings += return_anomalies.stagnation(whole, threshold)
+
+    struggling = any(found.severity == "warning" for found in findings)
+    findings += update_anomalies.frozen_policy(updates)
+    findings += update_anomalies.oversized_updates(updates, struggling)
+    findings += update_anomalies.entropy_collapse(updates, struggling)
+    findings += update_anomalies.loss_spike(updates, struggling)
+    findings += update_anomalies.blind_critic(updates, struggling)
+    return Diagnosis(convergence(stages[-1]), tuple(sorted(findings, key=lambda f: f.step)))
+
+
+def diagnose_runs(results: Results) -> dict[RunName, Diagnosis]:
+    """Every run that learns and has a log, or that diverged before it had one."""
+    training, updates, stages = map(_by_run, (results.training, results.updates, results.stages))
+    records = {(row["arm"], row["seed"]): row for row in results.runs.to_dict("records")}
+    diagnoses, nothing = {}, no_rows()
+    for arm, settings in results.settings.items():
+        if not learns(settings):
+            continue
+        scores = results.per_seed(arm)
+        outlying = _outlying_seeds(scores.dropna())
+        for seed in scores.index:
+            run, record = (arm, seed), records.get((arm, seed), {})
+            extra = []
+            if record.get("status") == "diverged":
+                extra.append(finding("diverged", True, record["steps"], str(record["note"])))
+            elif run not in training and run not in updates:
+                continue
+            if seed in outlying:
+                extra.append(finding("outlier_seed", False, record.get("steps", 0), outlying[seed]))
+            # Against its own past selves a run wins half its games, however much it learns.
+            self_play = any(stage.get("self_play") for stage in settings.get("curriculum", ()))
+            found = diagnose(
+                training.get(run, nothing),
+                updates.get(run, nothing),
+                settings.get("evaluation", {}).get("threshold"),
+                stages[run]["start"].tolist() if run in stages else (),
+                progress=0.0 if self_play or record.get("status") == "stopped" else 1.0,
+            )
+            diagnoses[run] = replace(found, findings=(*found.findings, *extra))
+    return diagnoses
+
+
+def _by_run(table: pd.DataFrame) -> dict[RunName, pd.DataFrame]:
+    return dict(iter(table.groupby(["arm", "seed"], sort=False)))
+
+
+def _outlying_seeds(scores: pd.Series) -> dict[int, str]:
+    if len(scores) < 5:
+        return {}
+    far, z_scores = return_anomalies.far_out(scores.to_numpy(), z_limit=4)
+    return {
+        seed: f"its test return of {number(scores[seed])} lies beyond 3 IQR of its arm, whose "
+        f"median is {number(scores.median())} (z = {z_score:.1f})"
+        for seed, z_score in zip(scores.index[far], z_scores[far], strict=True)
+    }
