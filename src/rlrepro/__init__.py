@@ -13,6 +13,8 @@ _HOMES = {
     "InputError": "rlrepro.errors",
     "Results": "rlrepro.analysis.results",
     "RunError": "rlrepro.errors",
+    "load": "rlrepro.agents.policy",
+    "run": "rlrepro.stages.pipeline",
     "Section": "rlrepro.reporting.section",
     "judge": "rlrepro.analysis.verdicts",
     "load_results": "rlrepro.analysis.results",

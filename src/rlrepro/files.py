@@ -7,6 +7,8 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+from rlrepro.errors import InputError
+
 
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Replace `path` in one step, so that a kill or a full disk leaves the old content."""
@@ -28,6 +30,13 @@ def write_json(path: Path, value: Any) -> None:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
+
+
+def read_versioned(path: Path, latest: int = 1) -> dict[str, Any]:
+    stored: dict[str, Any] = read_json(path)
+    if stored["format"] > latest:
+        raise InputError(f"{path} has format {stored['format']}; upgrade rlrepro to read it")
+    return stored
 
 
 def read_rows(path: Path) -> list[dict[str, Any]]:

@@ -16,6 +16,7 @@ from pydantic import (
 from rlrepro.errors import suggestion
 
 MAX_NAME = 64
+METRICS = ("return", "length", "success_rate", "auc", "steps_to_threshold")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
@@ -96,6 +97,12 @@ def _import_path(path: str) -> str:
     return path
 
 
+def _metric(name: str) -> str:
+    tidy = name.strip().lower().replace(" ", "_").replace("-", "_")
+    tidy = {"episode_length": "length", "success": "success_rate"}.get(tidy, tidy)
+    return tidy if tidy in METRICS else name
+
+
 AnyCase = BeforeValidator(lower_case)
 Number = Annotated[float, BeforeValidator(_not_boolean)]
 Integer = Annotated[int, BeforeValidator(_not_boolean)]
@@ -105,6 +112,7 @@ Fraction = Annotated[Number, Field(ge=0, le=1)]
 Count = Annotated[Integer, Field(gt=0, le=10**12)]
 Whole = Annotated[Integer, Field(ge=0, le=10**12)]
 Name = Annotated[str, AfterValidator(safe_name)]
+Metric = Annotated[str, AfterValidator(_metric)]
 ImportPath = Annotated[str, AfterValidator(_import_path)]
 
 

@@ -11,6 +11,7 @@ from rlrepro.experiments.fields import (
     Count,
     ImportPath,
     Integer,
+    Metric,
     Name,
     NonNegative,
     Number,
@@ -27,7 +28,7 @@ class Hypothesis(Record):
 
     claim: str = ""
     """The claim in words. By default it is worded from the other keys."""
-    metric: str = "return"
+    metric: Metric = "return"
     """`return`, `length`, `success_rate`, `auc`, `steps_to_threshold`, or a number in an
     episode's last `info`."""
     treatment: str
@@ -53,7 +54,7 @@ class Target(Bound):
 
     arm: str
     """The arm."""
-    metric: str = "return"
+    metric: Metric = "return"
     """As in a hypothesis."""
 
 
@@ -117,7 +118,7 @@ class Search(Record):
     """Trials proposed together. It shapes the search, as the number of workers does not."""
     seeds: Annotated[Count, Field(le=100)] = 2
     """Training seeds per trial, none of them the experiment's."""
-    metric: str = "return"
+    metric: Metric = "return"
     """`auc`, or a metric of the validation episodes."""
     direction: Annotated[Literal["higher", "lower"], AnyCase] = "higher"
     """Which way is better."""

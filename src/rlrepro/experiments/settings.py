@@ -11,6 +11,7 @@ from rlrepro.experiments.fields import (
     Bound,
     Count,
     ImportPath,
+    Metric,
     Name,
     Number,
     Positive,
@@ -142,7 +143,7 @@ class Stage(Record):
     """Pass the folder of one of the run's earlier snapshots, drawn for each episode, as
     `options["opponent"]`. The environment opens it with `rlrepro.load`. It is None until the
     first checkpoint."""
-    until: dict[str, Bound] = {}
+    until: dict[Metric, Bound] = {}
     """The stage ends when all these hold for the means over its latest episodes: `return`,
     `shaped_return`, `length`, `success_rate`, or a number in the last `info`, such as `win`."""
     window: Count = 100
@@ -154,7 +155,7 @@ class Stage(Record):
 class Stop(Bound):
     """Ends a run once a validation reaches a target."""
 
-    metric: str = "return"
+    metric: Metric = "return"
     """`return`, `length`, `success_rate`, or a number in the last `info`."""
 
 

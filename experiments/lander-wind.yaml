@@ -1,0 +1,23 @@
+question: Does training in wind help when the test is in wind?
+notes: Both arms are tested in Gymnasium's default wind (power 15, turbulence 1.5).
+hypotheses:
+  - claim: Tested in wind, a lander trained in wind gets a higher return than one trained in calm air.
+    metric: return
+    treatment: windy
+    control: calm
+    expect: higher
+targets:
+  - {arm: windy, metric: return, at_least: 200}
+seeds: 10
+base:
+  use: {agent: ppo-lander}
+  env: {id: LunarLander-v3}
+  steps: 400_000
+  checkpoint_every: 50_000
+  evaluation:
+    episodes: 100
+    every: 50_000
+    env: {kwargs: {enable_wind: true}}
+arms:
+  windy: {env: {kwargs: {enable_wind: true}}}
+  calm: {}

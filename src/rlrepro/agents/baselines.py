@@ -1,0 +1,32 @@
+"""Policies that do not learn."""
+
+import copy
+from functools import partial
+from typing import Any
+
+from rlrepro.environments.building import Env
+from rlrepro.experiments.agent_settings import ScriptedSettings
+from rlrepro.experiments.imports import imported
+
+
+class RandomPolicy:
+    def reset(self, env: Env, seed: int) -> None:
+        self._actions = copy.deepcopy(env.action_space)
+        self._actions.seed(seed)
+
+    def __call__(self, observation: Any) -> Any:
+        return self._actions.sample()
+
+
+class ScriptedPolicy:
+    def __init__(self, settings: ScriptedSettings) -> None:
+        self._script, self._kwargs = imported(settings.policy), settings.policy_kwargs
+
+    def reset(self, env: Env, seed: int) -> None:
+        if isinstance(self._script, type):
+            self._act = partial(self._script(**self._kwargs), env)
+        else:
+            self._act = partial(self._script, env, **self._kwargs)
+
+    def __call__(self, observation: Any) -> Any:
+        return self._act(observation)

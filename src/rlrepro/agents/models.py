@@ -1,0 +1,115 @@
+"""A Stable-Baselines3 model from an arm's settings."""
+
+import copy
+import inspect
+from typing import Any
+
+import numpy as np
+import stable_baselines3
+import torch
+from gymnasium import spaces
+from stable_baselines3.common import noise
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.vec_env import VecEnv
+
+from rlrepro.agents.schedules import Clock, schedules_of, value_at
+from rlrepro.environments.building import Space, is_image
+from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.agent_settings import ALGORITHMS, ActionNoise, LearnerSettings
+from rlrepro.experiments.imports import imported
+
+Model = OnPolicyAlgorithm | OffPolicyAlgorithm
+
+
+def algorithm_class(name: str) -> Any:
+    if name in ALGORITHMS:
+        return getattr(stable_baselines3, name.upper())
+    found = imported(name)
+    if not (isinstance(found, type) and issubclass(found, Model)):
+        raise InputError(
+            f"agent.algorithm: {name} must be a subclass of Stable-Baselines3's "
+            "OnPolicyAlgorithm or OffPolicyAlgorithm"
+        )
+    return found
+
+
+def _policy(agent: LearnerSettings, algorithm: Any, observations: Space) -> Any:
+    names = algorithm.policy_aliases
+    if agent.policy is None:
+        kind = "Cnn" if is_image(observations) else "Mlp"
+        kind = "MultiInput" if isinstance(observations, spaces.Dict) else kind
+        return next((name for name in names if name.startswith(kind)), f"{kind}Policy")
+    if ":" in agent.policy or "." in agent.policy:
+        return imported(agent.policy)
+    if agent.policy not in names:
+        raise InputError(f"agent.policy: unknown policy; {suggestion(agent.policy, names)}")
+    return agent.policy
+
+
+def _activation(name: str) -> Any:
+    if ":" in name or "." in name:
+        return imported(name)
+    known = {entry.lower(): entry for entry in torch.nn.modules.activation.__all__}
+    if name.lower() not in known:
+        raise InputError(
+            f"agent.policy_kwargs.activation_fn: unknown; {suggestion(name, known.values())}"
+        )
+    return getattr(torch.nn, known[name.lower()])
+
+
+def _with_classes(arguments: dict[str, Any]) -> dict[str, Any]:
+    resolved = copy.deepcopy(arguments)
+    for key, value in arguments.items():
+        if key == "activation_fn":
+            resolved[key] = _activation(str(value))
+        elif key.endswith("_class") and isinstance(value, str):
+            resolved[key] = imported(value)
+    return resolved
+
+
+def _action_noise(settings: ActionNoise, actions: Space) -> noise.ActionNoise:
+    shape = actions.shape or ()
+    normal = settings.kind == "normal"
+    kind = noise.NormalActionNoise if normal else noise.OrnsteinUhlenbeckActionNoise
+    return kind(np.zeros(shape), np.full(shape, settings.sigma))
+
+
+def _refuse_unknown(arguments: dict[str, Any], algorithm: Any) -> None:
+    parameters = inspect.signature(algorithm).parameters
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
+        for key in sorted(arguments.keys() - parameters.keys()):
+            raise InputError(f"agent.{key}: unknown key; {suggestion(key, parameters)}")
+
+
+def build_model(agent: LearnerSettings, env: VecEnv, seed: int, steps: int | None) -> Model:
+    algorithm = algorithm_class(agent.algorithm)
+    arguments = _with_classes(agent.hyperparameters())
+    arguments |= {name: value_at(s, Clock()) for name, s in schedules_of(agent).items()}
+    if "clip_range_vf" in schedules_of(agent):
+        arguments["clip_range_vf"] = 1.0  # the constructor refuses 0; each rollout sets it
+    if arguments.get("action_noise"):
+        arguments["action_noise"] = _action_noise(arguments["action_noise"], env.action_space)
+    if steps and {"buffer_size", "train_freq"} <= arguments.keys():
+        # Room that the run cannot fill would only swell its checkpoints.
+        frequency = arguments["train_freq"]
+        if isinstance(frequency, int):
+            room = steps + (frequency + 1) * env.num_envs
+            arguments["buffer_size"] = min(arguments["buffer_size"], room)
+    _refuse_unknown(arguments, algorithm)
+    if agent.device == "cuda" and not torch.cuda.is_available():
+        reason = "finds no GPU" if torch.version.cuda else "is a build without CUDA"
+        raise InputError(f"agent.device: torch {torch.__version__} {reason}; write cpu or auto")
+    try:
+        return algorithm(
+            _policy(agent, algorithm, env.observation_space),
+            env,
+            policy_kwargs=_with_classes(agent.policy_kwargs),
+            seed=seed,
+            device=agent.device,
+            **arguments,
+        )
+    except InputError:
+        raise
+    except (AssertionError, TypeError, ValueError, NotImplementedError) as error:
+        raise InputError(f"agent: {algorithm.__name__} refuses its settings: {error}") from error

@@ -1,0 +1,203 @@
+"""The stock engine: Stable-Baselines3's own collection and update, driven by the harness's loop."""
+
+import inspect
+import io
+import pickle
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from numbers import Real
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.utils import ConstantSchedule
+
+from rlrepro.agents.engine import CallbackStoppedError
+from rlrepro.agents.models import build_model
+from rlrepro.agents.vec_env import RunVecEnv
+from rlrepro.environments.training import TrainingEnvs
+from rlrepro.errors import DivergedError
+from rlrepro.experiments.agent_settings import LearnerSettings
+from rlrepro.experiments.imports import imported
+from rlrepro.experiments.settings import NormalizeSettings, Settings
+
+
+class StockActor:
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self._memory = None
+        self.wants_masks = "action_masks" in inspect.signature(model.predict).parameters
+        self.masks: Callable[[], Any] | None = None
+
+    def start(self, seed: int) -> None:
+        self._memory = None  # sampling draws on the global generators, which the caller seeds
+
+    def act(self, observation: Any, deterministic: bool) -> Any:
+        masks = {"action_masks": self.masks()} if self.masks else {}
+        # The policy rather than the model: DQN's would explore, and advance its action space.
+        with _sampling_guarded():
+            action, self._memory = self._model.policy.predict(
+                observation, self._memory, deterministic=deterministic, **masks
+            )
+        return action.item() if action.shape == () else action
+
+
+@contextmanager
+def _sampling_guarded() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if "probability tensor contains" in str(error):
+            raise DivergedError("action probability") from error
+        raise
+
+
+class StockEngine:
+    def __init__(self, settings: Settings, envs: TrainingEnvs, seed: int) -> None:
+        agent = settings.agent
+        assert isinstance(agent, LearnerSettings)
+        # Otherwise divergence surfaces as a complaint about logits, before the guards see it.
+        torch.distributions.Distribution.set_default_validate_args(False)
+        on_gpu = agent.device == "cuda"
+        if on_gpu or torch.are_deterministic_algorithms_enabled():
+            torch.use_deterministic_algorithms(on_gpu)
+        self._settings, self._mixed = settings, agent.mixed_precision
+        self._vec_env = RunVecEnv(envs)
+        self.model: Any = build_model(agent, self._vec_env, seed, settings.steps)
+        self.model.set_logger(Logger(None, []))
+        if settings.normalize != NormalizeSettings():
+            self.model._vec_normalize_env = self._vec_env
+        callbacks = [imported(entry.callback)(**entry.kwargs) for entry in agent.callbacks]
+        _, self._callback = self.model._setup_learn(settings.steps or sys.maxsize, callbacks)
+        self._callback.on_training_start({"self": self.model}, {})
+        self._observe()
+        self._collected = 0
+
+    def _observe(self) -> None:
+        model = self.model
+        model._last_obs = model.env.reset()
+        if model._vec_normalize_env is not None:
+            model._last_original_obs = self._vec_env.get_original_obs()
+
+    def _set(self, values: Mapping[str, float]) -> None:
+        model = self.model
+        for name, value in values.items():
+            is_function = name in ("clip_range", "clip_range_vf")
+            setattr(model, name, ConstantSchedule(value) if is_function else value)
+        if "learning_rate" in values:
+            model.lr_schedule = ConstantSchedule(values["learning_rate"])
+        if "gae_lambda" in values:
+            model.rollout_buffer.gae_lambda = values["gae_lambda"]
+        if "ent_coef" in values and hasattr(model, "ent_coef_tensor"):  # where SAC reads it
+            model.ent_coef_tensor = torch.tensor(values["ent_coef"], device=model.device)
+
+    @contextmanager
+    def _precision(self) -> Iterator[None]:
+        """Layers multiply in bfloat16 and hand on float32, so losses keep their precision."""
+        with ExitStack() as stack:
+            if self._mixed:
+                # The cache would keep serving weights from before the optimiser's step.
+                kind = self.model.device.type
+                stack.enter_context(torch.autocast(kind, torch.bfloat16, cache_enabled=False))
+                for layer in self.model.policy.modules():
+                    if isinstance(layer, torch.nn.Linear | torch.nn.Conv1d | torch.nn.Conv2d):
+                        stack.enter_context(layer.register_forward_hook(lambda *io: io[2].float()))
+            yield
+
+    def collect(self, values: Mapping[str, float], progress: float) -> None:
+        model = self.model
+        self._set(values)
+        model._current_progress_remaining = 1 - progress
+        if self._settings.episodes and progress:  # DQN's exploration goes by this
+            model._total_timesteps = model.num_timesteps / progress
+        before = model.num_timesteps
+        with self._precision(), _sampling_guarded():
+            if isinstance(model, OnPolicyAlgorithm):
+                buffer = model.rollout_buffer
+                go_on = model.collect_rollouts(model.env, self._callback, buffer, model.n_steps)
+            else:
+                go_on = model.collect_rollouts(
+                    model.env,
+                    callback=self._callback,
+                    train_freq=model.train_freq,
+                    replay_buffer=model.replay_buffer,
+                    action_noise=model.action_noise,
+                    learning_starts=model.learning_starts,
+                ).continue_training
+        self._collected = model.num_timesteps - before
+        if not go_on:
+            raise CallbackStoppedError
+
+    def update(self) -> dict[str, float]:
+        model = self.model
+        with self._precision(), _sampling_guarded():
+            if isinstance(model, OnPolicyAlgorithm):
+                model.train()
+            elif model.num_timesteps > model.learning_starts and model.gradient_steps:
+                steps = model.gradient_steps if model.gradient_steps > 0 else self._collected
+                model.train(batch_size=model.batch_size, gradient_steps=steps)
+            else:
+                return {}
+        logged = {
+            key.removeprefix("train/").removeprefix("rollout/").replace("/", "."): float(value)
+            for key, value in model.logger.name_to_value.items()
+            if isinstance(value, Real)
+        }
+        model.logger.dump()
+        return logged
+
+    def finish(self) -> None:
+        self._callback.on_training_end()
+
+    def _tensors(self) -> list[torch.Tensor]:
+        policy = self.model.policy
+        return [t for t in (*policy.parameters(), *policy.buffers()) if t.is_floating_point()]
+
+    def weights(self) -> NDArray[np.float32]:
+        flat = torch.cat([tensor.detach().reshape(-1) for tensor in self._tensors()])
+        return flat.float().cpu().numpy()
+
+    @torch.no_grad()
+    def set_weights(self, weights: NDArray[np.float32]) -> None:
+        tensors = self._tensors()
+        parts = torch.from_numpy(weights).split([tensor.numel() for tensor in tensors])
+        for tensor, part in zip(tensors, parts, strict=True):
+            tensor.copy_(part.view_as(tensor))
+
+    def actor(self) -> StockActor:
+        return StockActor(self.model)
+
+    def _live(self) -> list[Any]:
+        """What belongs to this process, and is referred to rather than saved."""
+        return [self.model, self.model.env, self._vec_env, self.model.logger]
+
+    def save(self) -> bytes:
+        """The model's whole state, so that any subclass and callback resumes too."""
+        self._callback.locals.clear()  # the last rollout's variables
+        for callback in self._callback.callbacks:
+            callback.locals.clear()
+        places = {id(thing): place for place, thing in enumerate(self._live())}
+
+        class Saver(cloudpickle.Pickler):
+            def persistent_id(self, thing: Any) -> int | None:
+                return places.get(id(thing))
+
+        file = io.BytesIO()
+        Saver(file).dump((vars(self.model), self._callback))
+        return file.getvalue()
+
+    def restore(self, saved: bytes) -> None:
+        live = self._live()
+
+        class Loader(pickle.Unpickler):
+            def persistent_load(self, place: int) -> Any:
+                return live[place]
+
+        state, self._callback = Loader(io.BytesIO(saved)).load()
+        vars(self.model).update(state)
+        self._observe()  # differs only if an environment had to start a new episode

@@ -1,0 +1,110 @@
+"""Whether an algorithm suits an environment, and which engine and device take it. No torch."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from rlrepro.environments.building import Space, is_image, parts_of
+from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.agent_settings import ALGORITHMS, LearnerSettings, PPOSettings
+
+_ANY = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
+ACTION_SPACES: dict[str, tuple[type, ...]] = {
+    "ppo": _ANY,
+    "a2c": _ANY,
+    "dqn": (spaces.Discrete,),
+    "sac": (spaces.Box,),
+    "td3": (spaces.Box,),
+}
+SMALL_LAYER = 512  # up to this width, moving batches to a GPU costs more than it saves
+_FUSED_POLICY_KEYS = {"net_arch", "activation_fn", "ortho_init", "log_std_init"}
+_POLICY_KEYS = _FUSED_POLICY_KEYS | {
+    *("full_std", "use_expln", "squash_output", "clip_mean", "n_critics", "normalize_images"),
+    *("features_extractor_class", "features_extractor_kwargs", "share_features_extractor"),
+    *("optimizer_class", "optimizer_kwargs"),
+}
+
+
+def _widths(net_arch: Any) -> list[int]:
+    branches = net_arch if isinstance(net_arch, dict) else {"pi": net_arch or []}
+    sound = branches.keys() <= {"pi", "vf", "qf"} and all(
+        isinstance(layers, list) and all(type(width) is int and width > 0 for width in layers)
+        for layers in branches.values()
+    )
+    if not sound:
+        raise InputError(
+            "policy_kwargs.net_arch: write layer widths, as in [64, 64] or {pi: [64], vf: [64]}"
+        )
+    return [width for layers in branches.values() for width in layers]
+
+
+def _own_policy(agent: LearnerSettings) -> bool:
+    return bool(set(agent.policy or "") & set(":."))
+
+
+def _check(agent: LearnerSettings, actions: Space) -> None:
+    if agent.algorithm not in ALGORITHMS:
+        return
+    if not isinstance(actions, ACTION_SPACES[agent.algorithm]):
+        able = [name for name, kinds in ACTION_SPACES.items() if isinstance(actions, kinds)]
+        fix = f"use {' or '.join(able)}" if able else "map it onto another with a wrapper"
+        raise InputError(
+            f"algorithm: {agent.algorithm} cannot handle the action space {actions}; {fix}"
+        )
+    if isinstance(actions, spaces.Box) and not np.isfinite([actions.low, actions.high]).all():
+        raise InputError(f"algorithm: the action space {actions} needs finite bounds")
+    if not _own_policy(agent):
+        _widths(agent.policy_kwargs.get("net_arch"))
+        for key in sorted(agent.policy_kwargs.keys() - _POLICY_KEYS):
+            raise InputError(f"policy_kwargs.{key}: unknown key; {suggestion(key, _POLICY_KEYS)}")
+    if isinstance(agent, PPOSettings) and agent.normalize_advantage and agent.batch_size == 1:
+        raise InputError("batch_size: one step has no deviation to normalise by; use 2 or more")
+
+
+def _beyond_fused(agent: LearnerSettings, observations: Space, actions: Space) -> str:
+    """What the fused engine lacks for this agent, or nothing."""
+    if not isinstance(agent, PPOSettings):
+        return f"the algorithm {agent.algorithm}"
+    activation = str(agent.policy_kwargs.get("activation_fn", "tanh"))
+    other_keys = sorted(agent.policy_kwargs.keys() - _FUSED_POLICY_KEYS)
+    lacks = {
+        "image observations": is_image(observations),
+        f"{type(observations).__name__} observations": not isinstance(observations, spaces.Box),
+        "MultiBinary actions": isinstance(actions, spaces.MultiBinary),
+        f"the policy {agent.policy}": agent.policy not in (None, "MlpPolicy"),
+        f"the activation {activation}": activation not in ("tanh", "relu"),
+        f"policy_kwargs {', '.join(other_keys)}": bool(other_keys),
+        "use_sde": agent.use_sde,
+        "callbacks": bool(agent.callbacks),
+        "the device cuda": agent.device == "cuda",
+        "mixed_precision": agent.mixed_precision,
+    }
+    return " or ".join(name for name, lacking in lacks.items() if lacking)
+
+
+def settled(
+    agent: LearnerSettings, observations: Space, actions: Space
+) -> tuple[LearnerSettings, str]:
+    """The agent with its engine chosen, and why `auto` passed over the fused one.
+
+    Raises `InputError`, with a message that starts at the key under `agent`.
+    """
+    _check(agent, actions)
+    activation = str(agent.policy_kwargs.get("activation_fn", "")).lower()
+    activation = activation.replace(":", ".").removeprefix("torch.").removeprefix("nn.")
+    if activation in ("tanh", "relu"):
+        kwargs = agent.policy_kwargs | {"activation_fn": activation}
+        agent = agent.model_copy(update={"policy_kwargs": kwargs})
+    lacking = _beyond_fused(agent, observations, actions)
+    if lacking and agent.engine == "fused":
+        raise InputError(f"engine: the fused engine does not cover {lacking}; write auto or sb3")
+    engine = "sb3" if lacking or agent.engine == "sb3" else "fused"
+    small = engine == "fused" or not (
+        _own_policy(agent)
+        or any(map(is_image, parts_of(observations).values()))
+        or max(_widths(agent.policy_kwargs.get("net_arch")), default=0) > SMALL_LAYER
+    )
+    device = "cpu" if small and agent.device == "auto" else agent.device
+    reason = f"fused does not cover {lacking}" if lacking and agent.engine == "auto" else ""
+    return agent.model_copy(update={"engine": engine, "device": device}), reason

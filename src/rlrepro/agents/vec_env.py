@@ -1,0 +1,64 @@
+"""A run's environments behind the interface that Stable-Baselines3's collectors use."""
+
+from typing import Any
+
+import numpy as np
+
+from rlrepro.agents.spaces import SpacesOnly
+from rlrepro.environments.pulse import pulse
+from rlrepro.environments.training import TrainingEnvs
+
+
+class RunVecEnv(SpacesOnly):
+    """Also stands in for `VecNormalize`, so that a replay buffer stores raw steps and
+    normalises them with the statistics of the moment at which they are sampled."""
+
+    def __init__(self, envs: TrainingEnvs) -> None:
+        self._envs = envs
+        super().__init__(envs.observation_space, envs.action_space, envs.n_envs)
+
+    def reset(self) -> Any:
+        return self._envs.observations  # episodes begin by themselves
+
+    def step_async(self, actions: Any) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> Any:
+        first_row = len(self._envs.episode_rows)
+        step = self._envs.step(self._actions)
+        infos = [dict(info) for info in self._envs.infos]
+        for ending, row in zip(step.endings, self._envs.episode_rows[first_row:], strict=True):
+            infos[ending.env] |= {
+                "terminal_observation": ending.observation,
+                "TimeLimit.truncated": ending.truncated,
+                "episode": {"r": row["return"], "l": row["length"]},
+            }
+        return step.observations, step.rewards, step.dones, infos
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [self._envs.copies.get(index, attr_name) for index in self._get_indices(indices)]
+
+    def has_attr(self, attr_name: str) -> bool:
+        return self._envs.copies.has(0, attr_name)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+        with pulse:
+            return [
+                self._envs.copies.invoke(index, method_name, args, kwargs)
+                for index in self._get_indices(indices)
+            ]
+
+    def get_original_obs(self) -> Any:
+        return self._envs.state.raw
+
+    def get_original_reward(self) -> Any:
+        return self._envs.raw_rewards.astype(np.float32)
+
+    def normalize_obs(self, observations: Any) -> Any:
+        return self._envs.state.observation_scaler(observations)
+
+    def unnormalize_obs(self, observations: Any) -> Any:
+        return self._envs.state.observation_scaler.undo(observations)
+
+    def normalize_reward(self, rewards: Any) -> Any:
+        return self._envs.state.reward_scaler(rewards)

@@ -1,0 +1,76 @@
+"""The command line: parse, call a stage, print. Commands import their stage when they run."""
+
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import rlrepro
+from rlrepro.cli import stages, upkeep
+from rlrepro.errors import InputError, RunError
+
+app = typer.Typer(
+    help="Reinforcement-learning experiments that anyone can check.",
+    epilog="Example: rlrepro run experiments/cartpole.yaml\n\n"
+    "Exit status: 0 done, whatever the verdict; 1 a run or a check failed; 2 bad input.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    stages.run,
+    upkeep.add,
+    upkeep.verify,
+    upkeep.gc,
+):
+    app.command()(command)
+for command in stages.ONE_BY_ONE:
+    app.command(rich_help_panel="The stages of `run`, one by one")(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"rlrepro {rlrepro.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Reinforcement-learning experiments that anyone can check."""
+
+
+class _Printer(logging.Handler):
+    """Looks the streams up for each line, since the progress display swaps them."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        stream = sys.stderr if record.levelno >= logging.WARNING else sys.stdout
+        print(self.format(record), file=stream, flush=True)
+
+
+def _end_with_dvc() -> None:
+    """DVC leaves a stage running when it is killed. There may be a shell between the two."""
+    import psutil
+
+    from rlrepro.processes import exit_with
+
+    exit_with([parent.pid for parent in psutil.Process().parents()[:2]])
+
+
+def main() -> None:
+    logger = logging.getLogger("rlrepro")
+    logger.addHandler(_Printer())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    if "DVC_STAGE" in os.environ:
+        _end_with_dvc()
+    try:
+        app(prog_name="rlrepro")
+    except (InputError, RunError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

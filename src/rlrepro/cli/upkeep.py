@@ -1,0 +1,63 @@
+"""`add`, `verify` and `gc`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rlrepro.cli.options import Cluster, File, Out, Overrides, Workers
+
+
+def add(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="An experiment file in experiments/.")
+    ] = None,
+) -> None:
+    """Put an experiment into the DVC pipeline. Without a file, point out those that are not in it.
+
+    Example: rlrepro add experiments/my-question.yaml
+    """
+    from rlrepro.stages import plan, planning
+
+    if file:
+        plan.add(planning.make_plan(file))
+    elif not plan.point_out_unlisted(Path()):
+        print("params.yaml accounts for every experiment file.")
+
+
+def verify(
+    file: File,
+    overrides: Overrides = None,
+    out: Out = Path(),
+    sample: Annotated[
+        int | None, typer.Option(min=1, help="Retrain this many runs, drawn at random.")
+    ] = None,
+    arm: Annotated[list[str] | None, typer.Option(help="Only this arm. Repeatable.")] = None,
+    seed: Annotated[list[int] | None, typer.Option(help="Only this seed. Repeatable.")] = None,
+    workers: Workers = None,
+    cluster: Cluster = None,
+) -> None:
+    """Retrain without the store, and compare weights and scores with results/NAME/.
+
+    Example: rlrepro verify experiments/lander-recipe.yaml --sample 2
+    """
+    from rlrepro.stages.planning import make_plan
+    from rlrepro.stages.verify import Choice, verify
+
+    choice = Choice(arm or (), seed or (), sample)
+    verify(make_plan(file, overrides or ()), out, choice, workers, cluster)
+
+
+def gc(
+    out: Out = Path(),
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List what would go, and remove nothing.")
+    ] = False,
+) -> None:
+    """Free the store of the runs that no experiment uses.
+
+    Example: rlrepro gc --dry-run
+    """
+    from rlrepro.stages.gc import collect
+
+    collect(out, dry_run)

@@ -1,0 +1,61 @@
+"""What can be learned about an environment before any training."""
+
+import copy
+from contextlib import closing
+from dataclasses import dataclass
+
+import gymnasium as gym
+
+from rlrepro.environments.building import Space, make_env, reset_options
+from rlrepro.environments.outcomes import means, outcome
+from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.settings import EnvSettings
+
+PROBE_STEPS = 5000
+
+
+@dataclass(frozen=True)
+class Facts:
+    observation_space: Space
+    action_space: Space
+    threshold: float | None
+    entry_point: str | None  # the import path of its class
+
+
+def facts_of(settings: EnvSettings, for_agent: bool) -> Facts:
+    """Raises `InputError`, with a message that starts at the key under `env`."""
+    try:
+        env = make_env(settings, for_agent=for_agent)
+    except gym.error.UnregisteredEnv as error:
+        advice = suggestion(settings.id.rpartition(":")[2], gym.registry)
+        if not advice.startswith("did"):
+            advice = "name a registered id, or your own as my_module:MyEnv-v0"
+        raise InputError(f"id: unknown environment {settings.id!r}; {advice}") from error
+    except Exception as error:
+        key = "kwargs" if isinstance(error, TypeError) and settings.kwargs else "id"
+        raise InputError(
+            f"{key}: {settings.id} cannot be made: {type(error).__name__}: {error}"
+        ) from error
+    with closing(env):
+        spec = env.unwrapped.spec
+        assert spec is not None
+        entry = spec.entry_point
+        if entry is not None and not isinstance(entry, str):
+            entry = f"{entry.__module__}:{getattr(entry, '__name__', '')}"
+        return Facts(env.observation_space, env.action_space, spec.reward_threshold, entry)
+
+
+def reported_measures(settings: EnvSettings) -> set[str] | None:
+    """What one random episode measures, or None if it does not end soon or cannot be played."""
+    with closing(make_env(settings, for_agent=False)) as env:
+        actions = copy.deepcopy(env.action_space)
+        actions.seed(0)
+        try:
+            env.reset(seed=0, options=reset_options(settings, 0) or None)
+            for _ in range(PROBE_STEPS):
+                _, _, terminated, truncated, info = env.step(actions.sample())
+                if terminated or truncated:
+                    return set(means([outcome(0.0, 0, info, None)]))
+        except Exception:  # noqa: BLE001 - a fault that persists fails its runs, with the step
+            return None
+    return None

@@ -1,0 +1,78 @@
+"""A run's logs and test episodes, condensed into the rows of `results/`."""
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+from rlrepro.environments.outcomes import Row, means
+
+SPANS = 100
+RECENT_EPISODES = 100
+_SPIKY = ("value_loss", "critic_loss", "loss")
+
+
+def _spans(rows: Sequence[Row]) -> Iterable[tuple[int, list[Row]]]:
+    """Rows in equal spans of steps, each with the step at which it ends."""
+    last = max(rows[-1]["step"], 1) if rows else 1
+    for span, members in groupby(rows, key=lambda row: -(-row["step"] * SPANS // last)):
+        yield span * last // SPANS, list(members)
+
+
+def training_table(episodes: Sequence[Row]) -> list[Row]:
+    table = []
+    for step, rows in _spans(episodes):
+        mean, returns = means(rows), [row["return"] for row in rows]
+        squares = math.fsum(
+            (value - mean["return"]) * (value - mean["return"]) for value in returns
+        )
+        table.append(
+            {"step": step, "episodes": len(rows)}
+            | {"success" if key == "success_rate" else key: value for key, value in mean.items()}
+            | {"return_std": math.sqrt(squares / len(rows))}
+            | {"return_min": min(returns), "return_max": max(returns)}
+        )
+    return table
+
+
+def updates_table(updates: Sequence[Row]) -> list[Row]:
+    table = []
+    for step, rows in _spans(updates):
+        peaks = {
+            f"{name}_max": max(values)
+            for name in _SPIKY
+            if (values := [row[name] for row in rows if name in row])
+        }
+        table.append({"step": step} | means(rows) | peaks)
+    return table
+
+
+def area_under_curve(episodes: Sequence[Row]) -> float | None:
+    """The mean height of the training curve over steps, in units of return."""
+    area, reached = 0.0, 0
+    for step, rows in _spans(episodes):
+        area += math.fsum(row["return"] for row in rows) / len(rows) * (step - reached)
+        reached = step
+    return area / reached if reached else None
+
+
+def step_reaching(episodes: Sequence[Row], threshold: float) -> int | None:
+    """The first step at which the last 100 training episodes average `threshold`."""
+    returns = [row["return"] for row in episodes]
+    for end in range(RECENT_EPISODES, len(returns) + 1):
+        if math.fsum(returns[end - RECENT_EPISODES : end]) >= threshold * RECENT_EPISODES:
+            return int(episodes[end - 1]["step"])
+    return None
+
+
+def scores(
+    test: Sequence[Row], training: Sequence[Row], steps: int, threshold: float | None
+) -> Row:
+    """One run's scores. A run that never reaches the threshold counts with all its steps."""
+    row: Row = dict(means(test))
+    if (area := area_under_curve(training)) is not None:
+        row["auc"] = area
+    if steps and threshold is not None:
+        reached = step_reaching(training, threshold)
+        row["steps_to_threshold"] = steps if reached is None else reached
+        row["reached_threshold"] = int(reached is not None)
+    return row

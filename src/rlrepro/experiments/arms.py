@@ -1,0 +1,136 @@
+"""Each arm's settings: presets, then `base`, then the arm's own presets and keys."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from rlrepro.errors import InputError
+from rlrepro.experiments.agent_settings import ALGORITHMS, OnPolicySettings, algorithm_name
+from rlrepro.experiments.composition import chosen_presets, compose_presets
+from rlrepro.experiments.fields import merged, safe_name
+from rlrepro.experiments.messages import validated
+from rlrepro.experiments.reading import assigned
+from rlrepro.experiments.schema import MAX_RUNS, Experiment
+from rlrepro.experiments.settings import EnvSettings, Settings
+
+MAX_ARMS = 200
+Layer = tuple[str, dict[str, Any]]  # where it was written, and its settings
+
+
+def _axes(grid: Any, path: str, where: str) -> Iterator[tuple[str, list[Any]]]:
+    if isinstance(grid, dict) and grid:
+        for key, part in grid.items():
+            yield from _axes(part, f"{path}.{key}" if path else key, where)
+    elif isinstance(grid, list) and grid and path:
+        yield path, grid
+    else:
+        raise InputError(
+            f"{where}.{path}".rstrip(".") + ": write a list of values for each key, "
+            "as in {agent.gamma: [0.98, 0.99]}"
+        )
+
+
+def _word(value: Any, place: int) -> str:
+    word = str(value).lower() if isinstance(value, bool) else str(value).replace("+", "")
+    try:
+        return safe_name(f"x{word}")[1:] if len(word) <= 20 else str(place)
+    except ValueError:
+        return str(place)
+
+
+def _expanded(experiment: Experiment, file: Path) -> dict[str, tuple[str, dict[str, Any]]]:
+    """Arms by name, each with the name that it was written under. A grid gives one per point."""
+    arms: dict[str, tuple[str, dict[str, Any]]] = {}
+    for written, content in experiment.arms.items():
+        arm, where = dict(content or {}), f"{file}: arms.{written}"
+        axes = dict(_axes(arm.pop("grid"), "", f"{where}.grid")) if "grid" in arm else {}
+        count = len(arms) + math.prod(map(len, axes.values()))
+        if count > MAX_ARMS or count * len(experiment.seeds) > MAX_RUNS:
+            raise InputError(
+                f"{where}: the limits are {MAX_ARMS} arms and {MAX_RUNS:,} runs; "
+                "use fewer arms or seeds"
+            )
+        for point in itertools.product(*map(enumerate, axes.values())):
+            name, settings = "-".join([written, *(_word(v, i) for i, v in point)]), arm
+            try:
+                safe_name(name)
+                for path, (_, value) in zip(axes, point, strict=True):
+                    settings = assigned(settings, path, value)
+            except ValueError as error:
+                raise InputError(f"{where}.grid: {error}") from None
+            if twin := next((other for other in arms if other.lower() == name.lower()), None):
+                raise InputError(f"{where}: {name!r} and {twin!r} would share a folder; rename one")
+            arms[name] = (written, settings)
+    return arms
+
+
+def _inherited(below: Any, above: Any) -> Any:
+    """An arm that changes the algorithm inherits only the keys that mean the same to it."""
+    if not (isinstance(below, dict) and isinstance(above, dict) and "algorithm" in above):
+        return below
+    new = ALGORITHMS.get(algorithm_name(above["algorithm"]))
+    old = ALGORITHMS.get(algorithm_name(below.get("algorithm", "ppo")))
+    if new is None or old is None or new is old:
+        return below
+    foreign = old.model_fields.keys() - new.model_fields.keys()
+    if "engine" not in new.model_fields:
+        foreign = set(old.model_fields)
+    elif "algorithm" in below and issubclass(new, OnPolicySettings) != issubclass(
+        old, OnPolicySettings
+    ):
+        foreign |= {"n_steps", "ent_coef"}
+    return {key: value for key, value in below.items() if key not in foreign}
+
+
+def _has(settings: Any, keys: Sequence[str]) -> int:
+    """How many of `keys` lead into `settings`."""
+    found = isinstance(settings, dict) and keys and keys[0] in settings
+    return 1 + _has(settings[keys[0]], keys[1:]) if found else 0
+
+
+def _resolved(layers: Sequence[Layer], file: Path) -> Settings:
+    settings: dict[str, Any] = {}
+    for _, layer in layers:
+        if "agent" in settings:
+            settings["agent"] = _inherited(settings["agent"], layer.get("agent"))
+        settings = merged(settings, layer)
+
+    def place(inner: Sequence[str], under: Sequence[str] = ()) -> str:
+        keys = [*under, *inner]
+        where, layer = max(reversed(layers), key=lambda entry: _has(entry[1], keys))
+        return ".".join([where if _has(layer, keys) or not keys else "base", *keys])
+
+    resolved = validated(Settings, settings, file, place)
+    for part in ("env", "validation_env"):
+        changed = merged(resolved.env.model_dump(), getattr(resolved.evaluation, part))
+        validated(EnvSettings, changed, file, partial(place, under=("evaluation", part)))
+    if resolved.learns:
+        return resolved
+    # A baseline takes no part in training, so the arms' training settings must not describe it.
+    kept = resolved.model_dump(include={"env", "agent", "evaluation", "stall_timeout"})
+    kept["env"] |= {"n_envs": 1, "processes": 0}
+    kept["evaluation"] = {key: kept["evaluation"][key] for key in ("episodes", "env", "threshold")}
+    return Settings.model_validate(kept)
+
+
+def resolve_arms(experiment: Experiment, file: Path) -> dict[str, Settings]:
+    presets = cache(lambda use: compose_presets(dict(use)))
+    base = dict(experiment.base)
+    base_use = chosen_presets(base.pop("use", None), f"{file}: base.use")
+    arms = {}
+    for name, (written, content) in _expanded(experiment, file).items():
+        arm = dict(content)
+        replaced = arm.pop("use", None) or {}
+        own_use = chosen_presets(replaced, f"{file}: arms.{written}.use")
+        shared_use = {group: preset for group, preset in base_use.items() if group not in replaced}
+        layers = [
+            ("(base.use)", presets(tuple(shared_use.items()))),
+            ("base", base),
+            (f"(arms.{written}.use)", presets(tuple(own_use.items()))),
+            (f"arms.{written}", arm),
+        ]
+        arms[name] = _resolved(layers, file)
+    return arms

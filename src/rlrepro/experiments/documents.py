@@ -1,0 +1,95 @@
+"""YAML as DVC reads it (version 1.2), as plain JSON data and within stated limits."""
+
+import datetime
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError, events
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from rlrepro.errors import InputError
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 20
+MAX_VALUES = 50_000
+
+
+def _check_limits(stream: Iterable[events.Event]) -> None:
+    """Measure the document with its aliases expanded, without expanding them."""
+    anchors: dict[str, tuple[int, int]] = {}  # values and depth
+    opened: list[list[Any]] = [[None, 0, 0]]  # anchor, values before it, depth below it
+    count = 0
+    for event in stream:
+        depth = 0
+        if isinstance(event, events.CollectionStartEvent):
+            opened.append([event.anchor, count, 0])
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, before, depth = opened.pop()
+            depth += 1
+            anchors[anchor] = (count - before, depth)
+        elif isinstance(event, events.AliasEvent):
+            if any(event.anchor == entry[0] for entry in opened):
+                raise ValueError(f"*{event.anchor} contains itself; remove the alias")
+            values, depth = anchors.get(event.anchor, (1, 0))
+            count += values
+        count += 1
+        opened[-1][2] = max(opened[-1][2], depth)
+        if len(opened) - 1 + depth > MAX_DEPTH:
+            raise ValueError(f"nesting is limited to {MAX_DEPTH} levels; flatten it")
+        if count > MAX_VALUES:
+            raise ValueError(f"the limit is {MAX_VALUES:,} values, aliases included; shorten it")
+
+
+def _plain(value: Any, where: str) -> Any:
+    if isinstance(value, dict):
+        plain: dict[str, Any] = {}
+        for key, part in value.items():
+            name = str(key).lower() if isinstance(key, bool) else str(key)
+            if name in plain:
+                raise ValueError(f"{where}{name}: duplicate key; keep one of the two")
+            plain[name] = _plain(part, f"{where}{name}.")
+        return plain
+    if isinstance(value, list | tuple):
+        return [_plain(part, f"{where}{place}.") for place, part in enumerate(value)]
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, bytes | set) or (isinstance(value, float) and not math.isfinite(value)):
+        raise ValueError(f"{where[:-1]}: write text or a finite number, not {value!r}")
+    return value
+
+
+def parse(content: bytes | str, source: object) -> Any:
+    try:
+        _check_limits(YAML(typ="safe", pure=True).parse(content))
+        return _plain(YAML(typ="safe", pure=True).load(content), "")
+    except MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "YAML"
+        problem = " ".join(filter(None, (error.context, error.problem)))
+        fix = "indent with spaces, and put text that holds ': ' or brackets in quotes"
+        if isinstance(error, DuplicateKeyError):
+            problem, fix = error.problem.partition(" with value")[0], "keep one of the two"
+        raise InputError(f"{source}: {line}: {problem}; {fix}") from None
+    except ReaderError as error:
+        raise InputError(
+            f"{source}: byte {error.position} is not text in UTF-8; save the file as UTF-8"
+        ) from None
+    except (YAMLError, ValueError, TypeError) as error:
+        raise InputError(f"{source}: {error}") from None
+
+
+def read_mapping(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; name a YAML file") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: the limit is {MAX_BYTES // 1024} KiB; move data under `inputs:`")
+    document = parse(content, path)
+    if not isinstance(document, dict | None):
+        raise InputError(f"{path}: write keys with values, as in `seeds: 10`")
+    return document or {}

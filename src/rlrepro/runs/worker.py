@@ -1,0 +1,103 @@
+"""One worker process under supervision: a crash or a stall costs only the task in hand."""
+
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rlrepro.environments.pulse import CALLS, SIZE, STEP, shared_cells
+from rlrepro.errors import InputError, RunError
+from rlrepro.processes import Child
+from rlrepro.training.pins import pins
+
+
+@dataclass(frozen=True)
+class Task:
+    function: str  # an import path, so that the parent need not import torch
+    args: tuple[Any, ...]
+    stall_timeout: float
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    details: str = ""  # the traceback
+    bad_input: bool = False
+
+
+class Worker:
+    def __init__(self, cwd: Path) -> None:
+        self._cwd = cwd
+        self._child: Child | None = None
+        self._stalled = False
+
+    def _start(self) -> Child:
+        self.close()
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            file = Path(scratch, "pulse")
+            file.write_bytes(bytes(SIZE))
+            self._cells = shared_cells(file)
+            self._child = Child("rlrepro.runs.tasks:Desk", file, environ=pins(), cwd=self._cwd)
+            self._child.receive()
+        return self._child
+
+    def _watch(self, child: Child, timeout: float, done: threading.Event) -> None:
+        calls, since = -1, time.monotonic()
+        while not done.wait(min(1.0, timeout / 4)):
+            if self._cells[CALLS] != calls:
+                calls, since = self._cells[CALLS], time.monotonic()
+            elif calls % 2 and time.monotonic() - since > timeout:
+                self._stalled = True
+                child.kill()
+
+    def perform(self, task: Task) -> Any:
+        """The task's result, or a `Failure`."""
+        done, self._stalled = threading.Event(), False
+        try:
+            child = self._child if self._child and self._child.alive else self._start()
+            watch = (child, task.stall_timeout, done)
+            threading.Thread(target=self._watch, args=watch, daemon=True).start()
+            return child.call("perform", task.function, task.args)
+        except (InputError, RunError) as error:
+            message = str(error)
+            if self._stalled:
+                message = (
+                    f"the environment stalled for over {task.stall_timeout:g} s; "
+                    "raise stall_timeout if it is only slow"
+                )
+            step = f"at step {self._cells[STEP]:,}, " if self._cells[STEP] else ""
+            self.close()  # whatever went wrong must not reach the next task
+            details = "".join(getattr(error, "__notes__", ()))
+            return Failure(step + message, details, isinstance(error, InputError))
+        finally:
+            done.set()
+
+    def kill(self) -> None:
+        if child := self._child:
+            child.kill()
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            child.close()
+
+
+class Crew:
+    """A worker for each thread that asks, kept so that torch is imported once, not once a run."""
+
+    def __init__(self, cwd: Path) -> None:
+        self._cwd = cwd
+        self._workers: dict[int, Worker] = {}
+
+    def perform(self, task: Task) -> Any:
+        return self._workers.setdefault(threading.get_ident(), Worker(self._cwd)).perform(task)
+
+    def kill(self) -> None:
+        for worker in list(self._workers.values()):
+            worker.kill()
+
+    def close(self) -> None:
+        for worker in self._workers.values():
+            worker.close()

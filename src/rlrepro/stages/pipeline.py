@@ -1,0 +1,111 @@
+"""The stages in order, as the commands and `rlrepro.run` call them."""
+
+import logging
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from rlrepro.errors import InputError
+from rlrepro.experiments.plan import Folders, state_folder
+from rlrepro.experiments.reading import name_of, read_experiment
+from rlrepro.files import read_json, value_digest
+
+log = logging.getLogger(__name__)
+STAGES = ("plan", "train", "evaluate", "render", "report", "publish")
+
+
+@contextmanager
+def _alone_on(folders: Folders) -> Iterator[None]:
+    """Two commands on one experiment's outputs take turns."""
+    place = value_digest(str(folders.out.resolve()))[:8]
+    lock = FileLock(state_folder(folders.out) / "locks" / f"{folders.name}-{place}.lock")
+    try:
+        folders.out.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout:
+        log.info("Another command is at work on %s; waiting for it.", folders.name)
+        lock.acquire()
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{folders.out}: {error.strerror}; name another folder") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def regenerating_command(file: Path, overrides: Sequence[str]) -> str:
+    """Without an absolute path, so that reports match from any checkout."""
+    here, whole = Path.cwd().resolve(), file.resolve()
+    shown = whole.relative_to(here) if here in whole.parents else Path(file.name)
+    shared = [o for o in overrides if not o.lstrip("+").startswith(("tracking", "cluster"))]
+    return shlex.join(["rlrepro", "run", shown.as_posix(), *shared])
+
+
+def run_stages(
+    stages: Sequence[str],
+    file: Path,
+    overrides: Sequence[str] = (),
+    out: Path = Path(),
+    workers: int | None = None,
+    fresh: bool = False,
+    cluster: str | None = None,
+) -> None:
+    # Each stage is imported when its turn comes: `plan` must be quick, and `report` must work
+    # in a fresh clone that lacks the experiment's environment and data.
+    experiment, folders = read_experiment(file, overrides), Folders(out, name_of(file))
+    if set(stages) - {"report"}:
+        from rlrepro.stages.planning import plan_of
+
+        plan = plan_of(experiment, file, overrides)
+    with _alone_on(folders):
+        if "plan" in stages:
+            from rlrepro.stages.plan import write_plan
+
+            write_plan(plan, out)
+        if {"train", "evaluate", "render"} & set(stages):
+            from rlrepro.runs.pool import open_pool
+
+            with open_pool(plan, state_folder(out), workers, cluster) as pool:
+                if "train" in stages:
+                    from rlrepro.stages.train import train
+
+                    train(plan, out, pool, fresh)
+                if "evaluate" in stages:
+                    from rlrepro.stages.evaluate import evaluate
+
+                    evaluate(plan, out, pool)
+                if "render" in stages:
+                    from rlrepro.stages.render import render
+
+                    render(plan, out, pool)
+        if "report" in stages:
+            from rlrepro.stages.report import report
+
+            report(experiment, folders, regenerating_command(file, overrides))
+        if "publish" in stages:
+            from rlrepro.stages.publish import publish
+
+            publish(plan, out)
+
+
+def run(
+    path: str | os.PathLike[str],
+    overrides: Sequence[str] = (),
+    out: str | os.PathLike[str] = ".",
+    *,
+    workers: int | None = None,
+) -> dict[str, Any]:
+    """Run every stage of the experiment in `path`, and give the content of its `summary.json`.
+
+    `overrides` are `KEY=VALUE` strings. Raises `InputError` before any training if the input is
+    bad, and `RunError` if a run fails.
+    """
+    file = Path(path)
+    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    run_stages(STAGES, file, overrides, Path(out), workers)
+    return dict(read_json(Folders(Path(out), name_of(file)).report / "summary.json"))

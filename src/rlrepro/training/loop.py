@@ -1,0 +1,241 @@
+"""The one training loop, for every algorithm and engine."""
+
+import math
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from rlrepro.agents.engine import CallbackStoppedError, Engine
+from rlrepro.agents.policy import Policy, policy_files
+from rlrepro.agents.schedules import Clock, schedules_of, smoothed_variance, value_at
+from rlrepro.agents.stock import StockEngine
+from rlrepro.environments.outcomes import Row, means, measured
+from rlrepro.environments.randomness import global_state, seed_globals, set_global_state
+from rlrepro.environments.shaping import ramp_factor
+from rlrepro.environments.training import TrainingEnvs
+from rlrepro.errors import DivergedError
+from rlrepro.evaluation.episodes import play
+from rlrepro.experiments.agent_settings import LearnerSettings
+from rlrepro.experiments.seeds import Stream, derive
+from rlrepro.experiments.settings import Settings
+from rlrepro.files import write_atomically
+from rlrepro.training import checkpoints
+from rlrepro.training.checkpoints import Best, Checkpoint, RunState
+from rlrepro.training.guards import check_update, weights_digest
+from rlrepro.training.logs import Logs, action_summary
+from rlrepro.training.progress import Progress
+
+UPDATE_ROWS = 1000
+DEFAULT_INTERVALS = 10
+
+
+@dataclass(frozen=True)
+class Ended:
+    status: str  # finished, stopped or diverged
+    note: str = ""
+
+
+def build(settings: Settings, seed: int, folder: Path) -> tuple[TrainingEnvs, Engine]:
+    agent_seed = derive(seed, Stream.AGENT)
+    seed_globals(agent_seed)
+    envs = TrainingEnvs(settings, seed, folder / "snapshots")
+    with ExitStack() as on_failure:
+        on_failure.callback(envs.close)
+        engine: Engine
+        if getattr(settings.agent, "engine", None) == "fused":
+            from rlrepro.agents.fused.engine import FusedEngine  # stock runs need no numba
+
+            engine = FusedEngine(settings, envs, agent_seed)
+        else:
+            engine = StockEngine(settings, envs, agent_seed)
+        on_failure.pop_all()
+    return envs, engine
+
+
+def train(settings: Settings, seed: int, folder: Path) -> Row:
+    """Train one run in `folder`, from its last checkpoint if it has one, and summarise it."""
+    progress = Progress(folder)
+    checkpoint = checkpoints.latest(folder, progress.say)
+    envs, engine = build(settings, seed, folder)
+    with closing(envs), closing(Logs(folder, checkpoint.log_sizes if checkpoint else {})) as logs:
+        run = Run(settings, seed, folder, envs, engine, logs, progress)
+        if checkpoint:
+            run.resume(checkpoint)
+        return run.finish(run.learn())
+
+
+class Run:
+    def __init__(
+        self,
+        settings: Settings,
+        seed: int,
+        folder: Path,
+        envs: TrainingEnvs,
+        engine: Engine,
+        logs: Logs,
+        progress: Progress,
+    ) -> None:
+        assert isinstance(settings.agent, LearnerSettings)
+        self.settings, self.agent, self.seed, self.folder = settings, settings.agent, seed, folder
+        self.envs, self.engine, self.logs, self.progress = envs, engine, logs, progress
+        self.schedules = schedules_of(settings.agent)
+        self.state = RunState()
+        progress.start(None)
+
+    def learn(self) -> Ended:
+        evaluation, finite = self.settings.evaluation, self.engine.weights()
+        while self.state.clock.progress < 1:
+            if self.progress.due:
+                self._show()
+            values = {name: value_at(s, self.state.clock) for name, s in self.schedules.items()}
+            try:
+                self.engine.collect(values, self.state.clock.progress)
+                diagnostics = self.engine.update()
+                if diagnostics:
+                    check_update(diagnostics, updated := self.engine.weights())
+                    finite = updated
+            except DivergedError as error:
+                self.engine.set_weights(finite)
+                return Ended("diverged", f"non-finite {error} at step {self.envs.state.steps}")
+            except CallbackStoppedError:
+                return Ended("stopped", "a callback returned False")
+            self._advance(diagnostics)
+            if diagnostics and self._passed("log", int(self.state.clock.progress * UPDATE_ROWS)):
+                self._log_update(diagnostics, values)
+            if self.state.clock.progress >= 1:
+                break
+            intervals = self._intervals(evaluation.every, evaluation.every_episodes)
+            if self._passed("validation", intervals) and self._validate():
+                return Ended("stopped", "validation reached the target")
+            if self._passed("checkpoint", self._intervals(self.settings.checkpoint_every)):
+                self._checkpoint()
+        return Ended("finished")
+
+    def _advance(self, diagnostics: Mapping[str, float]) -> None:
+        """Move the clock on, and log what the environments finished."""
+        done, clock, settings = self.envs.state, self.state.clock, self.settings
+        budgets = ((done.steps, settings.steps), (done.episodes, settings.episodes))
+        latest = diagnostics.get("explained_variance")
+        self.state.clock = Clock(
+            step=done.steps,
+            updates=clock.updates + bool(diagnostics),
+            progress=min(1.0, max(spent / budget for spent, budget in budgets if budget)),
+            explained_variance=smoothed_variance(self.agent, clock.explained_variance, latest),
+        )
+        if episodes := self.envs.episode_rows:
+            returns = self.state.recent_returns + [row["return"] for row in episodes]
+            self.state.recent_returns = returns[-100:]
+        for name, rows in (("episodes", episodes), ("stages", self.envs.stage_rows)):
+            self.logs.append(name, rows)
+            rows.clear()
+
+    def _intervals(self, steps: int | None, episodes: int | None = None) -> int:
+        if steps:
+            return self.envs.state.steps // steps
+        if episodes:
+            return self.envs.state.episodes // episodes
+        return int(self.state.clock.progress * DEFAULT_INTERVALS)
+
+    def _passed(self, job: str, intervals: int) -> bool:
+        """Whether another of a periodic job's intervals has gone by."""
+        passed = intervals > self.state.marks.get(job, 0)
+        self.state.marks[job] = intervals
+        return passed
+
+    def _log_update(self, diagnostics: Mapping[str, float], values: Mapping[str, float]) -> None:
+        clock, actions = self.state.clock, self.envs.state.recent_actions
+        row: Row = {"step": clock.step, "update": clock.updates}
+        row |= {name: float(v) for name, v in sorted(diagnostics.items()) if math.isfinite(v)}
+        for name, schedule in self.schedules.items():
+            if not isinstance(schedule, float):
+                row[f"schedule.{name}"] = values[name]
+        for name, term in self.settings.reward.terms.items():
+            if term.ramp:
+                row[f"schedule.ramp.{name}"] = ramp_factor(term.ramp, clock.step)
+        self.logs.append("updates", [row | action_summary(self.envs.action_space, actions)])
+        actions.clear()
+
+    def _show(self) -> None:
+        self.logs.flush()
+        clock, returns = self.state.clock, self.state.recent_returns
+        self.progress.write(clock.step, self.envs.state.episodes, clock.progress, returns)
+
+    def _policy_files(self) -> dict[str, bytes]:
+        scaler = self.envs.state.observation_scaler
+        return policy_files(self.engine, self.agent, scaler, self.state.clock.step)
+
+    def _validate(self) -> bool:
+        """Score the policy, keep it if it is the best so far, and say whether `stop` holds."""
+        evaluation, stop, state = self.settings.evaluation, self.settings.stop, self.state
+        if not evaluation.validation_episodes or state.validated == state.clock.step:
+            return False
+        scaler = self.envs.state.observation_scaler
+        policy = Policy(self.engine.actor(), scaler, evaluation.deterministic)
+        episodes = range(evaluation.validation_episodes)
+        scores = means(play(policy, self.settings, self.seed, Stream.VALIDATION, episodes))
+        state.validated = step = state.clock.step
+        self.logs.append(
+            "validation", [{"step": step, "episodes": self.envs.state.episodes} | scores]
+        )
+        if state.best is None or scores["return"] >= state.best.score:
+            state.best = Best(scores["return"], step, self._policy_files())
+        value = measured(scores, stop.metric) if stop else None
+        return stop is not None and value is not None and stop.holds(value)
+
+    def _keep_models(self) -> str:
+        """Write the latest and the best policy, and log the digest of the weights."""
+        step, latest = self.state.clock.step, self._policy_files()
+        folders = {self.folder: latest}
+        if self.state.best:
+            folders[self.folder / "best"] = self.state.best.files
+        if self.settings.snapshots or any(stage.self_play for stage in self.settings.curriculum):
+            folders[self.folder / "snapshots" / str(step)] = latest
+            self.envs.state.opponents.append(step)
+        for folder, files in folders.items():
+            for name, content in files.items():
+                write_atomically(folder / name, content)
+        digest = weights_digest(self.engine.weights())
+        self.logs.append("checkpoints", [{"step": step, "weights": digest}])
+        return digest
+
+    def _checkpoint(self) -> None:
+        self._keep_models()
+        saved = (self.envs.save(), self.engine.save(), global_state(), self.logs.secure())
+        checkpoints.save(self.folder, Checkpoint(self.state, *saved))
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        self.state = checkpoint.state
+        step = self.state.clock.step
+        self.progress.start(step)
+        self.progress.say(f"resumed from the checkpoint at step {step:,}")
+        if not self.envs.restore(checkpoint.envs):
+            self.state.exact = False
+            self.progress.say(
+                "the environment is not deterministic: replaying its episode did not arrive at "
+                "the saved observation. The run goes on from new episodes, marked as not exact"
+            )
+        self.engine.restore(checkpoint.engine)
+        set_global_state(checkpoint.generators)
+
+    def finish(self, ended: Ended) -> Row:
+        self._advance({})
+        if isinstance(self.engine, StockEngine):
+            self.engine.finish()
+        self._validate()
+        curriculum, clock, best = self.envs.state.curriculum, self.state.clock, self.state.best
+        if curriculum.declared:
+            self.logs.append("stages", [curriculum.row(clock.step, "end")])
+        digest = self._keep_models()
+        self.logs.secure()
+        self._show()
+        return {
+            "status": ended.status,
+            "note": ended.note,
+            "exact": self.state.exact,
+            "steps": clock.step,
+            "episodes": self.envs.state.episodes,
+            "updates": clock.updates,
+            "weights": digest,
+            "best_step": best.step if best else None,
+        }
