@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from rlrepro.analysis.convergence import Returns
 from rlrepro.analysis.curves import WINDOW
@@ -63,7 +62,8 @@ def reward_flip(returns: Returns) -> Iterator[Finding]:
         before, after = values[index - side : index], values[index + gap : index + gap + side]
         old, new = before.mean(), after.mean()
         one_sided = (before * old > 0).all() and (after * old < 0).all()
-        if one_sided and 1 / 3 < -new / old < 3 and abs(new - old) > 8 * before.std():
+        steady = before.std() < abs(old) / 4 and after.std() < abs(new) / 3
+        if one_sided and steady and 1 / 3 < -new / old < 3:
             turned = index + int(np.argmax(values[index:] * old < 0))
             evidence = f"the return jumped from {number(old)} to {number(new)}"
             # A quick learner can do the same, but only once it has left its starting level.
@@ -74,15 +74,16 @@ def reward_flip(returns: Returns) -> Iterator[Finding]:
 
 def outliers(returns: Returns) -> Iterator[Finding]:
     """Spans far from their neighbours by both Tukey's far fences and their z-score."""
-    residuals = returns.values - median_filter(returns.values, 2 * WINDOW + 1, mode="nearest")
-    far, scores = far_out(residuals, z_limit=4)
+    windows = np.lib.stride_tricks.sliding_window_view(returns.values, 5)
+    residuals = windows[:, 2] - np.median(windows[:, [0, 1, 3, 4]], axis=1)
+    far, scores = far_out(residuals, z_limit=5)
     if far.any():
         worst = int(np.argmax(np.abs(scores) * far))
         evidence = (
             f"{count(int(far.sum()), 'span')} beyond 3 IQR of the curve; the farthest has a "
-            f"return of {number(returns.values[worst])} (z = {scores[worst]:.1f})"
+            f"return of {number(returns.values[worst + 2])} (z = {scores[worst]:.1f})"
         )
-        yield finding("outlier", False, returns.steps[worst], evidence)
+        yield finding("outlier", False, returns.steps[worst + 2], evidence)
 
 
 def far_out(values: np.ndarray, z_limit: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,69 @@
+"""The report stage: from the tables in `results/NAME/` to `reports/NAME/`."""
+
+import logging
+from typing import Any
+
+from rlrepro.analysis.results import FORMAT, Results, load_results
+from rlrepro.analysis.summary import analyse
+from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.imports import imported
+from rlrepro.experiments.plan import Folders
+from rlrepro.experiments.schema import Experiment
+from rlrepro.files import read_json
+from rlrepro.reporting.section import Section
+from rlrepro.reporting.writing import write_index, write_report
+from rlrepro.visualization.static import report_style
+
+log = logging.getLogger(__name__)
+
+
+def report(experiment: Experiment, folders: Folders, command: str) -> dict[str, Any]:
+    """Write the report and the index, and return the summary. `command` regenerates the report."""
+    results = load_results(folders.results)
+    _check_match(experiment, results)
+    with report_style():
+        sections = [_section(path, results) for path in experiment.report.sections]
+    analysis = analyse(results, experiment)
+    summary = write_report(folders.report, analysis, command, sections, _preview(folders))
+    write_index(folders.report.parent)
+    log.info("%s", summary["answer"])
+    log.info("The report is %s, and index.html beside it.", folders.report / "README.md")
+    return summary
+
+
+def _check_match(experiment: Experiment, results: Results) -> None:
+    """The seeds belong to the hypothesis, so results of other seeds cannot judge it."""
+    again = "if the experiment has changed, run it again before its report"
+    named = [arm for claim in experiment.hypotheses for arm in (claim.treatment, claim.control)]
+    for arm in (*named, *(target.arm for target in experiment.targets)):
+        if arm not in results.settings:
+            raise InputError(
+                f"{results.folder} has no arm {arm!r} ({suggestion(arm, results.arms)}); {again}"
+            )
+    for arm in results.arms:
+        if sorted(results.per_seed(arm).index) != list(experiment.seeds):
+            raise InputError(
+                f"{results.folder} holds other seeds of {arm!r} than the experiment lists; {again}"
+            )
+
+
+def _section(path: str, results: Results) -> Section:
+    section = imported(path)(results)
+    if not isinstance(section, Section):
+        raise InputError(
+            f"report.sections: {path} returned a {type(section).__name__}, not a Section"
+        )
+    return section
+
+
+def _preview(folders: Folders) -> dict[str, Any]:
+    path = folders.report / "preview" / "videos.json"
+    if not path.is_file():
+        return {}
+    try:
+        preview = dict(read_json(path))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error}); render again") from error
+    if preview.get("format", FORMAT) > FORMAT:
+        raise InputError(f"{path} has format {preview['format']}; upgrade rlrepro to read it")
+    return preview

@@ -1,0 +1,206 @@
+"""Charts as Matplotlib figures, and figures as PNG and PDF files with stable bytes."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from PIL import Image
+
+from rlrepro.analysis.results import PALETTE
+from rlrepro.visualization import charts
+from rlrepro.visualization.charts import Chart, Panel, shortened
+
+WIDTH = 9.0  # inches, as are all lengths here
+CHARACTER = 0.075
+DPI = 100
+STYLE: dict[str, Any] = {
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.edgecolor": "#999999",
+    "axes.prop_cycle": cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 10,
+    "font.size": 9,
+    "grid.color": "#ECECEC",
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+}
+
+
+@contextmanager
+def report_style() -> Iterator[None]:
+    """The report's style, whatever the user's matplotlibrc says."""
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def draw(chart: Chart) -> Figure:
+    """Panels are placed by arithmetic, in a third of the time that a layout engine takes."""
+    columns = min(chart.columns, len(chart.panels))
+    rows = math.ceil(len(chart.panels) / columns)
+    labels = [shortened(arm) for arm in chart.legend]
+    per_line = int(WIDTH / (0.65 + CHARACTER * max(map(len, labels), default=0)))
+    legend_height = 0.2 * math.ceil(len(labels) / per_line) + 0.1
+    plot_height = max(_plot_height(panel, columns) for panel in chart.panels)
+    below = max(map(_room_below, chart.panels))
+    cell = 0.35 + plot_height + below
+    height = legend_height + rows * cell
+    # Users' names are text: a dollar sign must not start a formula.
+    with matplotlib.rc_context({"text.parse_math": False, "axes.titley": 1.0}):
+        figure = Figure(figsize=(WIDTH, round(height, 2)))
+        for index, panel in enumerate(chart.panels):
+            row, column = divmod(index, columns)
+            left = 0.75
+            if panel.rows:
+                left = 0.3 + CHARACTER * max(len(shortened(name)) for name in panel.rows)
+            x, y = column / columns + left / WIDTH, ((rows - 1 - row) * cell + below) / height
+            box = (x, y, 1 / columns - (left + 0.22) / WIDTH, plot_height / height)
+            _draw_panel(figure.add_axes(box), panel, chart)
+        if labels:
+            handles = [Line2D([], [], color=chart.colour(arm), lw=3) for arm in chart.legend]
+            figure.legend(handles, labels, loc="upper center", ncols=min(per_line, len(labels)))
+    return figure
+
+
+def export(figure: Figure) -> tuple[bytes, bytes]:
+    """A PNG of 256 colours, a third of the usual size, and a PDF with no date."""
+    figure.set_dpi(DPI)
+    canvas = FigureCanvasAgg(figure)
+    if figure.get_layout_engine() is not None:
+        # The last digits of a solved layout vary from one process to the next.
+        figure.draw_without_rendering()
+        figure.set_layout_engine("none")
+        for axes in figure.axes:
+            axes.set_position(tuple(np.round(axes.get_position(original=True).bounds, 4)))
+    canvas.draw()
+    png, pdf = io.BytesIO(), io.BytesIO()
+    picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(png, "PNG", optimize=True)
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return png.getvalue(), pdf.getvalue()
+
+
+def _plot_height(panel: Panel, columns: int) -> float:
+    if panel.rows:
+        return max(0.45, len(panel.rows) * (0.36 if len(panel.rows) <= 8 else 0.22))
+    return {1: 3.0, 2: 2.4}.get(columns, 1.55)
+
+
+def _room_below(panel: Panel) -> float:
+    names = [name for m in panel.marks if isinstance(m, charts.Heatmap) for name in m.columns]
+    return 0.5 + 0.045 * max((len(shortened(name)) for name in names), default=0)
+
+
+def _tick(value: float, _: int | None = None) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < 1e12:
+            return f"{value / size:g}{suffix}"
+    return f"{value:g}"
+
+
+def _draw_panel(axes: Axes, panel: Panel, chart: Chart) -> None:
+    width = axes.get_position().width * WIDTH
+    axes.set_title(shortened(panel.title, int((width + 0.2) / CHARACTER)))
+    axes.set_xlabel(shortened(panel.x_label, int((width + 0.4) / 0.065)))
+    axes.set_ylabel(shortened(panel.y_label))
+    axes.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
+    for axis, log, ticks in (
+        (axes.xaxis, panel.log_x, max(3, min(8, int(width * 1.8)))),
+        (axes.yaxis, panel.log_y, 5),
+    ):
+        if not log:
+            axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
+        axis.set_major_formatter(FuncFormatter(_tick))
+        axis.set_minor_locator(NullLocator())
+    labelled = 0
+    for mark in panel.marks:
+        _draw_mark(axes, mark, chart)
+        if isinstance(mark, charts.Rule) and mark.text:
+            place = (mark.x, 0.98 - 0.07 * (labelled % 4))
+            style: dict[str, Any] = {"va": "top", "size": 8, "color": chart.colour(mark.arm)}
+            axes.text(*place, f" {mark.text}", transform=axes.get_xaxis_transform(), **style)
+            labelled += 1
+    if panel.rows:
+        axes.set_yticks(range(len(panel.rows)), [shortened(name) for name in panel.rows])
+        axes.set_ylim(len(panel.rows) - 0.5, -0.5)
+        axes.grid(False, axis="y")
+    if panel.x_range:
+        axes.set_xlim(panel.x_range)
+    if panel.y_range:
+        axes.set_ylim(panel.y_range)
+
+
+def _draw_mark(axes: Axes, mark: charts.Mark, chart: Chart) -> None:
+    colour = chart.colour(getattr(mark, "arm", None))
+    match mark:
+        case charts.Line():
+            width, opacity, dashed = charts.STROKES[mark.stroke]
+            axes.plot(
+                mark.x,
+                mark.y,
+                color=colour,
+                linewidth=width,
+                alpha=opacity,
+                linestyle="--" if dashed else "-",
+                marker="." if len(mark.x) == 1 else "",
+                solid_capstyle="butt",
+                zorder=1.5 if mark.stroke == "seed" else 2,
+            )
+        case charts.Band():
+            axes.fill_between(mark.x, mark.low, mark.high, color=colour, alpha=0.16, linewidth=0)
+        case charts.Points():
+            shapes: dict[str, dict[str, Any]] = {
+                "seed": {"marker": "o", "ms": 4.5, "alpha": 0.7, "mew": 0},
+                "marked": {"marker": "x", "ms": 7, "mew": 1.6},
+                "mean": {"marker": "D", "ms": 5},
+            }
+            axes.plot(mark.x, mark.y, color=colour, linestyle="", **shapes[mark.shape])
+        case charts.Rule():
+            axes.axvline(mark.x, color=colour, linewidth=1, linestyle=":")
+        case charts.Region():
+            axes.axvspan(mark.low, mark.high, color=charts.AGREES, linewidth=0, zorder=0)
+        case charts.Box():
+            line = {"color": colour}
+            axes.bxp(
+                [dict(zip(("whislo", "q1", "med", "q3", "whishi"), mark.values, strict=True))],
+                [mark.row],
+                widths=0.5,
+                orientation="horizontal",
+                showfliers=False,
+                manage_ticks=False,
+                boxprops=line,
+                whiskerprops=line,
+                capprops=line,
+                medianprops={**line, "linewidth": 2},
+            )
+        case charts.Heatmap():
+            _draw_heatmap(axes, mark)
+
+
+def _draw_heatmap(axes: Axes, mark: charts.Heatmap) -> None:
+    rows, columns = mark.values.shape
+    edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
+    axes.pcolormesh(*edges, mark.values, cmap="RdBu", vmin=mark.low, vmax=mark.high)
+    names = [shortened(name) for name in mark.columns]
+    axes.set_xticks(range(columns), names, rotation=35, ha="right", rotation_mode="anchor")
+    axes.grid(False)
+    middle, reach = (mark.high + mark.low) / 2, (mark.high - mark.low) / 2
+    for (row, column), value in np.ndenumerate(mark.values):
+        if np.isfinite(value):
+            ink = "white" if abs(value - middle) > 0.6 * reach else "black"
+            size = 8 if columns <= 12 else 6
+            axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=size, color=ink)
