@@ -31,6 +31,7 @@ test: install
 
 repro: install
 	.venv/bin/dvc repro $(ARGS)
+	@.venv/bin/rlrepro add
 
 # uv keeps the pins that its output file already has. ARGS="--upgrade-package NAME" moves one.
 lock:
