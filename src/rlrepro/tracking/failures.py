@@ -1,0 +1,22 @@
+"""The one place where a tracker's failure becomes a warning."""
+
+import logging
+from collections.abc import Callable
+
+log = logging.getLogger(__name__)
+PUBLISH_LATER = "No run is affected, and `rlrepro publish` completes it later."
+
+
+def attempt(
+    tracker: str, work: Callable[[], object], advice: str = PUBLISH_LATER, quiet: bool = False
+) -> bool:
+    """Do `work`, and say whether it succeeded."""
+    try:
+        work()
+    except Exception as error:  # whatever a tracker raises, it must not cost a run
+        reason = str(error).strip().rstrip(".") or type(error).__name__
+        if not quiet:
+            log.warning("%s failed: %s. %s", tracker, reason, advice)
+        log.debug("The cause:", exc_info=True)
+        return False
+    return True

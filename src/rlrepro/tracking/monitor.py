@@ -1,0 +1,193 @@
+"""Follows runs while they train. It only reads the store, so it cannot change one."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+from rlrepro.experiments.plan import Plan
+from rlrepro.tracking.display import Show, display
+from rlrepro.tracking.failures import attempt
+from rlrepro.tracking.milestones import Milestones
+from rlrepro.tracking.notices import Notice, Webhook
+from rlrepro.tracking.status import (
+    State,
+    Status,
+    Watched,
+    in_words,
+    progress_report,
+    read_optional,
+    status_of,
+)
+from rlrepro.tracking.tensorboard_logs import LiveLogs
+from rlrepro.tracking.wandb_live import LiveRuns
+from rlrepro.tracking.wandb_runs import wandb_environment, wandb_mode
+
+__all__ = ["Watched", "Watcher", "monitor"]
+
+log = logging.getLogger(__name__)
+POLL_EVERY = 0.5  # seconds
+WANDB_WAIT = 60.0  # seconds that W&B gets after the last run
+HASTY_WAIT = 3.0  # the same after an interruption
+
+
+class Watcher:
+    """Takes the ends of runs from any thread. All other work happens in `follow`'s thread."""
+
+    def __init__(self, plan: Plan, runs: Sequence[Watched], home: Path, show: Show) -> None:
+        tracking = plan.experiment.tracking
+        self._name = plan.name
+        self._runs = {(run.arm, run.seed): run for run in runs}
+        self._show = show
+        self._ends: SimpleQueue[tuple[Watched, str | None] | None] = SimpleQueue()
+        # What an earlier command left is not news, and does not mean that the run is training.
+        self._seen = {run: read_optional(run.folder / "progress.json") for run in runs}
+        # A run that has finished before is being trained afresh.
+        self._statuses = {
+            run: status_of(run, "waiting", None if (run.folder / "run.json").exists() else seen)
+            for run, seen in self._seen.items()
+        }
+        self._messages: dict[Path, list[str]] = {}
+        self._unreadable: set[Watched] = set()
+        self._milestones = Milestones(plan)
+        self._start = time.monotonic()
+        self._report_every = tracking.report_every
+        self._report_due = self._start + tracking.report_every
+        self._logs = LiveLogs(home, plan.name) if tracking.tensorboard else None
+        self.wandb: LiveRuns | None = None
+        self.webhook: Webhook | None = None
+
+    def finished(self, arm: str, seed: int) -> None:
+        self._ends.put((self._runs[arm, seed], None))
+
+    def failed(self, arm: str, seed: int, message: str) -> None:
+        self._ends.put((self._runs[arm, seed], message))
+
+    def stop(self) -> None:
+        self._ends.put(None)
+
+    def follow(self) -> None:
+        """Until `stop`, with a last look at every run after it."""
+        due = 0.0
+        while True:
+            try:
+                end = self._ends.get(timeout=max(0.0, due - time.monotonic()))
+            except Empty:
+                self._poll()
+                due = time.monotonic() + POLL_EVERY
+                continue
+            if end is None:
+                return self._poll()
+            self._end(*end)
+
+    def conclude(self, interrupted: bool) -> None:
+        states = [status.state for status in self._statuses.values()]
+        failed = states.count("failed")
+        text = f"{states.count('finished')} of {len(states)} runs finished"
+        text += f" and {failed} failed" * bool(failed)
+        text += f" in {in_words(time.monotonic() - self._start)}"
+        if interrupted and not all(status.ended for status in self._statuses.values()):
+            self._notify(Notice("interrupted", f"interrupted; {text}", logging.WARNING))
+        else:
+            level = logging.WARNING if failed else logging.INFO
+            self._notify(Notice("completed", f"training is over; {text}", level))
+
+    def _poll(self) -> None:
+        for status in list(self._statuses.values()):
+            if not status.ended:
+                self._look(status.run, "training")
+        statuses = list(self._statuses.values())
+        for notice in self._milestones.of_experiment(statuses):
+            self._notify(notice)
+        if time.monotonic() >= self._report_due:
+            self._report_due = time.monotonic() + self._report_every
+            self._notify(Notice("report", f"progress report: {progress_report(statuses)}"))
+        self._show(statuses)
+
+    def _end(self, run: Watched, failure: str | None) -> None:
+        if failure is not None:
+            self._look(run, "failed")
+            self._notify(Notice("failed", f"{run} failed: {failure}", logging.ERROR, run))
+            return
+        self._look(run, "finished")
+        record = read_optional(run.folder / "run.json") or {}
+        if record.get("status") == "diverged":
+            text = f"{run} diverged: {record['note']}"
+            self._send(Notice("diverged", text, logging.WARNING, run))  # the stage logs it
+        elif record.get("steps"):
+            recent = self._statuses[run].recent_return
+            score = "" if recent is None else f", recent training return {recent:.4g}"
+            log.info("%s: %s finished at step %s%s", self._name, run, f"{record['steps']:,}", score)
+
+    def _look(self, run: Watched, state: State) -> None:
+        """One run's files may be unreadable, and the others are still followed."""
+        read = partial(self._read, run, state)
+        if not attempt(f"Following {run}", read, quiet=run in self._unreadable):
+            self._unreadable.add(run)
+            self._statuses[run] = Status(run, state)
+
+    def _read(self, run: Watched, state: State) -> None:
+        progress = read_optional(run.folder / "progress.json") or self._seen[run]
+        if progress != self._seen[run]:
+            self._seen[run] = progress
+            self._pass_on(run, progress["messages"])
+        elif state == "training":
+            return
+        self._statuses[run] = status = status_of(run, state, progress)
+        for notice in self._milestones.of_run(run):
+            self._notify(notice)
+        if self._logs and not attempt("TensorBoard", partial(self._logs.follow, status)):
+            self._logs = None
+        if self.wandb:
+            self.wandb.send(status)
+
+    def _pass_on(self, run: Watched, messages: list[str]) -> None:
+        """The list grows during an attempt, and starts anew with the next."""
+        told = self._messages.get(run.folder, [])
+        for message in messages[len(told) :] if messages[: len(told)] == told else messages:
+            log.info("%s: %s: %s", self._name, run, message)
+        self._messages[run.folder] = messages
+
+    def _notify(self, notice: Notice) -> None:
+        log.log(notice.level, "%s: %s", self._name, notice.text)
+        self._send(notice)
+
+    def _send(self, notice: Notice) -> None:
+        for receiver in (self.webhook, self.wandb):
+            if receiver:
+                receiver.send(notice)
+
+
+@contextmanager
+def monitor(plan: Plan, runs: Sequence[Watched], home: Path) -> Iterator[Watcher]:
+    """Show progress, notify and stream curves for the `runs` that the block trains."""
+    if not runs:
+        yield Watcher(plan, runs, home, lambda _: None)
+        return
+    tracking = plan.experiment.tracking
+    mode = wandb_mode(tracking)
+    interrupted = True
+    with ExitStack() as stack:
+        watcher = Watcher(plan, runs, home, stack.enter_context(display(plan.name)))
+        if mode == "online":
+            stack.enter_context(wandb_environment(home, mode))
+            watcher.wandb = live = LiveRuns(plan, home, runs[0])
+            stack.callback(lambda: live.close(HASTY_WAIT if interrupted else WANDB_WAIT))
+        if address := os.environ.get("RLREPRO_WEBHOOK") or tracking.webhook:
+            watcher.webhook = Webhook(address, plan.name)
+            stack.callback(watcher.webhook.close)
+        work = partial(attempt, "The progress display", watcher.follow)
+        thread = threading.Thread(target=work, name="monitor", daemon=True)
+        thread.start()
+        try:
+            yield watcher
+            interrupted = False
+        finally:
+            watcher.stop()
+            thread.join()
+            watcher.conclude(interrupted)

@@ -1,0 +1,32 @@
+"""What the stages have left of an experiment, gathered for the trackers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Video:
+    file: Path
+    caption: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One finished and tested run."""
+
+    arm: str
+    seed: int
+    folder: Path  # under runs/
+    stored: Path  # in the store, which may no longer hold it
+    record: dict[str, Any]  # run.json
+    scores: dict[str, float]  # by the names that trackers show
+    video: Video | None  # of the arm's median seed
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The experiment as a whole."""
+
+    summary: dict[str, Any]  # summary.json
+    figures: tuple[Path, ...]

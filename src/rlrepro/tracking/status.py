@@ -1,0 +1,141 @@
+"""How far the runs in the store have got, and how long the rest will take."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any, Literal
+
+from rlrepro.files import read_json
+
+State = Literal["waiting", "training", "paused", "finished", "failed"]
+
+
+@dataclass(frozen=True)
+class Watched:
+    """A run and its folder in the store, which may not exist yet."""
+
+    arm: str
+    seed: int
+    folder: Path
+
+    def __str__(self) -> str:
+        return f"arm {self.arm}, seed {self.seed}"
+
+
+@dataclass(frozen=True)
+class Status:
+    run: Watched
+    state: State = "waiting"
+    step: int = 0
+    progress: float = 0.0
+    rate: float = 0.0  # steps/s
+    recent_return: float | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ("finished", "failed")
+
+    @property
+    def duration(self) -> float | None:
+        """Seconds that the whole budget takes at the present rate."""
+        return self.step / self.progress / self.rate if self.progress and self.rate else None
+
+    @property
+    def seconds_left(self) -> float | None:
+        if self.state != "training" or self.duration is None:
+            return None
+        return self.duration * (1 - self.progress)
+
+
+def read_optional(path: Path) -> Any:
+    """A JSON file of the store, or None while it is absent or, on Windows, being replaced."""
+    try:
+        return read_json(path)
+    except (FileNotFoundError, PermissionError):
+        return None
+
+
+def status_of(run: Watched, state: State, progress: dict[str, Any] | None) -> Status:
+    """`progress` is the content of the run's progress.json, if any."""
+    if progress is None:
+        return Status(run, state)
+    return Status(
+        run, state, progress["step"], progress["progress"], progress["rate"], progress["return"]
+    )
+
+
+def share_done(statuses: Sequence[Status]) -> float:
+    return fmean(1.0 if status.ended else status.progress for status in statuses)
+
+
+def seconds_left(statuses: Sequence[Status]) -> float | None:
+    """Until all have ended, or None while nothing that trains has a measured speed.
+
+    Each waiting run goes to the worker that is free first, and takes as long as the measured runs
+    of its arm, or else of all arms.
+    """
+    distinct = list({status.run.folder: status for status in statuses}.values())
+    by_arm = defaultdict(list)
+    for status in distinct:
+        if status.duration is not None:
+            by_arm[status.run.arm].append(status.duration)
+    if not by_arm or not any(status.state == "training" for status in distinct):
+        return None
+    durations = {arm: fmean(measured) for arm, measured in by_arm.items()}
+    overall = fmean(durations.values())
+
+    def work(status: Status) -> float:
+        whole = status.duration or durations.get(status.run.arm, overall)
+        return whole * (1 - status.progress)
+
+    workers = [work(status) for status in distinct if status.state == "training"]
+    for status in distinct:
+        if status.state in ("waiting", "paused"):
+            workers[workers.index(min(workers))] += work(status)
+    return max(workers)
+
+
+def in_words(seconds: float) -> str:
+    """A duration, no more exactly than an estimate deserves.
+
+    >>> [in_words(seconds) for seconds in (0.2, 59.7, 200, 4000)]
+    ['0 s', '1 min 0 s', '3 min 20 s', '1 h 6 min']
+    """
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes >= 60:
+        return f"{minutes // 60} h {minutes % 60} min"
+    return f"{minutes} min {rest} s" if minutes else f"{rest} s"
+
+
+def headline(statuses: Sequence[Status]) -> str:
+    """Such as `40%, 3 of 10 runs finished, 2 training, about 1 min 5 s left`."""
+    states = Counter(status.state for status in statuses)
+    runs = "run" if len(statuses) == 1 else "runs"
+    parts = [
+        f"{int(100 * share_done(statuses))}%",
+        f"{states['finished']} of {len(statuses)} {runs} finished",
+    ]
+    parts += [
+        f"{states[state]} {state}" for state in ("training", "paused", "failed") if states[state]
+    ]
+    if (left := seconds_left(statuses)) is not None:
+        parts.append(f"about {in_words(left)} left")
+    return ", ".join(parts)
+
+
+def progress_report(statuses: Sequence[Status]) -> str:
+    """The headline, and a line for each arm."""
+    arms = defaultdict(list)
+    for status in statuses:
+        arms[status.run.arm].append(status)
+    lines = [headline(statuses)]
+    for arm, own in arms.items():
+        line = f"  {arm}: {int(100 * share_done(own))}%, {sum(s.step for s in own):,} steps"
+        if returns := [s.recent_return for s in own if s.recent_return is not None]:
+            line += f", recent training return {fmean(returns):.4g}"
+        if len(returns) > 1:
+            line += f" ({min(returns):.4g} to {max(returns):.4g} over {len(returns)} seeds)"
+        lines.append(line)
+    return "\n".join(lines)

@@ -1,0 +1,80 @@
+"""TensorBoard logs, in `tensorboard/NAME/ARM/SEED/` under the state folder.
+
+A run has one event file. Every writer starts a new one from the first step and removes the one
+before, so neither a resume nor a kill in the middle of a record doubles or drops a step.
+"""
+
+import io
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from rlrepro.files import value_digest, write_atomically
+from rlrepro.tracking.curves import Curves, Point
+from rlrepro.tracking.outcomes import Outcome
+from rlrepro.tracking.status import Status, Watched
+
+_EVENT_FILES = "events.out.tfevents.*"
+
+
+class LiveLogs:
+    """Appends the points of runs in training."""
+
+    def __init__(self, home: Path, experiment: str) -> None:
+        self._root = home / "tensorboard" / experiment
+        self._open: dict[Watched, tuple[Curves, Path]] = {}
+
+    def follow(self, status: Status) -> None:
+        run = status.run
+        if run not in self._open:
+            file = _start_file(self._root / run.arm / str(run.seed), "live", [])
+            self._open[run] = Curves(run.folder), file
+        curves, file = self._open.pop(run) if status.ended else self._open[run]
+        if points := curves.rest() if status.state == "finished" else curves.before(status.step):
+            with file.open("ab") as stream:
+                stream.write(_records(map(_event, points)))
+
+
+def publish_logs(home: Path, experiment: str, outcomes: Sequence[Outcome]) -> None:
+    """Write the curves and test scores of exactly these runs, unless they are there already."""
+    root = home / "tensorboard" / experiment
+    folders = {root / outcome.arm / str(outcome.seed): outcome for outcome in outcomes}
+    for file in list(root.glob(f"*/*/{_EVENT_FILES}")):
+        if file.parent not in folders:
+            file.unlink(missing_ok=True)
+    for folder, outcome in folders.items():
+        label = value_digest([outcome.record, outcome.scores])[:16]
+        if [file.suffix for file in folder.glob(_EVENT_FILES)] != [f".{label}"]:
+            test = Point(outcome.record["steps"], outcome.scores)
+            _start_file(folder, label, [*Curves(outcome.folder).rest(), test])
+
+
+def _start_file(folder: Path, label: str, points: Sequence[Point]) -> Path:
+    earlier = list(folder.glob(_EVENT_FILES))
+    file = folder / f"events.out.tfevents.{time.time_ns()}.{label}"
+    opening = [
+        Event(wall_time=time.time(), file_version="brain.Event:2"),
+        # Makes a TensorBoard that is running forget what it read from the earlier file.
+        Event(wall_time=time.time(), step=0, session_log=SessionLog(status=SessionLog.START)),
+    ]
+    write_atomically(file, _records([*opening, *map(_event, points)]))
+    for old in earlier:
+        old.unlink(missing_ok=True)
+    return file
+
+
+def _event(point: Point) -> Event:
+    values = [Summary.Value(tag=name, simple_value=value) for name, value in point.values.items()]
+    return Event(wall_time=time.time(), step=point.step, summary=Summary(value=values))
+
+
+def _records(events: Iterable[Event]) -> bytes:
+    buffer = io.BytesIO()
+    writer = RecordWriter(buffer)
+    for event in events:
+        writer.write(event.SerializeToString())
+    return buffer.getvalue()

@@ -1,0 +1,132 @@
+"""Opening an experiment's W&B runs, always under the same ids."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from rlrepro.errors import InputError
+from rlrepro.experiments.plan import Plan
+from rlrepro.experiments.schema import TrackingSettings
+from rlrepro.files import value_digest
+from rlrepro.tracking.curves import Point
+from rlrepro.tracking.status import Watched
+
+if TYPE_CHECKING:
+    from wandb import Run
+
+Mode = Literal["offline", "online", "disabled"]
+# W&B's own spellings of WANDB_MODE, the old ones included.
+_MODES: dict[str, Mode] = {
+    "offline": "offline",
+    "dryrun": "offline",
+    "online": "online",
+    "run": "online",
+    "disabled": "disabled",
+}
+INIT_TIMEOUT = 20.0  # seconds
+FINISH_TIMEOUT = 120.0
+
+
+def wandb_mode(tracking: TrackingSettings) -> Mode:
+    """WANDB_MODE if it is set, and otherwise the experiment's setting."""
+    chosen = os.environ.get("WANDB_MODE", "").strip().lower() or tracking.wandb
+    if chosen not in _MODES:
+        raise InputError(f"WANDB_MODE is {chosen!r}; set it to offline, online or disabled")
+    return _MODES[chosen]
+
+
+def destination(tracking: TrackingSettings) -> dict[str, Any]:
+    """The project and entity. W&B's own variables stand in for settings that the file omits."""
+    named = "project" in tracking.model_fields_set
+    return {
+        "project": tracking.project if named else os.getenv("WANDB_PROJECT", tracking.project),
+        "entity": tracking.entity or os.getenv("WANDB_ENTITY"),
+    }
+
+
+@contextmanager
+def wandb_environment(home: Path, mode: Mode) -> Iterator[None]:
+    """The settings that W&B takes only from the environment. The user's own values win."""
+    defaults = {
+        "WANDB_ERROR_REPORTING": "false",
+        "WANDB_DATA_DIR": str(home / "wandb" / "data"),
+        "WANDB_CACHE_DIR": str(home / "wandb" / "cache"),
+        "WANDB_SILENT": "true",
+    }
+    changes = {name: value for name, value in defaults.items() if name not in os.environ}
+    changes["WANDB_MODE"] = mode
+    before = {name: os.environ[name] for name in changes if name in os.environ}
+    os.environ.update(changes)
+    try:
+        yield
+    finally:
+        for name in changes:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+
+def run_id(experiment: str, run: Watched) -> str:
+    """Changes exactly when the run's curves may."""
+    return value_digest([experiment, run.arm, run.seed, run.folder.name])[:16]
+
+
+def describe_experiment(plan: Plan) -> dict[str, Any]:
+    """The question, hypotheses and targets, as configuration."""
+    stated = plan.experiment.model_dump(mode="json", include={"question", "hypotheses", "targets"})
+    return {"experiment": plan.name, **stated}
+
+
+def describe_run(plan: Plan, run: Watched) -> dict[str, Any]:
+    """The arguments of `wandb.init` for one arm and seed."""
+    settings = plan.arms[run.arm].settings.model_dump(mode="json")
+    return {
+        "id": run_id(plan.name, run),
+        "name": f"{run.arm}/{run.seed}",
+        "job_type": run.arm,
+        "config": {**describe_experiment(plan), "arm": run.arm, "seed": run.seed, **settings},
+    }
+
+
+def open_run(plan: Plan, home: Path, mode: Mode, description: dict[str, Any]) -> "Run":
+    """Start a W&B run. Online, continue the one with this id if the server has it."""
+    import wandb  # takes seconds, and offline training never needs it
+
+    if mode == "online" and not wandb.login(prompt=False, verify=False):
+        raise InputError("there is no API key; run `wandb login` or set WANDB_API_KEY")
+    claims = [hypothesis.claim for hypothesis in plan.experiment.hypotheses]
+    home.mkdir(parents=True, exist_ok=True)
+    return wandb.init(
+        **description,
+        **destination(plan.experiment.tracking),
+        group=plan.name,
+        notes="\n".join(filter(None, [plan.experiment.question, *claims])),
+        dir=home,
+        mode=mode,
+        resume="allow" if mode == "online" else None,
+        reinit="create_new",  # beside any run that the caller has open
+        settings=wandb.Settings(
+            silent=True,
+            console="off",
+            symlink=False,
+            init_timeout=INIT_TIMEOUT,
+            finish_timeout=FINISH_TIMEOUT,
+            finish_timeout_raises=True,
+            # The default interrupts the main thread, and so every run of the experiment.
+            stop_fn=lambda: None,
+            # This process does not train, so what W&B would record of it misleads. Its system
+            # monitor would also look for a cloud's metadata service.
+            x_disable_stats=True,
+            x_disable_meta=True,
+            x_disable_machine_info=True,
+            x_save_requirements=False,
+            disable_git=True,
+            save_code=False,
+        ),
+    )
+
+
+def log_points(run: "Run", points: Iterable[Point]) -> None:
+    for point in points:
+        run.log(dict(point.values), step=point.step, commit=True)
