@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import rlrepro
-from rlrepro.cli import stages, upkeep
+from rlrepro.cli import doctor, init, stages, upkeep
 from rlrepro.errors import InputError, RunError
 
 app = typer.Typer(
@@ -20,9 +20,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
+    init.init,
     stages.run,
     upkeep.add,
     upkeep.verify,
+    doctor.doctor,
     upkeep.gc,
 ):
     app.command()(command)
