@@ -11,7 +11,7 @@ DOCK = 0.05  # half its width; the canal runs from -1 to 1
 AT_REST = 0.005  # the highest speed that counts as docked
 
 
-class Docking(gym.Env[np.ndarray, int]):
+class Docking(gym.Env):
     """Actions: 0 pushes left, 1 drifts, 2 pushes right. Each step costs the distance left."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 15}
@@ -21,7 +21,7 @@ class Docking(gym.Env[np.ndarray, int]):
         self.speedometer = speedometer
         self.render_mode = render_mode
         self.observation_space = gym.spaces.Box(-np.inf, np.inf, (2,), np.float32)
-        self.action_space = gym.spaces.Discrete(3)  # type: ignore[assignment]
+        self.action_space = gym.spaces.Discrete(3)
         self.position = self.speed = 0.0
         self.fuel = 0
 
@@ -58,4 +58,4 @@ class Docking(gym.Env[np.ndarray, int]):
         return np.asarray(image)
 
 
-gym.register("Docking-v0", Docking, max_episode_steps=100, reward_threshold=0)
+gym.register("Docking-v0", f"{__name__}:Docking", max_episode_steps=100, reward_threshold=0)
