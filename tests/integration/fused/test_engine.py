@@ -10,6 +10,8 @@ from fused_envs import ACTIONS, Echo, build, echo, train
 from rlrepro.agents.fused.engine import fused_actor
 from rlrepro.errors import DivergedError
 
+pytestmark = pytest.mark.filterwarnings("ignore:You have specified a mini-batch size")
+
 
 def value_at(engine, observation):
     return engine.model.networks.value(np.array([[observation]], np.float32))[0, 0]
@@ -104,7 +106,8 @@ def test_weights_are_a_copy_in_the_order_of_torch():
     "change",
     [
         {"n_steps": 33},
-        {"batch_size": 1},
+        {"batch_size": 1, "normalize_advantage": False},
+        {"batch_size": 48},
         {"n_epochs": 3},
         {"gamma": 0.5},
         {"vf_coef": 5},

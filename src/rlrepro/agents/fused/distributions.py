@@ -205,8 +205,6 @@ class Gaussian:
 
     def mode(self, outputs: Floats, actions: Floats) -> None:
         actions[:] = outputs[:, : self.dimensions]
-        if np.isnan(actions).any():
-            raise DivergedError("action")
 
     def in_space(self, actions: Floats) -> NDArray[Any]:
         clipped = np.minimum(np.maximum(actions, self._low), self._high)

@@ -1,26 +1,24 @@
 """The fused PPO as the training loop and the evaluation see it."""
 
 import pickle
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from stable_baselines3 import PPO
-from stable_baselines3.common.utils import FloatSchedule
-from torch import nn
+from stable_baselines3.common.utils import ConstantSchedule
 
 from rlrepro.agents.engine import Actor
 from rlrepro.agents.fused.elementary import Floats
 from rlrepro.agents.fused.networks import ActorCritic
 from rlrepro.agents.fused.ppo import FusedPPO
 from rlrepro.agents.fused.rollout import Rollout, collect_rollout
+from rlrepro.agents.models import build_model
 from rlrepro.agents.spaces import SpacesOnly
 from rlrepro.environments.training import TrainingEnvs
-from rlrepro.experiments.agent_settings import PPOSettings, Schedule
+from rlrepro.experiments.agent_settings import PPOSettings
 from rlrepro.experiments.settings import Settings
 
-_ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}
 # The counters, and the latest scheduled values: a model saved straight after a resume holds them.
 _RESUMED = (
     "adam_steps",
@@ -62,36 +60,16 @@ def fused_actor(model: PPO) -> Actor:
     return FusedActor(ActorCritic(model.policy))
 
 
-def _build_model(agent: PPOSettings, envs: TrainingEnvs, seed: int) -> FusedPPO:
-    # `collect` sets what is scheduled before anything reads it.
-    arguments = {
-        name: value
-        for name, value in agent.hyperparameters().items()
-        if not isinstance(value, Schedule) and name != "clip_range_vf"
-    }
-    # A minibatch of one step is never standardised. PPO's constructor wants that said.
-    arguments["normalize_advantage"] &= min(agent.batch_size, agent.n_steps * envs.n_envs) > 1
-    policy_kwargs = dict(agent.policy_kwargs)
-    if "activation_fn" in policy_kwargs:
-        policy_kwargs["activation_fn"] = _ACTIVATIONS[policy_kwargs["activation_fn"]]
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "You have specified a mini-batch size")
-        return FusedPPO(
-            "MlpPolicy",
-            SpacesOnly(envs.observation_space, envs.action_space, envs.n_envs),
-            policy_kwargs=policy_kwargs,
-            seed=seed,
-            device="cpu",
-            **arguments,
-        )
-
-
 class FusedEngine:
     """The `Engine` for PPO with an MLP policy."""
 
     def __init__(self, settings: Settings, envs: TrainingEnvs, seed: int) -> None:
         assert isinstance(settings.agent, PPOSettings)
-        self.model = _build_model(settings.agent, envs, seed)
+        fused = {"algorithm": f"{FusedPPO.__module__}:{FusedPPO.__name__}", "device": "cpu"}
+        spaces = SpacesOnly(envs.observation_space, envs.action_space, envs.n_envs)
+        model = build_model(settings.agent.model_copy(update=fused), spaces, seed, settings.steps)
+        assert isinstance(model, FusedPPO)
+        self.model: FusedPPO = model
         self._envs = envs
         self._weights = list(self.model.networks.views(self.model.networks.parameters).values())
         self._rollout: Rollout
@@ -99,8 +77,9 @@ class FusedEngine:
     def collect(self, values: Mapping[str, float], progress: float) -> None:
         model = self.model
         for name, value in values.items():
-            setattr(model, name, FloatSchedule(value) if name.startswith("clip_range") else value)
-        model.lr_schedule = FloatSchedule(model.learning_rate)
+            is_function = name.startswith("clip_range")
+            setattr(model, name, ConstantSchedule(value) if is_function else value)
+        model.lr_schedule = ConstantSchedule(values["learning_rate"])
         model._current_progress_remaining = 1 - progress
         self._rollout = collect_rollout(
             model.networks,
