@@ -18,7 +18,7 @@ import torch
 from gymnasium import spaces
 from stable_baselines3.common.save_util import is_json_serializable, recursive_getattr
 
-from rlrepro.environments.building import parts_of
+from rlrepro.environments.spaces import parts_of
 
 # Loading builds the schedules again, and the rest is the state of a run rather than of a model.
 _LEFT_OUT = {
@@ -62,13 +62,14 @@ def _entry(value: Any) -> Any:
     return {":serialized:": base64.b64encode(file.getvalue()).decode()}
 
 
-def model_zip(model: Any) -> bytes:
+def model_zip(model: Any, extra: dict[str, Any]) -> bytes:
+    """`extra` becomes attributes of the loaded model."""
     state_dicts, variables = model._get_torch_save_params()
     left_out = {*_LEFT_OUT, *model._excluded_save_params()}
     left_out |= {name.split(".")[0] for name in state_dicts + variables}
     data = {
         name: value(1.0) if name.startswith("clip_range") and callable(value) else value
-        for name, value in vars(model).items()
+        for name, value in (vars(model) | extra).items()
         if name not in left_out and not name.startswith("_last_")
     }
     files = {

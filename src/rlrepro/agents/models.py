@@ -14,7 +14,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
 from rlrepro.agents.schedules import Clock, schedules_of, value_at
-from rlrepro.environments.building import Space, is_image
+from rlrepro.environments.spaces import Space, is_image
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ALGORITHMS, ActionNoise, LearnerSettings
 from rlrepro.experiments.imports import imported

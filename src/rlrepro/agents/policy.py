@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from rlrepro.agents.archive import model_zip
 from rlrepro.agents.engine import Actor, Engine
@@ -12,8 +13,11 @@ from rlrepro.agents.models import algorithm_class
 from rlrepro.agents.stock import StockActor
 from rlrepro.environments.building import Env
 from rlrepro.environments.normalization import ObservationScaler
+from rlrepro.environments.outcomes import require_finite
 from rlrepro.environments.randomness import globals_preserved
-from rlrepro.errors import InputError
+from rlrepro.environments.spaces import Translation
+from rlrepro.environments.training import TrainingEnvs
+from rlrepro.errors import DivergedError, InputError
 from rlrepro.experiments.agent_settings import LearnerSettings
 from rlrepro.experiments.imports import search_working_folder
 from rlrepro.files import read_versioned
@@ -22,8 +26,11 @@ from rlrepro.files import read_versioned
 class Policy:
     """Call it with one of the environment's own observations, and it gives an action."""
 
-    def __init__(self, actor: Actor, scaler: ObservationScaler, deterministic: bool) -> None:
-        self._actor, self._scaler, self._deterministic = actor, scaler, deterministic
+    def __init__(
+        self, actor: Actor, own: Translation, scaler: ObservationScaler, deterministic: bool
+    ) -> None:
+        self._actor, self._own, self._scaler = actor, own, scaler
+        self._deterministic = deterministic
 
     def reset(self, env: Env | None = None, seed: int = 0) -> None:
         """Begin an episode. It matters for recurrent policies, action masks and sampling."""
@@ -32,23 +39,33 @@ class Policy:
             self._actor.masks = env.get_wrapper_attr("action_masks")
 
     def __call__(self, observation: Any) -> Any:
-        action = self._actor.act(self._scaler(observation), self._deterministic)
-        if isinstance(action, np.ndarray) and action.dtype.kind == "f":
-            action[np.isnan(action)] = 0  # the last finite weights of a diverged run can overflow
-        return action
+        seen = self._scaler(self._own.observation(observation))
+        try:
+            chosen = self._actor.act(seen, self._deterministic)
+        except DivergedError:
+            # The last finite weights of a diverged run can still overflow. It must be scored all
+            # the same, so it takes the action nearest to zero.
+            require_finite(observation, "observation")
+            space: Any = self._own.agent_actions
+            chosen = np.zeros(space.shape, space.dtype)[()]
+            if isinstance(space, spaces.Box):
+                chosen = np.clip(chosen, space.low, space.high)
+        return self._own.action(chosen)
 
 
-def policy_files(
-    engine: Engine, agent: LearnerSettings, scaler: ObservationScaler, step: int
-) -> dict[str, bytes]:
+def policy_files(engine: Engine, agent: LearnerSettings, envs: TrainingEnvs) -> dict[str, bytes]:
     description = {
         "format": 1,
         "algorithm": agent.algorithm,
         "engine": agent.engine,
-        "step": step,
-        "normalization": scaler.as_json(),
+        "step": envs.state.steps,
+        "normalization": envs.state.observation_scaler.as_json(),
     }
-    return {"model.zip": model_zip(engine.model), "policy.json": json.dumps(description).encode()}
+    own = envs.translation
+    extra = {"env_observation_space": own.observations} if own.flattens else {}
+    extra |= {"env_action_space": own.actions} if own.shifts else {}
+    model = model_zip(engine.model, extra)
+    return {"model.zip": model, "policy.json": json.dumps(description).encode()}
 
 
 def load(folder: str | Path, deterministic: bool = True, device: str = "cpu") -> Policy:
@@ -73,4 +90,9 @@ def load(folder: str | Path, deterministic: bool = True, device: str = "cpu") ->
         actor = fused_actor(model)
     else:
         actor = StockActor(model)
-    return Policy(actor, ObservationScaler.from_json(description["normalization"]), deterministic)
+    own = Translation(
+        getattr(model, "env_observation_space", model.observation_space),
+        getattr(model, "env_action_space", model.action_space),
+    )
+    scaler = ObservationScaler.from_json(description["normalization"])
+    return Policy(actor, own, scaler, deterministic)

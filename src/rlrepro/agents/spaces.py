@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from stable_baselines3.common.vec_env import VecEnv
 
-from rlrepro.environments.building import Space
+from rlrepro.environments.spaces import Space
 
 
 class SpacesOnly(VecEnv):

@@ -44,6 +44,8 @@ class StockActor:
             action, self._memory = self._model.policy.predict(
                 observation, self._memory, deterministic=deterministic, **masks
             )
+        if not np.isfinite(action).all():
+            raise DivergedError("action")
         return action.item() if action.shape == () else action
 
 

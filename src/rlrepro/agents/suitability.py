@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rlrepro.environments.building import Space, is_image, parts_of
+from rlrepro.environments.spaces import Space, Translation, is_image, parts_of
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ALGORITHMS, LearnerSettings, PPOSettings
 
@@ -83,13 +83,16 @@ def _beyond_fused(agent: LearnerSettings, observations: Space, actions: Space) -
     return " or ".join(name for name, lacking in lacks.items() if lacking)
 
 
-def settled(
-    agent: LearnerSettings, observations: Space, actions: Space
-) -> tuple[LearnerSettings, str]:
+def settled(agent: LearnerSettings, own: Translation) -> tuple[LearnerSettings, str]:
     """The agent with its engine chosen, and why `auto` passed over the fused one.
 
     Raises `InputError`, with a message that starts at the key under `agent`.
     """
+    if not own.observations.is_np_flattenable:
+        raise InputError(
+            f"algorithm: the observations {own.observations} vary in size; pad them in a wrapper"
+        )
+    observations, actions = own.agent_observations, own.agent_actions
     _check(agent, actions)
     activation = str(agent.policy_kwargs.get("activation_fn", "")).lower()
     activation = activation.replace(":", ".").removeprefix("torch.").removeprefix("nn.")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from rlrepro.environments.building import Space
+from rlrepro.environments.spaces import Space
 from rlrepro.errors import EnvironmentFaultError
 
 

@@ -4,7 +4,10 @@ import copy
 from collections.abc import Sequence
 from typing import Any
 
-from rlrepro.environments.building import Space, make_env
+from gymnasium.wrappers import TransformAction, TransformObservation
+
+from rlrepro.environments.building import Env, make_env
+from rlrepro.environments.spaces import Translation
 from rlrepro.experiments.settings import EnvSettings
 from rlrepro.processes import Child
 
@@ -14,18 +17,24 @@ Transition = tuple[Any, Any, bool, bool, dict[str, Any]]
 class Copies:
     def __init__(self, settings: EnvSettings, count: int, kwargs: dict[str, Any]) -> None:
         self._settings = settings
-        self._envs = [make_env(settings.changed({"kwargs": kwargs})) for _ in range(count)]
+        self._envs = [self._make(kwargs) for _ in range(count)]
         self._kwargs = [kwargs] * count
 
-    def spaces(self) -> tuple[Space, Space]:
-        env = self._envs[0]
-        return copy.deepcopy((env.observation_space, env.action_space))
+    def _make(self, kwargs: dict[str, Any]) -> Env:
+        env = make_env(self._settings.changed({"kwargs": kwargs}))
+        self._translation = own = Translation(env.observation_space, env.action_space)
+        if own.flattens:
+            env = TransformObservation(env, own.observation, own.agent_observations)
+        return TransformAction(env, own.action, own.agent_actions) if own.shifts else env
+
+    def translation(self) -> Translation:
+        return copy.deepcopy(self._translation)
 
     def reset(self, index: int, seed: int, kwargs: dict[str, Any], options: dict[str, Any]) -> Any:
         """Start an episode, in a new environment if the constructor's arguments have changed."""
         if kwargs != self._kwargs[index]:
             self._envs[index].close()
-            self._envs[index] = make_env(self._settings.changed({"kwargs": kwargs}))
+            self._envs[index] = self._make(kwargs)
             self._kwargs[index] = kwargs
         return self._envs[index].reset(seed=seed, options=copy.deepcopy(options) or None)[0]
 
@@ -84,8 +93,8 @@ class RemoteCopies:
             for place in range(len(share))
         ]
 
-    def spaces(self) -> tuple[Space, Space]:
-        return self._children[0].call("spaces")
+    def translation(self) -> Translation:
+        return self._children[0].call("translation")
 
     def step(self, actions: Sequence[Any]) -> list[Transition]:
         for child, share in zip(self._children, self._shares, strict=True):

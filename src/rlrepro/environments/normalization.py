@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from rlrepro.environments.building import Space, is_image, parts_of
+from rlrepro.environments.spaces import Space, is_image, parts_of
 from rlrepro.experiments.settings import NormalizeSettings
 
 EPSILON = 1e-8

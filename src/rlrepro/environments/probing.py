@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import gymnasium as gym
 
-from rlrepro.environments.building import Space, make_env, reset_options
+from rlrepro.environments.building import make_env, reset_options
 from rlrepro.environments.outcomes import means, outcome
+from rlrepro.environments.spaces import Translation
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.settings import EnvSettings
 
@@ -16,16 +17,15 @@ PROBE_STEPS = 5000
 
 @dataclass(frozen=True)
 class Facts:
-    observation_space: Space
-    action_space: Space
+    spaces: Translation
     threshold: float | None
     entry_point: str | None  # the import path of its class
 
 
-def facts_of(settings: EnvSettings, for_agent: bool) -> Facts:
+def facts_of(settings: EnvSettings) -> Facts:
     """Raises `InputError`, with a message that starts at the key under `env`."""
     try:
-        env = make_env(settings, for_agent=for_agent)
+        env = make_env(settings)
     except gym.error.UnregisteredEnv as error:
         advice = suggestion(settings.id.rpartition(":")[2], gym.registry)
         if not advice.startswith("did"):
@@ -42,12 +42,14 @@ def facts_of(settings: EnvSettings, for_agent: bool) -> Facts:
         entry = spec.entry_point
         if entry is not None and not isinstance(entry, str):
             entry = f"{entry.__module__}:{getattr(entry, '__name__', '')}"
-        return Facts(env.observation_space, env.action_space, spec.reward_threshold, entry)
+        return Facts(
+            Translation(env.observation_space, env.action_space), spec.reward_threshold, entry
+        )
 
 
 def reported_measures(settings: EnvSettings) -> set[str] | None:
     """What one random episode measures, or None if it does not end soon or cannot be played."""
-    with closing(make_env(settings, for_agent=False)) as env:
+    with closing(make_env(settings)) as env:
         actions = copy.deepcopy(env.action_space)
         actions.seed(0)
         try:

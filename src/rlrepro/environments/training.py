@@ -73,7 +73,9 @@ class TrainingEnvs:
         curriculum = Curriculum(settings.curriculum)
         kind = RemoteCopies if settings.env.processes else Copies
         self.copies = kind(settings.env, count, curriculum.stages[0].kwargs)
-        self.observation_space, self.action_space = self.copies.spaces()
+        self.translation = self.copies.translation()
+        self.observation_space = self.translation.agent_observations
+        self.action_space = self.translation.agent_actions
         self._shaper = Shaper(settings.reward.terms)
         self._shaped = settings.reward != RewardSettings()
         self.state = EnvState(

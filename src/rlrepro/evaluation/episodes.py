@@ -40,7 +40,7 @@ def play(
     with globals_preserved():
         seed_globals(derive(run_seed, stream, env=2))
         with pulse:
-            env = make_env(env_settings, for_agent=settings.learns, render=watch is not None)
+            env = make_env(env_settings, render=watch is not None)
         with closing(env):
             for episode in episodes:
                 own_seed = derive(run_seed, stream, env=1, episode=episode)

@@ -28,8 +28,8 @@ class Failure:
 
 
 class Worker:
-    def __init__(self, cwd: Path) -> None:
-        self._cwd = cwd
+    def __init__(self, cwd: Path, dismissed: threading.Event) -> None:
+        self._cwd, self._dismissed = cwd, dismissed
         self._child: Child | None = None
         self._stalled = False
 
@@ -57,6 +57,8 @@ class Worker:
         done, self._stalled = threading.Event(), False
         try:
             child = self._child if self._child and self._child.alive else self._start()
+            if self._dismissed.is_set():  # while it was starting
+                raise RunError("the command was stopped")
             watch = (child, task.stall_timeout, done)
             threading.Thread(target=self._watch, args=watch, daemon=True).start()
             return child.call("perform", task.function, task.args)
@@ -88,13 +90,15 @@ class Crew:
     """A worker for each thread that asks, kept so that torch is imported once, not once a run."""
 
     def __init__(self, cwd: Path) -> None:
-        self._cwd = cwd
+        self._cwd, self._dismissed = cwd, threading.Event()
         self._workers: dict[int, Worker] = {}
 
     def perform(self, task: Task) -> Any:
-        return self._workers.setdefault(threading.get_ident(), Worker(self._cwd)).perform(task)
+        hired = Worker(self._cwd, self._dismissed)
+        return self._workers.setdefault(threading.get_ident(), hired).perform(task)
 
     def kill(self) -> None:
+        self._dismissed.set()
         for worker in list(self._workers.values()):
             worker.kill()
 

@@ -31,13 +31,12 @@ class _Probe:
     """Builds each distinct environment once, however many arms share it."""
 
     def __init__(self) -> None:
-        self._facts: dict[tuple[str, bool], Facts] = {}
+        self._facts: dict[str, Facts] = {}
         self._measures: dict[str, set[str] | None] = {}
 
-    def facts(self, env: EnvSettings, for_agent: bool) -> Facts:
-        key = (env.model_dump_json(), for_agent)
-        if key not in self._facts:
-            self._facts[key] = facts_of(env, for_agent)
+    def facts(self, env: EnvSettings) -> Facts:
+        if (key := env.model_dump_json()) not in self._facts:
+            self._facts[key] = facts_of(env)
         return self._facts[key]
 
     def check_metric(self, metric: str, settings: Settings, env: EnvSettings) -> None:
@@ -79,10 +78,10 @@ def _check_other_envs(settings: Settings, facts: Facts, probe: _Probe, where: st
         others[f"curriculum.{place}"] = settings.env.changed({"kwargs": stage.kwargs})
     for key, env in others.items():
         with _at(f"{where}: {key}."):
-            other = probe.facts(env, settings.learns)
-        seen, trained = other.observation_space, facts.observation_space
+            other = probe.facts(env).spaces
+        seen, trained = other.observations, facts.spaces.observations
         alike = type(seen) is type(trained) and seen.shape == trained.shape
-        if settings.learns and not (alike and other.action_space == facts.action_space):
+        if settings.learns and not (alike and other.actions == facts.spaces.actions):
             raise InputError(f"{where}: {key}: it changes the spaces; keep those of training")
 
 
@@ -103,11 +102,11 @@ def _arm(
     name: str, settings: Settings, experiment: Experiment, probe: _Probe, inputs: dict[str, str]
 ) -> tuple[Arm, list[Path]]:
     with _at(f"{_written(experiment, name, 'env')}."):
-        facts = probe.facts(settings.env, settings.learns)
+        facts = probe.facts(settings.env)
     agent, reason = settings.agent, ""
     if isinstance(agent, LearnerSettings):
         with _at(f"{_written(experiment, name, 'agent')}."):
-            agent, reason = settled(agent, facts.observation_space, facts.action_space)
+            agent, reason = settled(agent, facts.spaces)
     evaluation = settings.evaluation
     if evaluation.threshold is None and facts.threshold is not None:
         evaluation = evaluation.model_copy(update={"threshold": float(facts.threshold)})
@@ -116,7 +115,7 @@ def _arm(
     _check_training_metrics(settings, probe, f"arms.{name}")
 
     def entry_points(*envs: EnvSettings) -> list[str]:
-        return list(filter(None, (probe.facts(e, settings.learns).entry_point for e in envs)))
+        return list(filter(None, (probe.facts(e).entry_point for e in envs)))
 
     with _at(f"arms.{name}: "):
         trained = entry_points(settings.env, settings.validation_env)

@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from rlrepro.environments.building import Space
 from rlrepro.environments.outcomes import Row
+from rlrepro.environments.spaces import Space
 
 NAMES = ("episodes", "updates", "validation", "stages", "checkpoints")
 MAX_ACTION_COLUMNS = 128

@@ -161,17 +161,15 @@ class Run:
         clock, returns = self.state.clock, self.state.recent_returns
         self.progress.write(clock.step, self.envs.state.episodes, clock.progress, returns)
 
-    def _policy_files(self) -> dict[str, bytes]:
-        scaler = self.envs.state.observation_scaler
-        return policy_files(self.engine, self.agent, scaler, self.state.clock.step)
-
     def _validate(self) -> bool:
         """Score the policy, keep it if it is the best so far, and say whether `stop` holds."""
         evaluation, stop, state = self.settings.evaluation, self.settings.stop, self.state
         if not evaluation.validation_episodes or state.validated == state.clock.step:
             return False
         scaler = self.envs.state.observation_scaler
-        policy = Policy(self.engine.actor(), scaler, evaluation.deterministic)
+        policy = Policy(
+            self.engine.actor(), self.envs.translation, scaler, evaluation.deterministic
+        )
         episodes = range(evaluation.validation_episodes)
         scores = means(play(policy, self.settings, self.seed, Stream.VALIDATION, episodes))
         state.validated = step = state.clock.step
@@ -179,13 +177,15 @@ class Run:
             "validation", [{"step": step, "episodes": self.envs.state.episodes} | scores]
         )
         if state.best is None or scores["return"] >= state.best.score:
-            state.best = Best(scores["return"], step, self._policy_files())
+            state.best = Best(
+                scores["return"], step, policy_files(self.engine, self.agent, self.envs)
+            )
         value = measured(scores, stop.metric) if stop else None
         return stop is not None and value is not None and stop.holds(value)
 
     def _keep_models(self) -> str:
         """Write the latest and the best policy, and log the digest of the weights."""
-        step, latest = self.state.clock.step, self._policy_files()
+        step, latest = self.state.clock.step, policy_files(self.engine, self.agent, self.envs)
         folders = {self.folder: latest}
         if self.state.best:
             folders[self.folder / "best"] = self.state.best.files

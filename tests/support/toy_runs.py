@@ -1,0 +1,99 @@
+"""Small experiments, and ways to run them in this process or as a user does."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from rlrepro.experiments.fields import merged
+from rlrepro.experiments.schema import Experiment
+from rlrepro.files import read_rows
+from rlrepro.stages.planning import plan_of
+
+ROOT = Path(__file__).parents[2]
+SEARCH_PATH = os.pathsep.join(map(str, (ROOT / "src", ROOT / "tests" / "support")))
+BASE = {
+    "env": {"id": "toy_envs:Walk-v0", "n_envs": 2},
+    "agent": {"policy_kwargs": {"net_arch": [8]}},
+    "steps": 320,
+    "checkpoint_every": 64,
+    "evaluation": {"episodes": 4, "every": 96, "validation_episodes": 2},
+}
+_PPO = {"n_steps": 16, "batch_size": 16, "n_epochs": 2}
+_REPLAY = {"batch_size": 8, "learning_starts": 20, "train_freq": 4}
+_BOX = {"kwargs": {"actions": "box"}}
+ALGORITHMS = {
+    "fused": {"agent": {"engine": "fused", **_PPO}},
+    "ppo": {"agent": {"engine": "sb3", **_PPO}},
+    "a2c": {"agent": {"algorithm": "a2c"}},
+    "dqn": {"agent": {"algorithm": "dqn", "target_update_interval": 20, **_REPLAY}},
+    "sac": {"agent": {"algorithm": "sac", **_REPLAY}, "env": _BOX},
+    "td3": {
+        "agent": {"algorithm": "td3", "action_noise": {"kind": "ornstein-uhlenbeck"}, **_REPLAY},
+        "env": _BOX,
+    },
+}
+# Every kind of state that a checkpoint has to carry.
+STATEFUL = {
+    "agent": {"learning_rate": {"schedule": "cosine", "start": 3e-3, "warmup": 50}},
+    "normalize": {"observations": True, "rewards": "window", "window": 50},
+    "reward": {"terms": {"calm": {"weight": 0.2, "ramp": {"start": 50, "end": 250}}}},
+    "curriculum": [
+        {"name": "still", "max_steps": 120},
+        {"name": "drifting", "kwargs": {"drift": 0.05}, "weights": {"calm": 0.1}},
+    ],
+}
+
+
+def layered(*layers):
+    result = {}
+    for layer in layers:
+        result = merged(result, layer)
+    return result
+
+
+def settings_of(*layers):
+    experiment = Experiment(base=layered(BASE, *layers), arms={"only": {}})
+    return plan_of(experiment, Path("toy.yaml")).arms["only"].settings
+
+
+def write_experiment(folder, arms, name="toy", base=None, **keys):
+    file = folder / f"{name}.yaml"
+    document = {"seeds": 2, "base": layered(BASE, base or {}), "arms": arms, **keys}
+    file.write_text(
+        json.dumps({"tracking": {"wandb": "disabled", "tensorboard": False}} | document)
+    )
+    return file
+
+
+def log_of(folder, name):
+    return read_rows(folder / f"{name}.jsonl")
+
+
+def contents(folder, skip=("checkpoints", "progress.json")):
+    files = (file for file in sorted(folder.rglob("*")) if file.is_file())
+    named = {file.relative_to(folder): file for file in files}
+    return {
+        str(name): file.read_bytes() for name, file in named.items() if name.parts[0] not in skip
+    }
+
+
+def start(folder, *arguments, **options):
+    return subprocess.Popen(
+        [sys.executable, "-m", "rlrepro", *map(str, arguments)],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": SEARCH_PATH},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **options,
+    )
+
+
+def command(folder, *arguments, status=0):
+    process = start(folder, *arguments)
+    output = process.communicate()[0]
+    assert process.returncode == status, output
+    assert "Traceback" not in output, output
+    return output
