@@ -53,7 +53,10 @@ def rewind(folder, to):
         pytest.param([FUSED, {"normalize": {"rewards": True}}], id="return-normalisation"),
         pytest.param([FUSED, {"env": {"id": "toy_envs:SavingWalk-v0"}}], id="own-save"),
         pytest.param([FUSED, {"env": {"id": "LunarLander-v3"}}], id="lander"),
-        pytest.param([ALGORITHMS["dqn"], {"steps": None, "episodes": 40, "agent": {"buffer_size": 100}}], id="episode-budget"),
+        pytest.param(
+            [ALGORITHMS["dqn"], {"steps": None, "episodes": 40, "agent": {"buffer_size": 100}}],
+            id="episode-budget",
+        ),
         pytest.param([STOCK, STATEFUL, {"env": {"kwargs": {"seen": "dict"}}}], id="dictionary"),
         pytest.param([STOCK, {"env": {"kwargs": {"seen": "image"}}}], id="image"),
         pytest.param([STOCK, {"env": {"kwargs": {"actions": "binary"}}}], id="binary"),
