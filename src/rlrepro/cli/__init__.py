@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import rlrepro
-from rlrepro.cli import doctor, init, stages, upkeep
+from rlrepro.cli import doctor, init, stages, upkeep, watch
 from rlrepro.errors import InputError, RunError
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app = typer.Typer(
 for command in (
     init.init,
     stages.run,
+    watch.watch,
     upkeep.add,
     upkeep.verify,
     doctor.doctor,

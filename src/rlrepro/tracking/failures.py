@@ -13,7 +13,8 @@ def attempt(
     """Do `work`, and say whether it succeeded."""
     try:
         work()
-    except Exception as error:  # whatever a tracker raises, it must not cost a run
+    # Whatever a tracker raises, it must not cost a run. W&B exits if its service has crashed.
+    except (Exception, SystemExit) as error:
         reason = str(error).strip().rstrip(".") or type(error).__name__
         if not quiet:
             log.warning("%s failed: %s. %s", tracker, reason, advice)

@@ -7,13 +7,15 @@ from rlrepro.tracking.curves import Row, Tail
 from rlrepro.tracking.notices import Notice
 from rlrepro.tracking.status import Status, Watched, headline, share_done
 
+_QUARTERS = {1: "a quarter", 2: "half", 3: "three quarters"}
+
 
 class Milestones:
     """Each quarter of the work, and an arm's first seed to reach its threshold or leave a stage."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, at_start: Sequence[Status]) -> None:
         self._plan = plan
-        self._quarters = 0
+        self._quarters = int(4 * share_done(at_start))
         self._told: set[Hashable] = set()
         self._tails: dict[tuple[Watched, str], Tail] = {}
 
@@ -21,7 +23,7 @@ class Milestones:
         quarters = int(4 * share_done(statuses))
         if self._quarters < quarters < 4:
             self._quarters = quarters
-            yield Notice("milestone", headline(statuses))
+            yield Notice("milestone", f"{_QUARTERS[quarters]} done: {headline(statuses)}")
 
     def of_run(self, run: Watched) -> Iterator[Notice]:
         threshold = self._plan.arms[run.arm].settings.evaluation.threshold

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import Any
 
 from rlrepro.experiments.plan import Plan
 from rlrepro.tracking.display import Show, display
@@ -19,9 +20,11 @@ from rlrepro.tracking.status import (
     State,
     Status,
     Watched,
+    finished_count,
     in_words,
     progress_report,
     read_optional,
+    read_progress,
     status_of,
 )
 from rlrepro.tracking.tensorboard_logs import LiveLogs
@@ -36,6 +39,13 @@ WANDB_WAIT = 60.0  # seconds that W&B gets after the last run
 HASTY_WAIT = 3.0  # the same after an interruption
 
 
+def _at_start(plan: Plan, run: Watched, progress: dict[str, Any] | None) -> Status:
+    if not plan.arms[run.arm].settings.learns:
+        return Status(run, progress=1.0)  # it has no work to do
+    afresh = (run.folder / "run.json").exists()
+    return status_of(run, "waiting", None if afresh else progress)
+
+
 class Watcher:
     """Takes the ends of runs from any thread. All other work happens in `follow`'s thread."""
 
@@ -46,15 +56,11 @@ class Watcher:
         self._show = show
         self._ends: SimpleQueue[tuple[Watched, str | None] | None] = SimpleQueue()
         # What an earlier command left is not news, and does not mean that the run is training.
-        self._seen = {run: read_optional(run.folder / "progress.json") for run in runs}
-        # A run that has finished before is being trained afresh.
-        self._statuses = {
-            run: status_of(run, "waiting", None if (run.folder / "run.json").exists() else seen)
-            for run, seen in self._seen.items()
-        }
+        self._seen = {run: read_progress(run) for run in runs}
+        self._statuses = {run: _at_start(plan, run, seen) for run, seen in self._seen.items()}
         self._messages: dict[Path, list[str]] = {}
         self._unreadable: set[Watched] = set()
-        self._milestones = Milestones(plan)
+        self._milestones = Milestones(plan, list(self._statuses.values()))
         self._start = time.monotonic()
         self._report_every = tracking.report_every
         self._report_due = self._start + tracking.report_every
@@ -88,7 +94,7 @@ class Watcher:
     def conclude(self, interrupted: bool) -> None:
         states = [status.state for status in self._statuses.values()]
         failed = states.count("failed")
-        text = f"{states.count('finished')} of {len(states)} runs finished"
+        text = finished_count(states)
         text += f" and {failed} failed" * bool(failed)
         text += f" in {in_words(time.monotonic() - self._start)}"
         if interrupted and not all(status.ended for status in self._statuses.values()):
@@ -132,7 +138,7 @@ class Watcher:
             self._statuses[run] = Status(run, state)
 
     def _read(self, run: Watched, state: State) -> None:
-        progress = read_optional(run.folder / "progress.json") or self._seen[run]
+        progress = read_progress(run) or self._seen[run]
         if progress != self._seen[run]:
             self._seen[run] = progress
             self._pass_on(run, progress["messages"])

@@ -1,6 +1,6 @@
 """How far the runs in the store have got, and how long the rest will take."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,6 +57,14 @@ def read_optional(path: Path) -> Any:
         return None
 
 
+def read_progress(run: Watched) -> dict[str, Any] | None:
+    """It is not forced to the disk, so a power cut may leave it empty until the run goes on."""
+    try:
+        return read_optional(run.folder / "progress.json")
+    except ValueError:
+        return None
+
+
 def status_of(run: Watched, state: State, progress: dict[str, Any] | None) -> Status:
     """`progress` is the content of the run's progress.json, if any."""
     if progress is None:
@@ -67,7 +75,7 @@ def status_of(run: Watched, state: State, progress: dict[str, Any] | None) -> St
 
 
 def share_done(statuses: Sequence[Status]) -> float:
-    return fmean(1.0 if status.ended else status.progress for status in statuses)
+    return fmean([1.0 if status.ended else status.progress for status in statuses] or [1.0])
 
 
 def seconds_left(statuses: Sequence[Status]) -> float | None:
@@ -109,17 +117,16 @@ def in_words(seconds: float) -> str:
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 
 
+def finished_count(states: Sequence[State]) -> str:
+    return f"{states.count('finished')} of {len(states)} run{'s' * (len(states) != 1)} finished"
+
+
 def headline(statuses: Sequence[Status]) -> str:
     """Such as `40%, 3 of 10 runs finished, 2 training, about 1 min 5 s left`."""
-    states = Counter(status.state for status in statuses)
-    runs = "run" if len(statuses) == 1 else "runs"
-    parts = [
-        f"{int(100 * share_done(statuses))}%",
-        f"{states['finished']} of {len(statuses)} {runs} finished",
-    ]
-    parts += [
-        f"{states[state]} {state}" for state in ("training", "paused", "failed") if states[state]
-    ]
+    states = [status.state for status in statuses]
+    parts = [f"{int(100 * share_done(statuses))}%", finished_count(states)]
+    others: tuple[State, ...] = ("training", "paused", "failed")
+    parts += [f"{states.count(state)} {state}" for state in others if state in states]
     if (left := seconds_left(statuses)) is not None:
         parts.append(f"about {in_words(left)} left")
     return ", ".join(parts)

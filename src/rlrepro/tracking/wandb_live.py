@@ -12,7 +12,7 @@ from rlrepro.tracking.curves import Curves
 from rlrepro.tracking.failures import PUBLISH_LATER, attempt
 from rlrepro.tracking.notices import Notice
 from rlrepro.tracking.status import Status, Watched
-from rlrepro.tracking.wandb_runs import describe_run, log_points, open_run
+from rlrepro.tracking.wandb_runs import describe_run, log_points, open_run, wandb_service
 
 if TYPE_CHECKING:
     from wandb import Run
@@ -33,7 +33,8 @@ class LiveRuns:
         self._latest = first
         self._working = True
         self._waiting: SimpleQueue[Status | Notice | None] = SimpleQueue()
-        self._thread = threading.Thread(target=self._stream, name="wandb", daemon=True)
+        work = partial(attempt, "W&B", self._stream)
+        self._thread = threading.Thread(target=work, name="wandb", daemon=True)
         self._thread.start()
 
     def send(self, news: Status | Notice) -> None:
@@ -47,11 +48,12 @@ class LiveRuns:
             log.warning("W&B has not taken the last curves yet. %s", PUBLISH_LATER)
 
     def _stream(self) -> None:
-        while news := self._waiting.get():
-            if self._working and not attempt("W&B", partial(self._handle, news)):
-                self._working = False
-        for run in list(self._open):
-            attempt("W&B", partial(self._finish, run), quiet=not self._working)
+        with wandb_service():
+            while news := self._waiting.get():
+                if self._working and not attempt("W&B", partial(self._handle, news)):
+                    self._working = False
+            for run in list(self._open):
+                attempt("W&B", partial(self._finish, run), quiet=not self._working)
 
     def _handle(self, news: Status | Notice) -> None:
         if isinstance(news, Notice):

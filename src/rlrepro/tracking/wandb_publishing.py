@@ -21,6 +21,7 @@ from rlrepro.tracking.wandb_runs import (
     log_points,
     open_run,
     wandb_environment,
+    wandb_service,
 )
 
 if TYPE_CHECKING:
@@ -36,7 +37,8 @@ def publish_runs(
     """Write each run whose content is not yet at its destination."""
     (home / "wandb").mkdir(parents=True, exist_ok=True)
     send = partial(_send, plan, home, mode)
-    with FileLock(home / "wandb" / f"{plan.name}.lock"), wandb_environment(home, mode):
+    lock = FileLock(home / "wandb" / f"{plan.name}.lock")
+    with lock, wandb_environment(home, mode), wandb_service():
         contents = {}
         for outcome in outcomes:
             description = describe_run(plan, Watched(outcome.arm, outcome.seed, outcome.stored))

@@ -1,6 +1,7 @@
 """Opening an experiment's W&B runs, always under the same ids."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,7 +27,7 @@ _MODES: dict[str, Mode] = {
     "disabled": "disabled",
 }
 INIT_TIMEOUT = 20.0  # seconds
-FINISH_TIMEOUT = 120.0
+FINISH_TIMEOUT = 60.0
 
 
 def wandb_mode(tracking: TrackingSettings) -> Mode:
@@ -65,6 +66,21 @@ def wandb_environment(home: Path, mode: Mode) -> Iterator[None]:
         for name in changes:
             os.environ.pop(name, None)
         os.environ.update(before)
+
+
+@contextmanager
+def wandb_service() -> Iterator[None]:
+    """Stop W&B's service after the block, unless the caller had one running already.
+
+    It would keep our settings for the caller's own runs, and refuse the id of a run that it failed
+    to open.
+    """
+    callers = "WANDB_SERVICE" in os.environ
+    try:
+        yield
+    finally:
+        if not callers and "wandb" in sys.modules:
+            sys.modules["wandb"].teardown()
 
 
 def run_id(experiment: str, run: Watched) -> str:

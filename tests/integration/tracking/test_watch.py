@@ -1,0 +1,139 @@
+import http.client
+import json
+import random
+import shutil
+import threading
+from contextlib import closing
+
+import pytest
+from stored_runs import append, episodes, finish, show_progress
+
+from rlrepro.errors import InputError
+from rlrepro.files import file_digest, write_json
+from rlrepro.stages import watch
+from rlrepro.stages.watch import open_dashboard
+
+ARMS = ("healthy", "collapsing", "broken", "silent", "queued", "diverging")
+MARKUP = "<img src=x onerror=alert(1)> raised"
+
+
+@pytest.fixture
+def store(tmp_path, monkeypatch):
+    monkeypatch.setattr(watch, "READING_TIME", 1000)
+    monkeypatch.setattr(watch, "READING_SHARE", 1000)
+    store, noise = tmp_path / ".rlrepro/store", random.Random(0)
+    runs = [{"arm": arm, "seed": 0, "folder": arm} for arm in ARMS]
+    note = {"format": 1, "name": "demo", "file": "demo.yaml", "runs": runs}
+    write_json(tmp_path / ".rlrepro/experiments/demo.json", note)
+    for arm, falls_at in (("healthy", 1000), ("collapsing", 500)):
+        rows = episodes(range(1, 801), lambda step, end=falls_at: min(step, 300) * (step < end))
+        append(store / arm, "episodes", [r | {"return": noise.gauss(r["return"], 9)} for r in rows])
+        show_progress(store / arm, 800, messages=["resumed from the checkpoint at step 100"])
+    write_json(store / "broken/failure.json", {"format": 1, "message": MARKUP})
+    show_progress(store / "silent", 100, age=600)
+    finish(store / "diverging", 40, "diverged", "non-finite loss at step 40")
+    return store
+
+
+@pytest.fixture
+def dashboard(store, tmp_path):
+    with open_dashboard(tmp_path, port=0) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def get(server, path, **headers):
+    with closing(http.client.HTTPConnection(*server.server_address)) as connection:
+        connection.request("GET", path, headers=headers)
+        answer = connection.getresponse()
+        return answer.status, answer.read()
+
+
+def runs_of(server):
+    (experiment,) = json.loads(get(server, "/state.json")[1])["experiments"]
+    return {run["arm"]: run for run in experiment["runs"]}
+
+
+def warnings(run):
+    return [alert["title"].split()[0] for alert in run["alerts"] if alert["severity"] == "warning"]
+
+
+def test_each_run_has_its_state_time_left_health_and_alerts(dashboard):
+    runs = runs_of(dashboard)
+    states = ["training", "training", "failed", "paused", "waiting", "diverged"]
+    assert [run["state"] for run in runs.values()] == states
+    assert (runs["healthy"]["progress"], runs["healthy"]["left"]) == (0.8, "2 s")
+    assert runs["healthy"]["curve"][-1] == [800, pytest.approx(300, abs=15)]
+    assert runs["healthy"]["health"] > 70 >= runs["collapsing"]["health"]
+    assert warnings(runs["healthy"]) == []
+    assert "Collapse" in warnings(runs["collapsing"])
+    assert (warnings(runs["diverging"]), runs["diverging"]["health"]) == (["Divergence"], 0)
+    assert runs["queued"]["health"] is None
+
+
+def test_it_follows_the_store_and_changes_nothing_in_it(dashboard, store):
+    assert runs_of(dashboard)["queued"]["curve"] == []
+    append(store / "queued", "episodes", episodes([100]))
+    with (store / "queued/episodes.jsonl").open("a") as file:
+        file.write('{"step": 1')
+    show_progress(store / "queued", 100)
+
+    def contents():
+        return {path: path.is_file() and file_digest(path) for path in store.parent.rglob("*")}
+
+    before = contents()
+    assert runs_of(dashboard)["queued"]["curve"] == [[100, 100]]
+    assert contents() == before
+
+
+def test_a_damaged_run_is_named_and_the_others_are_still_shown(dashboard, store):
+    (store / "healthy/episodes.jsonl").write_text("not JSON\n")
+    (store / "silent/run.json").write_text("")
+    runs = runs_of(dashboard)
+    assert warnings(runs["healthy"]) == warnings(runs["silent"]) == ["Unreadable"]
+    assert runs["collapsing"]["curve"]
+
+
+def test_it_serves_only_its_own_files_under_its_own_name(dashboard):
+    assert dashboard.server_address[0] == "127.0.0.1"
+    assert get(dashboard, "/", Host="localhost:9000")[0] == 200
+    assert get(dashboard, "/state.json", Host="elsewhere.test")[0] == 403
+    assert get(dashboard, "/../dashboard.py")[0] == 404
+
+
+def test_it_can_start_before_anything_has_trained(tmp_path):
+    with open_dashboard(tmp_path, port=0) as server:
+        assert server.snapshot()["experiments"] == []
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_bad_arguments_are_refused_with_the_fix(dashboard, tmp_path):
+    with pytest.raises(InputError, match="did you mean 'demo'"):
+        open_dashboard(tmp_path, "dmeo")
+    with pytest.raises(InputError, match="not a folder"):
+        open_dashboard(tmp_path / "absent")
+    with pytest.raises(InputError, match="choose another port"):
+        open_dashboard(tmp_path, port=dashboard.server_port)
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
+def test_the_page_updates_shows_markup_as_text_and_asks_nothing_of_outside(dashboard, store):
+    from playwright.sync_api import sync_playwright
+
+    errors, requests = [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page()
+        page.on("pageerror", errors.append)
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(dashboard.address)
+        page.wait_for_selector(".chart .trace")
+        assert page.locator("tbody tr").count() == len(ARMS)
+        assert MARKUP in page.inner_text(".alerts")
+        finish(store / "queued", 1234)
+        page.wait_for_selector("tr:has-text('queued'):has-text('finished'):has-text('1,234')")
+        browser.close()
+    assert errors == []
+    assert all(url.startswith(dashboard.address) for url in requests)

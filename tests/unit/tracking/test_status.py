@@ -1,0 +1,52 @@
+import io
+from pathlib import Path
+
+import pytest
+from rich.console import Console
+
+from rlrepro.tracking.display import MAX_BARS, bars
+from rlrepro.tracking.status import Status, Watched, headline, progress_report, seconds_left
+
+
+def status(arm, seed, state="waiting", progress=0.0, rate=0.0, score=None):
+    run = Watched(arm, seed, Path(f"{arm}{seed}"))
+    return Status(run, state, int(1000 * progress), progress, rate, score)
+
+
+def test_time_left_shares_the_waiting_runs_among_the_workers():
+    # A run takes 10 s. The workers are free after 2 s and 5 s, then take two runs and one.
+    training = [status("a", 0, "training", 0.8, 100), status("a", 1, "training", 0.5, 100)]
+    assert seconds_left(training + [status("a", s) for s in (2, 3, 4)]) == pytest.approx(22)
+
+
+def test_time_left_uses_each_arms_own_speed():
+    measured = [status("slow", 0, "finished", 1, 10), status("fast", 0, "training", 0.5, 100)]
+    assert seconds_left([*measured, status("slow", 1)]) == pytest.approx(105)
+
+
+def test_arms_that_share_a_folder_count_once():
+    twin = Status(Watched("b", 1, Path("a1")))
+    runs = [status("a", 0, "training", 0.5, 100), status("a", 1), twin]
+    assert seconds_left(runs) == pytest.approx(15)
+
+
+def test_no_time_is_promised_before_a_speed_is_known():
+    assert headline([status("a", 0, "training")]) == "0%, 0 of 1 run finished, 1 training"
+
+
+def test_the_report_gives_each_arm_a_line():
+    runs = [status("a", 0, "finished", 1, 100, 30), status("a", 1, "training", 0.5, 100, 10)]
+    assert progress_report([*runs, status("b", 0, "failed")]).splitlines() == [
+        "83%, 1 of 3 runs finished, 1 training, 1 failed, about 5 s left",
+        "  a: 75%, 1,500 steps, recent training return 20 (10 to 30 over 2 seeds)",
+        "  b: 100%, 0 steps",
+    ]
+
+
+def test_the_bars_fit_a_terminal_however_many_runs_train():
+    console = Console(file=io.StringIO(), width=80)
+    console.print(bars("x", [status("a", s, "training", 0.25, 50, -1.5) for s in range(100)]))
+    lines = console.file.getvalue().splitlines()
+    assert len(lines) == MAX_BARS + 3
+    assert lines[2].endswith("step 250  50/s  return -1.5  15 s")
+    assert lines[-1].strip() == "and 84 more"
