@@ -1,0 +1,9 @@
+# The experiments that `dvc repro experiments/engines/dvc.yaml` runs.
+experiments:
+  - engines-cartpole
+
+# Any key of an experiment file. A file's own keys win.
+defaults:
+  alpha: 0.05
+  tracking:
+    wandb: offline
