@@ -139,7 +139,7 @@ class Watcher:
 
     def _read(self, run: Watched, state: State) -> None:
         progress = read_progress(run) or self._seen[run]
-        if progress != self._seen[run]:
+        if progress and progress != self._seen[run]:
             self._seen[run] = progress
             self._pass_on(run, progress["messages"])
         elif state == "training":

@@ -2,14 +2,14 @@ import io
 import sys
 
 import pytest
-from stored_runs import append, episodes, finish, show_progress
-from tracker_servers import Hook, scalars, serving, wait_for
 
 from rlrepro.errors import InputError
 from rlrepro.stages.planning import make_plan
 from rlrepro.tracking import monitor as monitoring
 from rlrepro.tracking import notices
 from rlrepro.tracking.monitor import Watched, monitor
+from stored_runs import append, episodes, finish, show_progress
+from tracker_servers import Hook, scalars, serving, wait_for
 
 EXPERIMENT = """
 base: {env: {id: CartPole-v1}, steps: 1000}

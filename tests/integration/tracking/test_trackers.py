@@ -12,7 +12,6 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from tracker_servers import WandbServer, scalars, serving, wait_for
 
 import rlrepro
 from rlrepro.errors import InputError
@@ -20,6 +19,7 @@ from rlrepro.files import read_json, read_rows
 from rlrepro.stages.planning import make_plan
 from rlrepro.stages.publish import publish
 from rlrepro.tracking.curves import span_end
+from tracker_servers import WandbServer, scalars, serving, wait_for
 
 ENVIRONMENT = """
 import time

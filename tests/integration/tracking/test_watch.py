@@ -6,12 +6,12 @@ import threading
 from contextlib import closing
 
 import pytest
-from stored_runs import append, episodes, finish, show_progress
 
 from rlrepro.errors import InputError
 from rlrepro.files import file_digest, write_json
 from rlrepro.stages import watch
 from rlrepro.stages.watch import open_dashboard
+from stored_runs import append, episodes, finish, show_progress
 
 ARMS = ("healthy", "collapsing", "broken", "silent", "queued", "diverging")
 MARKUP = "<img src=x onerror=alert(1)> raised"

@@ -1,9 +1,9 @@
 import random
 
 import pytest
-from stored_runs import append, episodes, finish
 
 from rlrepro.tracking.curves import Curves, Point
+from stored_runs import append, episodes, finish
 
 
 def test_episodes_are_averaged_by_span_and_validations_keep_their_step(tmp_path):
