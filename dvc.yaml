@@ -18,6 +18,7 @@ stages:
       outs:
         - plans/${item}/train.json
         - plans/${item}/test.json
+        - plans/${item}/render.json
 
   train:
     foreach: ${experiments}
@@ -82,6 +83,7 @@ stages:
     do:
       cmd: python src rlrepro render experiments/${item}.yaml
       deps:
+        - plans/${item}/render.json
         - results/${item}
         - runs/${item}
         - src/rlrepro/evaluation/videos.py

@@ -14,7 +14,7 @@ from rlrepro.environments.outcomes import means
 from rlrepro.errors import EnvironmentFaultError
 from rlrepro.evaluation.episodes import play
 from rlrepro.evaluation.testing import play_test
-from rlrepro.experiments.seeds import Stream
+from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.files import read_json
 from rlrepro.training import checkpoints
 from rlrepro.training.loop import train
@@ -214,8 +214,6 @@ def test_no_setting_is_ignored(tmp_path, name, change):
 
 def test_our_loop_updates_as_stable_baselines3_does(tmp_path):
     """Counter ignores its seed, so plain `learn` sees the same steps."""
-    from rlrepro.experiments.seeds import derive
-
     counter = {"env": {"id": "toy_envs:Counter-v0", "n_envs": 1}}
     for name, kind in (("ppo", stable_baselines3.PPO), ("dqn", stable_baselines3.DQN)):
         settings = settings_of(ALGORITHMS[name], counter)

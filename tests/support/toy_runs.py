@@ -53,8 +53,8 @@ def layered(*layers):
     return result
 
 
-def settings_of(*layers):
-    experiment = Experiment(base=layered(BASE, *layers), arms={"only": {}})
+def settings_of(*layers, arm=None):
+    experiment = Experiment(base=layered(BASE, *layers), arms={"only": arm})
     return plan_of(experiment, Path("toy.yaml")).arms["only"].settings
 
 

@@ -1,5 +1,6 @@
 """The command line: parse, call a stage, print. Commands import their stage when they run."""
 
+import io
 import logging
 import os
 import sys
@@ -66,6 +67,8 @@ def _end_with_dvc() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a redirect on Windows cannot encode every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("rlrepro")
     logger.addHandler(_Printer())
     logger.setLevel(logging.INFO)

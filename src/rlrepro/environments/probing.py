@@ -31,6 +31,8 @@ def facts_of(settings: EnvSettings) -> Facts:
         if not advice.startswith("did"):
             advice = "name a registered id, or your own as my_module:MyEnv-v0"
         raise InputError(f"id: unknown environment {settings.id!r}; {advice}") from error
+    except InputError as error:
+        raise InputError(f"wrappers: {error}") from error
     except Exception as error:
         key = "kwargs" if isinstance(error, TypeError) and settings.kwargs else "id"
         raise InputError(

@@ -12,6 +12,7 @@ from rlrepro.experiments.fields import (
     ImportPath,
     Integer,
     NonNegative,
+    OneOrMany,
     Positive,
     Record,
     Whole,
@@ -178,7 +179,7 @@ class LearnerSettings(Record):
     policy_kwargs: dict[str, Any] = {}
     """Arguments of the policy, such as `net_arch`. `activation_fn` is `tanh`, `relu` or another
     name in `torch.nn`, and keys that end in `_class` hold import paths."""
-    callbacks: tuple[Callback, ...] = ()
+    callbacks: Annotated[tuple[Callback, ...], OneOrMany] = ()
     """Callbacks, which see every step. They need the stock engine."""
 
     def hyperparameters(self) -> dict[str, Any]:

@@ -12,11 +12,18 @@ from rlrepro.experiments.agent_settings import ALGORITHMS, OnPolicySettings, alg
 from rlrepro.experiments.composition import chosen_presets, compose_presets
 from rlrepro.experiments.fields import merged, safe_name
 from rlrepro.experiments.messages import validated
-from rlrepro.experiments.reading import assigned
+from rlrepro.experiments.reading import assigned, depth_in
 from rlrepro.experiments.schema import MAX_RUNS, Experiment
 from rlrepro.experiments.settings import EnvSettings, Settings
 
 MAX_ARMS = 200
+_SECTIONS = {
+    "env": "id: CartPole-v1",
+    "agent": "algorithm: ppo",
+    "evaluation": "episodes: 100",
+    "normalize": "observations: true",
+    "reward": "scale: 0.1",
+}
 Layer = tuple[str, dict[str, Any]]  # where it was written, and its settings
 
 
@@ -85,23 +92,25 @@ def _inherited(below: Any, above: Any) -> Any:
     return {key: value for key, value in below.items() if key not in foreign}
 
 
-def _has(settings: Any, keys: Sequence[str]) -> int:
-    """How many of `keys` lead into `settings`."""
-    found = isinstance(settings, dict) and keys and keys[0] in settings
-    return 1 + _has(settings[keys[0]], keys[1:]) if found else 0
-
-
 def _resolved(layers: Sequence[Layer], file: Path) -> Settings:
     settings: dict[str, Any] = {}
-    for _, layer in layers:
+    for where, written in layers:
+        # A heading with nothing under it changes nothing. A bare value would be lost in merging.
+        layer = {k: v for k, v in written.items() if v is not None or k not in _SECTIONS}
+        for key in sorted(_SECTIONS.keys() & layer.keys()):
+            if not isinstance(layer[key], dict):
+                raise InputError(
+                    f"{file}: {where}.{key}: write keys under it, as in {{{_SECTIONS[key]}}}, "
+                    f"not {layer[key]!r}"
+                )
         if "agent" in settings:
             settings["agent"] = _inherited(settings["agent"], layer.get("agent"))
         settings = merged(settings, layer)
 
     def place(inner: Sequence[str], under: Sequence[str] = ()) -> str:
         keys = [*under, *inner]
-        where, layer = max(reversed(layers), key=lambda entry: _has(entry[1], keys))
-        return ".".join([where if _has(layer, keys) or not keys else "base", *keys])
+        where, layer = max(reversed(layers), key=lambda entry: depth_in(entry[1], keys))
+        return ".".join([where if depth_in(layer, keys) or not keys else "base", *keys])
 
     resolved = validated(Settings, settings, file, place)
     for part in ("env", "validation_env"):

@@ -1,13 +1,13 @@
 """YAML as DVC reads it (version 1.2), as plain JSON data and within stated limits."""
 
-import datetime
 import math
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError, events
-from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml import YAML, YAMLError, events, nodes
+from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
@@ -16,6 +16,8 @@ from rlrepro.errors import InputError
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
+_TEXT = "tag:yaml.org,2002:str"
+_NAMING = ("question", "notes", "claim", "treatment", "control", "arm")
 
 
 def _check_limits(stream: Iterable[events.Event]) -> None:
@@ -44,34 +46,48 @@ def _check_limits(stream: Iterable[events.Event]) -> None:
             raise ValueError(f"the limit is {MAX_VALUES:,} values, aliases included; shorten it")
 
 
-def _plain(value: Any, where: str) -> Any:
+class _AsWritten(SafeConstructor):
+    """Keys, names and dates keep their spelling, so an arm may be called `0.90` or `true`."""
+
+    def flatten_mapping(self, node: Any) -> None:
+        for key, value in node.value:
+            if isinstance(key, nodes.ScalarNode) and key.value != "<<":
+                key.tag = _TEXT
+                if key.value in _NAMING and isinstance(value, nodes.ScalarNode) and value.value:
+                    value.tag = _TEXT
+        super().flatten_mapping(node)
+
+
+_AsWritten.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+def _plain(value: Any, keys: tuple[str, ...] = ()) -> Any:
     if isinstance(value, dict):
-        plain: dict[str, Any] = {}
-        for key, part in value.items():
-            name = str(key).lower() if isinstance(key, bool) else str(key)
-            if name in plain:
-                raise ValueError(f"{where}{name}: duplicate key; keep one of the two")
-            plain[name] = _plain(part, f"{where}{name}.")
-        return plain
+        return {_plain(str(k), keys): _plain(part, (*keys, str(k))) for k, part in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(part, f"{where}{place}.") for place, part in enumerate(value)]
-    if isinstance(value, datetime.date):
-        return value.isoformat()
+        return [_plain(part, (*keys, str(place))) for place, part in enumerate(value)]
+    where = ".".join(keys) + ": " if keys else ""
     if isinstance(value, bytes | set) or (isinstance(value, float) and not math.isfinite(value)):
-        raise ValueError(f"{where[:-1]}: write text or a finite number, not {value!r}")
+        raise ValueError(f"{where}write text or a finite number, not {value!r}")
+    if isinstance(value, str) and re.search("[\0\ud800-\udfff]", value):
+        raise ValueError(f"{where}{value!a} holds an escape that is not a character; remove it")
     return value
 
 
 def parse(content: bytes | str, source: object) -> Any:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.Constructor = _AsWritten
     try:
         _check_limits(YAML(typ="safe", pure=True).parse(content))
-        return _plain(YAML(typ="safe", pure=True).load(content), "")
+        return _plain(yaml.load(content))
     except MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}" if error.problem_mark else "YAML"
         problem = " ".join(filter(None, (error.context, error.problem)))
         fix = "indent with spaces, and put text that holds ': ' or brackets in quotes"
         if isinstance(error, DuplicateKeyError):
             problem, fix = error.problem.partition(" with value")[0], "keep one of the two"
+        elif "single document" in problem or "`" in problem:
+            fix = "keep only the YAML of one experiment in the file"
         raise InputError(f"{source}: {line}: {problem}; {fix}") from None
     except ReaderError as error:
         raise InputError(

@@ -66,9 +66,11 @@ def merged(base: Any, changes: Any) -> Any:
     return base | {key: merged(base.get(key), value) for key, value in changes.items()}
 
 
-def _not_boolean(value: Any) -> Any:
+def _number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"write a number, not {str(value).lower()}")
+    if isinstance(value, float) and value.is_integer():
+        return int(value)  # 1e30 too, which then meets its field's limit
     return value
 
 
@@ -97,21 +99,27 @@ def _import_path(path: str) -> str:
     return path
 
 
+def _listed(value: Any) -> Any:
+    return () if value is None else [value] if isinstance(value, str | dict) else value
+
+
 def _metric(name: str) -> str:
     tidy = name.strip().lower().replace(" ", "_").replace("-", "_")
     tidy = {"episode_length": "length", "success": "success_rate"}.get(tidy, tidy)
     return tidy if tidy in METRICS else name
 
 
+OneOrMany = BeforeValidator(_listed)
 AnyCase = BeforeValidator(lower_case)
-Number = Annotated[float, BeforeValidator(_not_boolean)]
-Integer = Annotated[int, BeforeValidator(_not_boolean)]
+Number = Annotated[float, BeforeValidator(_number)]
+Integer = Annotated[int, BeforeValidator(_number)]
 Positive = Annotated[Number, Field(gt=0)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Fraction = Annotated[Number, Field(ge=0, le=1)]
 Count = Annotated[Integer, Field(gt=0, le=10**12)]
 Whole = Annotated[Integer, Field(ge=0, le=10**12)]
 Name = Annotated[str, AfterValidator(safe_name)]
+Text = Annotated[str, BeforeValidator(lambda text: "" if text is None else text)]
 Metric = Annotated[str, AfterValidator(_metric)]
 ImportPath = Annotated[str, AfterValidator(_import_path)]
 

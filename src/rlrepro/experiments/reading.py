@@ -54,16 +54,39 @@ def assigned(within: Any, path: str, value: Any) -> Any:
     return mapping | {key: assigned(mapping.get(key), path[len(key) + 1 :], value)}
 
 
+def depth_in(within: Any, keys: Sequence[str]) -> int:
+    """How many of `keys` lead into `within`."""
+    found = isinstance(within, dict) and keys and keys[0] in within
+    return 1 + depth_in(within[keys[0]], keys[1:]) if found else 0
+
+
 def _overridden(document: dict[str, Any], override: str, file: Path) -> dict[str, Any]:
     key, equals, text = override.partition("=")
     key = key.strip().lstrip("+")  # Hydra's and DVC's way to add a key
     if not equals or not key:
         raise InputError(f"{file}: {override!r}: write KEY=VALUE, as in base.steps=1e5")
-    value = parse(text, f"{file}: {key}")
+    is_prose = key.rpartition(".")[2] in ("question", "notes", "claim")
+    value = text if is_prose else parse(text, f"{file}: {key}")
     try:
-        return assigned(document, key, value)
+        changed: dict[str, Any] = assigned(document, key, value)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file}: {key}: {error}") from None
+    arms = document.get("arms")
+    if not isinstance(arms, dict) or not arms:
+        return changed
+    if key.startswith("arms.") and changed["arms"].keys() - arms.keys() and override[0] != "+":
+        raise InputError(
+            f"{file}: {key}: unknown arm; {suggestion(key.split('.')[1], arms)} "
+            "(start with + to add an arm)"
+        )
+    inner = key.removeprefix("base.").split(".")
+    hidden = all(depth_in(arm, inner) == len(inner) for arm in arms.values())
+    if key.startswith("base.") and hidden and not isinstance(value, dict):
+        raise InputError(
+            f"{file}: {key}: every arm sets this itself, so nothing would change; "
+            f"write arms.{next(iter(arms))}.{'.'.join(inner)}"
+        )
+    return changed
 
 
 def read_experiment(file: Path, overrides: Sequence[str] = ()) -> Experiment:

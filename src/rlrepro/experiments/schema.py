@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rlrepro.experiments.fields import (
     AnyCase,
@@ -15,8 +15,11 @@ from rlrepro.experiments.fields import (
     Name,
     NonNegative,
     Number,
+    OneOrMany,
     Positive,
     Record,
+    Text,
+    lower_case,
 )
 
 MAX_RUNS = 10_000
@@ -26,7 +29,7 @@ Seed = Annotated[Integer, Field(ge=0, lt=2**32)]
 class Hypothesis(Record):
     """A claim about the difference between two arms' mean scores, treatment minus control."""
 
-    claim: str = ""
+    claim: Text = ""
     """The claim in words. By default it is worded from the other keys."""
     metric: Metric = "return"
     """`return`, `length`, `success_rate`, `auc`, `steps_to_threshold`, or a number in an
@@ -61,14 +64,22 @@ class Target(Bound):
 class ReportSettings(Record):
     """Additions to the report."""
 
-    sections: tuple[ImportPath, ...] = ()
+    sections: Annotated[tuple[ImportPath, ...], OneOrMany] = ()
     """Functions that each add a section."""
+    film: str | None = None
+    """Choose the videos only among test episodes whose last `info` has this number."""
+
+
+def _wandb_mode(value: Any) -> Any:
+    return "disabled" if str(value).lower() in ("off", "no", "false") else lower_case(value)
 
 
 class TrackingSettings(Record):
     """Where runs are shown. None of it changes a result."""
 
-    wandb: Annotated[Literal["offline", "online", "disabled"], AnyCase] = "offline"
+    wandb: Annotated[Literal["offline", "online", "disabled"], BeforeValidator(_wandb_mode)] = (
+        "offline"
+    )
     """Only `online` reaches the network."""
     project: str = "rlrepro"
     """The W&B project."""
@@ -85,9 +96,9 @@ class TrackingSettings(Record):
 class Range(Record):
     """The values that a search may give one setting: `low` and `high`, or `choices`."""
 
-    low: Integer | Number | None = None
+    low: int | float | None = None
     """The lowest value. If both ends are written as integers, so are the values."""
-    high: Integer | Number | None = None
+    high: int | float | None = None
     """The highest value."""
     log: bool = False
     """Search on a logarithmic scale."""
@@ -131,13 +142,13 @@ class Experiment(Record):
 
     format: Literal[1] = 1
     """The version of this format."""
-    question: str = ""
+    question: Text = ""
     """What the experiment asks. It opens the report."""
-    notes: str = ""
+    notes: Text = ""
     """What a reader should know beside the verdict. Plain text."""
-    hypotheses: Annotated[tuple[Hypothesis, ...], Field(max_length=100)] = ()
+    hypotheses: Annotated[tuple[Hypothesis, ...], OneOrMany, Field(max_length=100)] = ()
     """Claims to judge. Each one widens the others' intervals."""
-    targets: tuple[Target, ...] = ()
+    targets: Annotated[tuple[Target, ...], OneOrMany] = ()
     """Levels to report as met or missed."""
     alpha: Annotated[Number, Field(gt=0, lt=1)] = 0.05
     """The chance, over all hypotheses together, that an interval misses its true difference."""
@@ -147,9 +158,9 @@ class Experiment(Record):
     """Settings that all arms share. Its `use` names presets by group."""
     arms: Annotated[dict[Name, dict[str, Any] | None], Field(min_length=1)]
     """Each arm's changes to `base`. An arm may have its own `use`, and a `grid`."""
-    inputs: tuple[str, ...] = ()
+    inputs: Annotated[tuple[str, ...], OneOrMany] = ()
     """Files and folders that runs depend on, from the working folder. An edit retrains."""
-    libraries: tuple[str, ...] = ()
+    libraries: Annotated[tuple[str, ...], OneOrMany] = ()
     """Further installed distributions whose versions runs depend on."""
     report: ReportSettings = ReportSettings()
     """Additions to the report."""
@@ -160,16 +171,20 @@ class Experiment(Record):
     cluster: str | None = None
     """The address of a Dask scheduler to send runs to."""
 
-    @field_validator("hypotheses", "targets", "inputs", "libraries", mode="before")
+    @field_validator("format", mode="before")
     @classmethod
-    def _one_or_none(cls, value: Any) -> Any:
-        return () if value is None else [value] if isinstance(value, str | dict) else value
+    def _readable(cls, version: Any) -> Any:
+        if isinstance(version, int) and version > 1:
+            raise ValueError(f"this rlrepro reads format 1; upgrade it to read format {version}")
+        return version
 
     @field_validator("seeds", mode="before")
     @classmethod
     def _count_or_list(cls, value: Any) -> Any:
         if isinstance(value, list | tuple):
             return value
+        if isinstance(value, str) and value.strip().isdecimal():
+            value = int(value)
         if isinstance(value, bool) or not isinstance(value, int | float) or value % 1 or value < 1:
             raise ValueError(f"write a count such as 10 or a list such as [3, 4], not {value!r}")
         if value > MAX_RUNS:

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rlrepro.errors import suggestion
-from rlrepro.experiments.agent_settings import AgentSettings, LearnerSettings
+from rlrepro.experiments.agent_settings import AgentSettings, LearnerSettings, OnPolicySettings
 from rlrepro.experiments.fields import (
     AnyCase,
     Bound,
@@ -14,6 +14,7 @@ from rlrepro.experiments.fields import (
     Metric,
     Name,
     Number,
+    OneOrMany,
     Positive,
     Record,
     Whole,
@@ -22,6 +23,7 @@ from rlrepro.experiments.fields import (
 )
 
 MAX_ENVS = 4096
+MAX_ROLLOUT = 100_000_000
 MAX_EPISODES = 1_000_000
 
 
@@ -55,10 +57,17 @@ class EnvSettings(Record):
     episodes (0, 1, 2, ...) can go through a data set."""
     max_episode_steps: Count | None = None
     """A time limit in place of the registered one."""
-    wrappers: tuple[Wrapper, ...] = ()
+    wrappers: Annotated[tuple[Wrapper, ...], OneOrMany] = ()
     """Wrappers, innermost first."""
     processes: Annotated[Whole, Field(le=256)] = 0
     """Subprocesses that share a run's copies, for slow simulators. 0 steps them in-process."""
+
+    @field_validator("kwargs")
+    @classmethod
+    def _headless(cls, kwargs: dict[str, Any]) -> dict[str, Any]:
+        if kwargs.get("render_mode") == "human":
+            raise ValueError("remove render_mode: runs open no window, and videos are made anyway")
+        return kwargs
 
     def changed(self, changes: dict[str, Any]) -> "EnvSettings":
         return EnvSettings.model_validate(merged(self.model_dump(), changes))
@@ -228,6 +237,11 @@ class Settings(Record):
         evaluation = self.evaluation
         if self.learns and self.steps is None and self.episodes is None:
             raise ValueError("there is no budget; add `steps: 100_000` (or `episodes`) to base")
+        if (
+            isinstance(self.agent, OnPolicySettings)
+            and self.agent.n_steps * self.env.n_envs > MAX_ROLLOUT
+        ):
+            raise ValueError(f"a rollout is limited to {MAX_ROLLOUT:,} steps; lower agent.n_steps")
         if evaluation.every and evaluation.every_episodes:
             raise ValueError("evaluation has both `every` and `every_episodes`; keep one")
         if not evaluation.validation_episodes and (self.stop or evaluation.model == "best"):

@@ -39,7 +39,7 @@ def _play(env: Env, settings: EnvSettings, number: int, global_seed: int) -> Epi
 def _episodes(settings: EnvSettings, numbers: range, global_seed: int) -> dict[int, Episode]:
     seed_globals(global_seed)
     with pulse:
-        env = make_env(settings, for_agent=False)
+        env = make_env(settings)
     with closing(env):
         return {number: _play(env, settings, number, global_seed) for number in numbers}
 

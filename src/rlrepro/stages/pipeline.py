@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from rlrepro.errors import InputError
+from rlrepro.experiments.imports import imported
 from rlrepro.experiments.plan import Folders, state_folder
 from rlrepro.experiments.reading import name_of, read_experiment
 from rlrepro.files import read_json, value_digest
@@ -62,6 +63,12 @@ def run_stages(
         from rlrepro.stages.planning import plan_of
 
         plan = plan_of(experiment, file, overrides)
+    if "train" in stages and "report" in stages:  # learn of a missing one now, not after training
+        for section in experiment.report.sections:
+            try:
+                imported(section)
+            except InputError as error:
+                raise InputError(f"{file}: report.sections: {error}") from None
     with _alone_on(folders):
         if "plan" in stages:
             from rlrepro.stages.plan import write_plan

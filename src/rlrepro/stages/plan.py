@@ -23,6 +23,7 @@ def write_plan(plan: Plan, out: Path) -> None:
     }
     write_json(folder / "train.json", {"format": 1, "seeds": seeds, "arms": training})
     write_json(folder / "test.json", {"format": 1, "seeds": seeds, "arms": testing})
+    write_json(folder / "render.json", {"format": 1, "film": plan.experiment.report.film})
     log.info("%s: %d arms x %d seeds.", plan.name, len(plan.arms), len(seeds))
     for name, arm in plan.arms.items():
         engine = getattr(arm.settings.agent, "engine", None)

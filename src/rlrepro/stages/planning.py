@@ -1,5 +1,6 @@
 """From an experiment file to a plan, refusing all that can be known to be wrong without torch."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +14,7 @@ from rlrepro.experiments.arms import resolve_arms
 from rlrepro.experiments.composition import OWN
 from rlrepro.experiments.fields import METRICS
 from rlrepro.experiments.plan import Arm, Plan
-from rlrepro.experiments.reading import name_of, read_experiment
+from rlrepro.experiments.reading import depth_in, name_of, read_experiment
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.files import value_digest
@@ -65,10 +66,16 @@ class _Probe:
         )
 
 
-def _written(experiment: Experiment, arm: str, part: str) -> str:
-    """Where the user most likely wrote this part of an arm's settings."""
-    own = experiment.arms.get(arm, {part: None}) or {}
-    return f"arms.{arm}.{part}" if part in own or "use" in own else f"base.{part}"
+@contextmanager
+def _under(experiment: Experiment, arm: str, part: str) -> Iterator[None]:
+    """Points a message that starts at a key under `part` to where that key was written."""
+    try:
+        yield
+    except InputError as error:
+        own = experiment.arms.get(arm, {"use": "a grid"}) or {}
+        keys = [part, re.split("[.:]", str(error))[0]]
+        where = f"arms.{arm}" if depth_in(own, keys) == 2 or "use" in own else "base"
+        raise InputError(f"{where}.{part}.{error}") from error.__cause__
 
 
 def _check_other_envs(settings: Settings, facts: Facts, probe: _Probe, where: str) -> None:
@@ -101,11 +108,11 @@ def _check_training_metrics(settings: Settings, probe: _Probe, where: str) -> No
 def _arm(
     name: str, settings: Settings, experiment: Experiment, probe: _Probe, inputs: dict[str, str]
 ) -> tuple[Arm, list[Path]]:
-    with _at(f"{_written(experiment, name, 'env')}."):
+    with _under(experiment, name, "env"):
         facts = probe.facts(settings.env)
     agent, reason = settings.agent, ""
     if isinstance(agent, LearnerSettings):
-        with _at(f"{_written(experiment, name, 'agent')}."):
+        with _under(experiment, name, "agent"):
             agent, reason = settled(agent, facts.spaces)
     evaluation = settings.evaluation
     if evaluation.threshold is None and facts.threshold is not None:

@@ -27,10 +27,12 @@ def _median(rows: Sequence[dict[str, str]]) -> dict[str, str]:
 
 def _chosen(plan: Plan, results: Path) -> list[Row]:
     scores, test = read_table(results / "scores.csv"), read_table(results / "test.csv")
+    wanted = f"info.{(plan.experiment.report.film or '').removeprefix('info.')}"
     chosen = []
     for arm in plan.arms:
         seed = _median([row for row in scores if row["arm"] == arm])["seed"]
-        episode = _median([row for row in test if (row["arm"], row["seed"]) == (arm, seed)])
+        played = [row for row in test if (row["arm"], row["seed"]) == (arm, seed)]
+        episode = _median([row for row in played if row.get(wanted)] or played)
         numbers = {key: int(episode[key]) for key in ("seed", "episode", "length")}
         chosen.append({"arm": arm, **numbers, "return": float(episode["return"])})
     return chosen

@@ -1,0 +1,70 @@
+"""A run's scores and tables, from logs whose answers are known on paper."""
+
+import math
+
+import numpy as np
+import pytest
+
+from rlrepro.environments.outcomes import means, outcome
+from rlrepro.errors import EnvironmentFaultError
+from rlrepro.evaluation import episodes, tables
+from rlrepro.evaluation.csv_files import read_table, write_table
+from rlrepro.evaluation.testing import play_test
+from toy_runs import settings_of
+
+RANDOM = {"agent": {"algorithm": "random"}}
+RISING = [{"step": 10 * n, "return": float(n), "length": 10} for n in range(1, 201)]
+
+
+def test_auc_weighs_steps_rather_than_episodes():
+    many_short = [{"step": step, "return": 0.0} for step in range(1, 251)]
+    assert tables.area_under_curve([*many_short, {"step": 1000, "return": 8.0}]) == 6
+
+
+@pytest.mark.parametrize(("threshold", "steps", "reached"), [(60, 1100, 1), (151, 2048, 0)])
+def test_a_run_that_never_reaches_the_threshold_counts_with_all_its_steps(
+    threshold, steps, reached
+):
+    row = tables.scores([{"episode": 0, "return": 1.0}], RISING, 2048, threshold)
+    assert (row["steps_to_threshold"], row["reached_threshold"]) == (steps, reached)
+
+
+def test_spans_keep_the_mean_and_the_extremes():
+    table = tables.training_table(RISING)
+    assert len(table) == 100
+    assert table[1] == {"step": 40, "episodes": 2, "return": 3.5, "length": 10} | {
+        "return_std": 0.5,
+        "return_min": 3,
+        "return_max": 4,
+    }
+
+
+def test_every_finite_number_in_the_last_info_is_a_measure():
+    info = {"goals": np.int8(2), "won": np.True_, "text": "a", "gap": math.nan, "v": np.ones(2)}
+    rows = [outcome(5.0, 3, info, 5), outcome(9.0, 3, {"is_success": False}, 5)]
+    assert means(rows) == {"return": 7, "length": 3, "success_rate": 0.5} | {
+        "info.goals": 2,
+        "info.won": 1,
+        "info.is_success": 0,
+    }
+
+
+def test_text_in_a_table_is_not_a_formula(tmp_path):
+    write_table(tmp_path / "t.csv", [{"note": "=1+1", "return": -1.23456}], 3, ["note"])
+    assert read_table(tmp_path / "t.csv") == [{"note": "'=1+1", "return": "-1.23"}]
+
+
+def test_the_test_environment_differs_and_scores_are_its_own_rewards(tmp_path):
+    settings = settings_of(
+        {"env": {"id": "toy_envs:Counter-v0", "numbered": True}, "reward": {"scale": 100}},
+        {"evaluation": {"env": {"kwargs": {"pay": 2}}}},
+        arm=RANDOM,
+    )
+    rows = play_test(settings, 0, tmp_path)
+    assert [(row["return"], row["info.episode"]) for row in rows] == [(8, n) for n in range(4)]
+
+
+def test_an_endless_test_episode_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(episodes, "ENDLESS", 3)
+    with pytest.raises(EnvironmentFaultError, match="max_episode_steps"):
+        play_test(settings_of({"env": {"id": "toy_envs:Counter-v0"}}, arm=RANDOM), 0, tmp_path)
