@@ -18,7 +18,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:You have specified a mini-batch 
 CASES = {
     "defaults": {},
     "relu, deep and uneven": {
-        "policy_kwargs": {"net_arch": {"pi": [33, 7, 130], "vf": [5]}, "activation_fn": nn.ReLU}
+        "policy_kwargs": {
+            "net_arch": {"pi": [33, 7, 130], "vf": [256, 5]},
+            "activation_fn": nn.ReLU,
+        }
     },
     "linear": {"policy_kwargs": {"net_arch": [], "ortho_init": False, "log_std_init": -1}},
     "value clipping": {"clip_range_vf": 0.05, "vf_coef": 0.9},

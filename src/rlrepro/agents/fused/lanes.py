@@ -21,10 +21,13 @@ _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 def padded(width: int) -> int:
     """The width rounded up to whole vectors.
 
-    >>> padded(1), padded(16), padded(17)
-    (16, 16, 32)
+    Rows a multiple of 1 KB apart compete for a few sets of the cache, so those get one more.
+
+    >>> padded(1), padded(16), padded(17), padded(256)
+    (16, 16, 32, 272)
     """
-    return -(-width // LANES) * LANES
+    whole = -(-width // LANES) * LANES
+    return whole + LANES if whole and whole % 256 == 0 else whole
 
 
 class _VectorType(types.Type):
