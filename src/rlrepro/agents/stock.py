@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 import numpy as np
@@ -60,6 +60,9 @@ def _sampling_guarded() -> Iterator[None]:
 
 
 class StockEngine:
+    model: Any  # on- and off-policy algorithms share few of the attributes used here
+    _callback: Any
+
     def __init__(self, settings: Settings, envs: TrainingEnvs, seed: int) -> None:
         agent = settings.agent
         assert isinstance(agent, LearnerSettings)
@@ -70,10 +73,10 @@ class StockEngine:
             torch.use_deterministic_algorithms(on_gpu)
         self._settings, self._mixed = settings, agent.mixed_precision
         self._vec_env = RunVecEnv(envs)
-        self.model: Any = build_model(agent, self._vec_env, seed, settings.steps)
+        self.model = build_model(agent, self._vec_env, seed, settings.steps)
         self.model.set_logger(Logger(None, []))
         if settings.normalize != NormalizeSettings():
-            self.model._vec_normalize_env = self._vec_env
+            self.model._vec_normalize_env = cast(Any, self._vec_env)
         callbacks = [imported(entry.callback)(**entry.kwargs) for entry in agent.callbacks]
         _, self._callback = self.model._setup_learn(settings.steps or sys.maxsize, callbacks)
         self._callback.on_training_start({"self": self.model}, {})
@@ -117,14 +120,14 @@ class StockEngine:
         model._current_progress_remaining = 1 - progress
         if self._settings.episodes and progress:  # DQN's exploration goes by this
             model._total_timesteps = model.num_timesteps / progress
-        before = model.num_timesteps
+        before, env = model.num_timesteps, model.env
         with self._precision(), _sampling_guarded():
             if isinstance(model, OnPolicyAlgorithm):
                 buffer = model.rollout_buffer
-                go_on = model.collect_rollouts(model.env, self._callback, buffer, model.n_steps)
+                go_on = model.collect_rollouts(env, self._callback, buffer, model.n_steps)
             else:
                 go_on = model.collect_rollouts(
-                    model.env,
+                    env,
                     callback=self._callback,
                     train_freq=model.train_freq,
                     replay_buffer=model.replay_buffer,

@@ -30,8 +30,8 @@ for command in (
     upkeep.gc,
 ):
     app.command()(command)
-for command in stages.ONE_BY_ONE:
-    app.command(rich_help_panel="The stages of `run`, one by one")(command)
+for stage in stages.ONE_BY_ONE:
+    app.command(rich_help_panel="The stages of `run`, one by one")(stage)
 
 
 def _show_version(asked: bool) -> None:

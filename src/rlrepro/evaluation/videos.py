@@ -120,7 +120,7 @@ def write_gif(file: Path, clips: dict[str, dict[int, Image.Image]], rate: float)
             for step in (place * length // (count - 1) for place in range(count))
         ]
         # One palette, so that only what moves is stored.
-        samples = np.vstack([sheets[0], sheets[count // 2], sheets[-1]])
+        samples = np.vstack([np.asarray(sheets[place]) for place in (0, count // 2, -1)])
         palette = Image.fromarray(samples).quantize(64, Image.Quantize.FASTOCTREE)
         first, *rest = (s.quantize(palette=palette, dither=Image.Dither.NONE) for s in sheets)
         pause = max(20, min(round(1000 * length / rate / (count - 1)), max(125, 8000 // count)))

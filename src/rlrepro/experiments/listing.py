@@ -42,9 +42,10 @@ def _plan_stage(pipeline: Path) -> dict[str, Any]:
         ) from None
 
 
-def watch(pipeline: Path, paths: Sequence[Path]) -> list[str]:
+def watch(pipeline: Path, name: str, paths: Sequence[Path]) -> list[str]:
     """Make the plan stage depend on `paths`, and give those that it did not yet."""
-    covered = {Path(dep) for dep in _plan_stage(pipeline).get("deps", ())}
+    deps = _plan_stage(pipeline).get("deps", ())
+    covered = {Path(dep.replace("${item}", name)) for dep in deps}
     missing = [path.as_posix() for path in paths if covered.isdisjoint((path, *path.parents))]
     if missing:
         _append(pipeline / "dvc.yaml", ("stages", "plan", "do", "deps"), missing)

@@ -197,7 +197,7 @@ class Settings(Record):
 
     env: EnvSettings
     """The environment."""
-    agent: AgentSettings = Field(default=None, validate_default=True)  # type: ignore[assignment]
+    agent: AgentSettings = Field(default=None, validate_default=True)
     """The algorithm and its hyperparameters."""
     steps: Count | None = None
     """The budget in environment steps. A run finishes the rollout in which it passes it."""

@@ -60,7 +60,8 @@ class ClusterPool:
     def __init__(self, address: str, plan: Plan, home: Path) -> None:
         if find_spec("distributed") is None:
             raise InputError("a cluster needs Dask; install rlrepro with its `cluster` extra")
-        self._address, self._client = address, None
+        self._address = address
+        self._client: Any = None
         self._token = home / "locks" / f"{uuid.uuid4().hex}.token"
         libraries = sorted({name for arm in plan.arms.values() for name in arm.libraries})
         self._terms = (self._token, Path.cwd(), libraries, _fingerprint(libraries))

@@ -37,7 +37,7 @@ def write_plan(plan: Plan, out: Path) -> None:
 
 
 def _watch(plan: Plan, pipeline: Path) -> None:
-    if added := listing.watch(pipeline, plan.watched):
+    if added := listing.watch(pipeline, plan.name, plan.watched):
         log.info("%s now watches %s.", pipeline / "dvc.yaml", ", ".join(added))
 
 

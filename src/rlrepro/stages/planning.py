@@ -110,7 +110,8 @@ def _arm(
 ) -> tuple[Arm, list[Path]]:
     with _under(experiment, name, "env"):
         facts = probe.facts(settings.env)
-    agent, reason = settings.agent, ""
+    agent: object = settings.agent
+    reason = ""
     if isinstance(agent, LearnerSettings):
         with _under(experiment, name, "agent"):
             agent, reason = settled(agent, facts.spaces)

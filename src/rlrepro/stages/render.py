@@ -5,6 +5,7 @@ import math
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from rlrepro.environments.outcomes import Row
 from rlrepro.evaluation.csv_files import read_table
@@ -60,7 +61,8 @@ def render(plan: Plan, out: Path, pool: Pool) -> None:
             shutil.rmtree(folder)
         folder.mkdir(parents=True)
 
-    videos, clips, notes, rate = [], {}, [], 1.0
+    clips: dict[str, Any] = {}
+    videos, notes, rate = [], [], 1.0
     for place, filmed in sorted(pool.run(tasks), key=lambda done: done[0]):
         video = chosen[place]
         if filmed is None:

@@ -53,7 +53,7 @@ def action_summary(space: Space, batches: Sequence[NDArray[Any]]) -> Row:
         return {}
     actions = np.concatenate(batches)
     columns = actions.reshape(len(actions), -1).T[:MAX_ACTION_COLUMNS]
-    row = {}
+    row: Row = {}
     for place, column in enumerate(columns):
         if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
             single = isinstance(space, spaces.Discrete)
