@@ -13,11 +13,9 @@ base:
   env: {id: CartPole-v1, n_envs: 8}
   agent:
     algorithm: ppo
-    n_steps: 32
-    batch_size: 256
+    n_steps: 64
     learning_rate: {schedule: linear, start: 1e-3, end: 0}
-    gamma: 0.98
-    gae_lambda: 0.8
+  reward: {scale: 0.1}
   steps: 50_000
   evaluation: {episodes: 20, validation_episodes: 5}
 arms:

@@ -1,0 +1,145 @@
+# The stages of the root dvc.yaml, for the experiments in this folder.
+stages:
+  plan:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro plan experiments/techniques/${item}.yaml
+      params:
+        - experiments/techniques/params.yaml:
+            - defaults
+      deps:
+        - experiments/techniques/${item}.yaml
+        - requirements/constraints.txt
+        - src/rlrepro/agents/suitability.py
+        - src/rlrepro/experiments
+        - src/rlrepro/stages/plan.py
+        - src/rlrepro/stages/planning.py
+      outs:
+        - plans/${item}/train.json
+        - plans/${item}/test.json
+        - plans/${item}/render.json
+
+  train:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro train experiments/techniques/${item}.yaml
+      deps:
+        - plans/${item}/train.json
+        - src/rlrepro/agents
+        - src/rlrepro/environments
+        - src/rlrepro/evaluation/episodes.py
+        - src/rlrepro/experiments/seeds.py
+        - src/rlrepro/runs/keys.py
+        - src/rlrepro/runs/store.py
+        - src/rlrepro/training
+      outs:
+        - runs/${item}:
+            persist: true
+
+  evaluate:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro evaluate experiments/techniques/${item}.yaml
+      deps:
+        - plans/${item}/test.json
+        - runs/${item}
+        - src/rlrepro/evaluation/csv_files.py
+        - src/rlrepro/evaluation/tables.py
+        - src/rlrepro/evaluation/testing.py
+        - src/rlrepro/stages/evaluate.py
+      outs:
+        - results/${item}/experiment.json:
+            cache: false
+        - results/${item}/runs.csv:
+            cache: false
+        - results/${item}/scores.csv:
+            cache: false
+        - results/${item}/test.csv:
+            cache: false
+        - results/${item}/training.csv:
+            cache: false
+        - results/${item}/updates.csv:
+            cache: false
+        - results/${item}/validation.csv:
+            cache: false
+        - results/${item}/stages.csv:
+            cache: false
+        - results/${item}/checkpoints.csv:
+            cache: false
+      metrics:
+        - results/${item}/metrics.json:
+            cache: false
+      plots:
+        - results/${item}/curves.csv:
+            cache: false
+            x: step
+            y: return
+            template: scatter
+
+  render:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro render experiments/techniques/${item}.yaml
+      deps:
+        - plans/${item}/render.json
+        - results/${item}
+        - runs/${item}
+        - src/rlrepro/evaluation/videos.py
+        - src/rlrepro/stages/render.py
+      outs:
+        - reports/${item}/videos
+        - reports/${item}/preview:
+            cache: false
+
+  report:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro report experiments/techniques/${item}.yaml
+      params:
+        - experiments/techniques/params.yaml:
+            - defaults
+      deps:
+        - experiments/techniques/${item}.yaml
+        - reports/${item}/preview
+        - results/${item}
+        - src/rlrepro/analysis
+        - src/rlrepro/reporting
+        - src/rlrepro/stages/report.py
+        - src/rlrepro/visualization
+      outs:
+        - reports/${item}/index.html
+        - reports/${item}/pdf
+        - reports/${item}/README.md:
+            cache: false
+        - reports/${item}/anomalies.json:
+            cache: false
+        - reports/${item}/convergence.json:
+            cache: false
+        - reports/${item}/figures:
+            cache: false
+        - reports/${item}/summary.json:
+            cache: false
+        - reports/${item}/summary.txt:
+            cache: false
+
+  publish:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro publish experiments/techniques/${item}.yaml
+      params:
+        - experiments/techniques/params.yaml:
+            - defaults
+        - experiments/techniques/${item}.yaml:
+      deps:
+        - reports/${item}/summary.json
+        - reports/${item}/videos
+        - results/${item}
+        - runs/${item}
+      outs:
+        - receipts/${item}.json

@@ -1,0 +1,7 @@
+experiments:
+  - techniques-bundle
+  - techniques-parts
+  - techniques-wind
+
+defaults:
+  seeds: 10
