@@ -1,0 +1,1 @@
+"""Hyperparameter search: proposing trials, scoring them, and writing down what was found."""
