@@ -23,7 +23,7 @@ def differences(settings: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]
     >>> differences({"a": {"agent": {"gamma": 0.9, "tau": 1}}, "b": {"agent": {"tau": 1}}})
     {'agent.gamma': {'a': 0.9}}
     """
-    flat = {arm: _flatten(tree) for arm, tree in settings.items()}
+    flat = {arm: _flatten(tree) for arm, tree in settings.items() if tree}
     found = {}
     for key in dict.fromkeys(key for values in flat.values() for key in values):
         seen = {

@@ -104,7 +104,6 @@ def _read_table(path: Path) -> pd.DataFrame:
             dtype=dict.fromkeys(_TEXT_COLUMNS, str),
             keep_default_na=False,  # `null` and `NA` are fine names for an arm
             na_values=[""],
-            float_precision="round_trip",
         )
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path} ({error}); evaluate again") from error

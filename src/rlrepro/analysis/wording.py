@@ -10,7 +10,7 @@ MISSING = "n/a"
 
 
 def number(value: float | None) -> str:
-    """Four significant digits from 100 up, and three below.
+    """Three significant digits, and from 100 up all the whole ones.
 
     >>> [number(value) for value in (279.14, 4543.4, -0.012345, 3.0, 400_000, 2e-7, None)]
     ['279.1', '4543.4', '-0.0123', '3', '400,000', '2e-07', 'n/a']
@@ -20,7 +20,7 @@ def number(value: float | None) -> str:
     if 10_000 <= abs(value) < 1e13:
         return f"{value:,.0f}"
     if 100 <= abs(value) < 10_000:
-        return f"{value:.1f}".removesuffix(".0")
+        return f"{value:.{0 if value % 1 == 0 else 1}f}"
     return f"{value + 0.0:.3g}"
 
 

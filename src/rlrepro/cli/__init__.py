@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import rlrepro
-from rlrepro.cli import doctor, init, stages, tune, upkeep, watch
+from rlrepro.cli import compare, doctor, init, stages, tune, upkeep, watch
 from rlrepro.errors import InputError, RunError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app = typer.Typer(
 for command in (
     init.init,
     stages.run,
+    compare.compare,
     tune.tune,
     watch.watch,
     upkeep.add,

@@ -89,7 +89,8 @@ def _target_row(target: Json) -> list[str]:
     elif target["interval"] and not target["clear"]:
         result += ", but the interval crosses the target"
     measured = number(target["measured"])
-    if measured in map(number, bounds.values()):  # 274.96 must not read as 275
+    if any(measured.removesuffix(".0") == number(b).removesuffix(".0") for b in bounds.values()):
+        # 274.96 must not read as 275.
         measured = exact(target["measured"])
     name = f"{target['arm']}: {target['metric']} {level}"
     return [name, result, measured, span(target["interval"])]

@@ -7,6 +7,7 @@ from importlib import resources
 from typing import Any
 
 import jinja2
+import pandas as pd
 
 from rlrepro.reporting.document import Document, Table
 from rlrepro.visualization import interactive
@@ -27,6 +28,20 @@ def plain_text(document: Document) -> str:
 def page(document: Document) -> str:
     library = resources.files("plotly") / "package_data" / "plotly.min.js"
     return render("report.html.j2", document=document, plotly=library.read_text(encoding="utf-8"))
+
+
+def spreadsheet(table: pd.DataFrame) -> str:
+    """CSV in which no text starts a formula.
+
+    >>> spreadsheet(pd.DataFrame({"arm": ["=1+1"], "return": [-2.5]})).split()
+    ['arm,return', "'=1+1,-2.5"]
+    """
+
+    def inert(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[-=+@]", cell) else cell
+
+    text = table.map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")
+    return str(text)
 
 
 def escape_markdown(text: str) -> str:

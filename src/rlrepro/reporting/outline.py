@@ -31,7 +31,10 @@ def compose(
     results, metric = analysis.results, analysis.metric
     unreached = "" if "steps_to_threshold" in analysis.declared else answer.unreached(analysis)
     parts: list[tuple[str, Part]] = [
-        ("Learning curves", [training.learning_curves(results)]),
+        (
+            "Learning curves",
+            [training.learning_curves(results), training.curves_of_each_arm(results)],
+        ),
         (
             "Scores",
             [

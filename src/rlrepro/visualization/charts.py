@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 
 Values = Sequence[float] | np.ndarray
+CROWD = 6  # arms that one panel can show with all their seeds
 NEUTRAL = "#555555"
 AGREES = "#E3F1E8"
 # Width in points, opacity, and whether it is dashed.
@@ -106,6 +107,11 @@ class Chart:
     panels: Sequence[Panel]
     colours: dict[str, str] = field(default_factory=dict)
     columns: int = 2
+
+    @property
+    def across(self) -> int:
+        """Panels in a row: up to `columns`, and four make a square."""
+        return min(self.columns, 2 if len(self.panels) == 4 else len(self.panels))
 
     @property
     def page_only(self) -> bool:

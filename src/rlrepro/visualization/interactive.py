@@ -16,7 +16,7 @@ def plot(panel: Panel, chart: Chart) -> Json:
     """Each trace's `meta` and each shape's `name` is its arm, so that the page can hide it."""
     layout: Json = {
         "title": {"text": _text(panel.title), "x": 0.02, "font": {"size": 14}},
-        "height": 130 + 28 * len(panel.rows) if panel.rows else 320 if chart.columns < 3 else 250,
+        "height": 130 + 28 * len(panel.rows) if panel.rows else 320 if chart.across < 3 else 250,
         "margin": {"l": 60, "r": 15, "t": 40, "b": 50},
         "showlegend": False,
         "hovermode": "closest",

@@ -114,19 +114,27 @@ def episode_returns(results: Results) -> Chart:
         edges = np.histogram_bin_edges(test["return"], bins=40)
         outline = np.ravel(list(pairwise(edges)))
         steps, boxes = [], []
+        crowded = len(results.arms) > charts.CROWD  # then each arm has a row of its own
         for row, arm in enumerate(results.arms):
             if len(values := test.loc[test["arm"] == arm, "return"].to_numpy()):
                 shares = np.histogram(values, edges)[0] / len(values)
-                steps.append(Line(outline, np.repeat(shares, 2), arm))
+                heights = np.repeat(shares, 2)
+                if crowded:
+                    heights = row + 0.4 - 0.85 * heights / heights.max()
+                steps.append(Line(outline, heights, arm))
                 boxes.append(charts.Box(row, np.percentile(values, [0, 25, 50, 75, 100]), arm))
         label = "Return of a test episode"
-        panels.append(Panel("Histogram", label, "Share of episodes", steps))
+        panels.append(
+            Panel(
+                "Histogram", label, "Share of episodes", steps, rows=results.arms if crowded else ()
+            )
+        )
         panels.append(Panel("Box plot", label, "", boxes, rows=results.arms))
     caption = (
         "The test episodes of all seeds together; whiskers reach the lowest and the highest. "
         "Episodes of one run are not independent evidence, so no test uses them."
     )
-    return Chart("episodes", caption, panels, results.colours)
+    return Chart("episodes", caption, panels, results.colours, _columns(results))
 
 
 def health(results: Results, diagnoses: Mapping[RunName, Diagnosis]) -> Chart:

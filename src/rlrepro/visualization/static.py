@@ -50,7 +50,7 @@ def report_style() -> Iterator[None]:
 
 def draw(chart: Chart) -> Figure:
     """Panels are placed by arithmetic, in a third of the time that a layout engine takes."""
-    columns = min(chart.columns, len(chart.panels))
+    columns = chart.across
     rows = math.ceil(len(chart.panels) / columns)
     labels = [shortened(arm) for arm in chart.legend]
     per_line = int(WIDTH / (0.65 + CHARACTER * max(map(len, labels), default=0)))
@@ -64,7 +64,7 @@ def draw(chart: Chart) -> Figure:
         figure = Figure(figsize=(WIDTH, round(height, 2)))
         for index, panel in enumerate(chart.panels):
             row, column = divmod(index, columns)
-            left = 0.75
+            left = 0.8
             if panel.rows:
                 left = 0.3 + CHARACTER * max(len(shortened(name)) for name in panel.rows)
             x, y = column / columns + left / WIDTH, ((rows - 1 - row) * cell + below) / height
@@ -96,8 +96,8 @@ def export(figure: Figure) -> tuple[bytes, bytes]:
 
 def _plot_height(panel: Panel, columns: int) -> float:
     if panel.rows:
-        return max(0.45, len(panel.rows) * (0.36 if len(panel.rows) <= 8 else 0.22))
-    return {1: 3.0, 2: 2.4}.get(columns, 1.55)
+        return max(0.45, len(panel.rows) * (0.42 if len(panel.rows) <= 5 else 0.26))
+    return {1: 2.6, 2: 2.6}.get(columns, 1.55)
 
 
 def _room_below(panel: Panel) -> float:
@@ -109,6 +109,8 @@ def _tick(value: float, _: int | None = None) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if max(size, 1e4) <= abs(value) < 1e12:
             return f"{value / size:g}{suffix}"
+    if 0 < abs(value) < 1e-3:
+        return np.format_float_scientific(value, precision=3, trim="-", exp_digits=1)
     return f"{value:g}"
 
 
@@ -116,11 +118,11 @@ def _draw_panel(axes: Axes, panel: Panel, chart: Chart) -> None:
     width = axes.get_position().width * WIDTH
     axes.set_title(shortened(panel.title, int((width + 0.2) / CHARACTER)))
     axes.set_xlabel(shortened(panel.x_label, int((width + 0.4) / 0.065)))
-    axes.set_ylabel(shortened(panel.y_label))
+    axes.set_ylabel("" if panel.rows else shortened(panel.y_label))
     axes.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
     for axis, log, ticks in (
         (axes.xaxis, panel.log_x, max(3, min(8, int(width * 1.8)))),
-        (axes.yaxis, panel.log_y, 5),
+        (axes.yaxis, panel.log_y, 6),
     ):
         if not log:
             axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
@@ -137,6 +139,7 @@ def _draw_panel(axes: Axes, panel: Panel, chart: Chart) -> None:
     if panel.rows:
         axes.set_yticks(range(len(panel.rows)), [shortened(name) for name in panel.rows])
         axes.set_ylim(len(panel.rows) - 0.5, -0.5)
+        axes.tick_params(axis="y", length=0)
         axes.grid(False, axis="y")
     if panel.x_range:
         axes.set_xlim(panel.x_range)

@@ -7,12 +7,13 @@ import numpy as np
 from rlrepro.analysis.curves import Curves, curves_by_arm, drawdown, moving_average
 from rlrepro.analysis.parameters import learns
 from rlrepro.analysis.results import Results
-from rlrepro.visualization.charts import Band, Chart, Line, Mark, Panel, Rule
+from rlrepro.visualization.charts import CROWD, Band, Chart, Line, Mark, Panel, Rule
 
 STEPS = "Environment steps"
-CROWD = 6  # arms that one panel can show with all their seeds
+MAX_ARMS = 24
 MAX_PANELS = 9
-BANDS = "Lines are means over seeds, and bands span the lowest to the highest seed."
+SEEDS = "Thick lines are means over seeds, bands their 95% intervals, and thin lines seeds."
+BANDS = "Lines are means over seeds. A band spans an arm's lowest to its highest seed."
 # Title, the y axis, and the columns of updates.csv that hold it in different algorithms.
 DIAGNOSTICS = (
     ("Policy loss", "Loss", ("policy_gradient_loss", "policy_loss", "actor_loss")),
@@ -29,36 +30,38 @@ DIAGNOSTICS = (
 def learning_curves(results: Results) -> Chart:
     training = curves_by_arm(results.training, "return", moving_average)
     validation = curves_by_arm(results.validation, "return")
-    levels = {
-        arm: results.per_seed(arm).mean()
-        for arm, settings in results.settings.items()
-        if not learns(settings)
-    }
-    caption = "Thick lines are means over seeds, bands their 95% intervals, and thin lines seeds."
-    if len(training) > CROWD:
-        panels = [
-            _returns(arm, {arm: curves}, levels, stage_rules(results, [arm]))
-            for arm, curves in training.items()
-        ]
-        values = np.concatenate(
-            [*(c.values.ravel() for c in training.values()), [*levels.values()]]
-        )
-        panels = [replace(panel, y_range=_padded(values)) for panel in panels]
-    else:
-        panels = [
-            _returns(title, curves, levels, stage_rules(results, list(curves)))
-            for title, curves in (("Training episodes", training), ("Validation", validation))
-            if curves
-        ]
+    levels = _levels(results)
+    panels = [
+        _returns(title, curves, levels, stage_rules(results, list(curves)))
+        for title, curves in (("Training episodes", training), ("Validation", validation))
+        if curves
+    ]
+    crowded = len(training | validation) > CROWD
+    caption = "Lines are means over seeds; each arm's seeds are shown below." if crowded else SEEDS
     if training:
         caption += " Training returns are moving averages over a twentieth of the run."
     if levels:
         caption += " A dashed level is the test return of an arm that does not learn."
-    if stage_rules(results, results.arms):
+    if stage_rules(results, list(training)):
         caption += " A dotted line is the median start of a curriculum stage."
     if any(curves.ends.min() < 0.95 * curves.ends.max() for curves in training.values()):
         caption += " A run that ended early keeps its last value in the mean."
-    return Chart("learning-curves", caption, panels, results.colours, 2 if len(panels) < 3 else 3)
+    return Chart("learning-curves", caption, panels, results.colours)
+
+
+def curves_of_each_arm(results: Results) -> Chart:
+    """For more arms than one panel can hold with their seeds."""
+    by_arm = curves_by_arm(results.training, "return", moving_average)
+    by_arm = by_arm or curves_by_arm(results.validation, "return")
+    panels, caption = [], SEEDS
+    if len(by_arm) > CROWD:
+        shared = _padded(np.concatenate([curves.values.ravel() for curves in by_arm.values()]))
+        for arm, curves in list(by_arm.items())[:MAX_ARMS]:
+            panel = _returns(arm, {arm: curves}, {}, stage_rules(results, [arm]))
+            panels.append(replace(panel, y_range=shared))
+    if len(by_arm) > MAX_ARMS:
+        caption += f" The first {MAX_ARMS} of {len(by_arm)} arms are shown."
+    return Chart("learning-curves-by-arm", caption, panels, results.colours, 4)
 
 
 def diagnostics(results: Results) -> Chart:
@@ -152,7 +155,7 @@ def episode_metrics(results: Results, wanted: list[str]) -> Chart:
 def over_time(results: Results, title: str, label: str, by_arm: dict[str, Curves]) -> Panel:
     marks: list[Mark] = [replace(rule, text="") for rule in stage_rules(results, list(by_arm))]
     for arm, curves in by_arm.items():
-        if len(curves.seeds) > 1:
+        if len(curves.seeds) > 1 and len(by_arm) <= CROWD:
             low, high = curves.values.min(axis=0), curves.values.max(axis=0)
             marks.append(Band(curves.steps, low, high, arm))
         marks.append(Line(curves.steps, curves.mean, arm))
@@ -171,12 +174,17 @@ def stage_rules(results: Results, arms: list[str]) -> list[Rule]:
     return rules
 
 
+def _levels(results: Results) -> dict[str, float]:
+    settings = results.settings
+    return {arm: results.per_seed(arm).mean() for arm in settings if not learns(settings[arm])}
+
+
 def _returns(
     title: str, by_arm: dict[str, Curves], levels: dict[str, float], rules: list[Rule]
 ) -> Panel:
     marks: list[Mark] = [*rules]
     for arm, curves in by_arm.items():
-        if len(curves.seeds) > 1:
+        if len(curves.seeds) > 1 and len(by_arm) <= CROWD:
             for seed, values, end in zip(curves.seeds, curves.values, curves.ends, strict=True):
                 ran = curves.steps <= end
                 marks.append(

@@ -1,0 +1,226 @@
+import json
+import os
+import pickle
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import imageio_ffmpeg
+import nbformat
+import numpy as np
+import plotly.graph_objects as go
+import pytest
+from markdown_it import MarkdownIt
+from nbclient import NotebookClient
+from playwright.sync_api import sync_playwright
+
+import rlrepro
+import synthetic_results
+from rlrepro.experiments.plan import Folders
+from rlrepro.experiments.schema import Experiment
+from rlrepro.reporting.writing import OUTPUTS, write_index
+from rlrepro.stages.report import report
+from synthetic_results import write_results
+
+SOURCE = Path(rlrepro.__file__).parents[1]
+MARKUP = "</script><img src=x onerror=alert(1)> *a* | `b` [c](d) $e$ ${f} {{ 7 * 7 }} &amp; é"
+BOLD = "<b>slow</b>"  # only `compare` lets such a name through
+LEVELS = {"fast": 280, BOLD: 150, "pilot": 250}
+EXPERIMENT = Experiment(
+    question=f"Is it so? {MARKUP}",
+    notes=f"# Note {MARKUP}",
+    hypotheses=[{"claim": MARKUP, "treatment": "fast", "control": BOLD}],
+    targets=[{"arm": "fast", "at_least": 200}, {"arm": BOLD, "at_least": 200}],
+    seeds=4,
+    arms={"fast": None},
+    report={"sections": ["report_sections:fuel"]},
+)
+COMMAND = "rlrepro run experiments/made.yaml"
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+@pytest.fixture(scope="module")
+def folders(tmp_path_factory):
+    folders = Folders(tmp_path_factory.mktemp("out"), "made")
+    write_results(folders.results, LEVELS, seeds=4, scripted=["pilot"], staged=["fast"])
+    for name in ("preview", "videos", "figures"):
+        (folders.report / name).mkdir(parents=True)
+    (folders.report / "figures/stale.png").touch()
+    video = {"arm": "fast", "seed": 2, "episode": 7, "return": 281.26, "length": 200}
+    preview = {"videos": [video | {"file": "videos/fast.mp4"}], "gif": None, "note": ""}
+    (folders.report / "preview/videos.json").write_text(json.dumps(preview))
+    writer = imageio_ffmpeg.write_frames(str(folders.report / "videos/fast.mp4"), (32, 32))
+    for frame in (None, *(np.full((32, 32, 3), shade, np.uint8) for shade in range(32))):
+        writer.send(frame)
+    writer.close()
+    report(EXPERIMENT, folders, COMMAND)
+    return folders
+
+
+def test_it_writes_its_outputs_and_leaves_the_rest(folders):
+    assert {path.name for path in folders.report.iterdir()} == {*OUTPUTS, "preview", "videos"}
+    figures = {path.stem for path in folders.report.glob("figures/*")}
+    assert figures == {
+        *("learning-curves", "scores", "verdicts", "health", "profiles", "episodes", "stability"),
+        *("updates", "schedules", "training-episodes", "actions", "action-correlations"),
+        *("setting-variance", "setting-correlations", "section-1-fuel-i-used-i-1"),
+    }
+    assert {path.stem for path in folders.report.glob("pdf/*")} == {*figures, "report"}
+    assert sum(path.stat().st_size for path in folders.report.glob("figures/*")) < 700_000
+
+
+def test_the_summary_keeps_its_contract(folders):
+    summary = json.loads((folders.report / "summary.json").read_bytes())
+    results = rlrepro.load_results(folders.results)
+    fast = results.per_seed("fast")
+    expected = rlrepro.judge(fast, results.per_seed(BOLD))
+    (hypothesis,) = summary["hypotheses"]
+    assert (summary["format"], hypothesis["claim"], hypothesis["verdict"]) == (
+        1,
+        MARKUP,
+        "supported",
+    )
+    for key in ("difference", "interval", "p_value"):
+        assert hypothesis[key] == pytest.approx(getattr(expected, key))
+    assert [target["met"] for target in summary["targets"]] == [True, False]
+    assert summary["targets"][0]["measured"] == pytest.approx(fast.mean())
+    assert summary["arms"]["fast"]["return"]["per_seed"] == {str(s): v for s, v in fast.items()}
+    assert "auc" not in summary["arms"]["pilot"]
+
+
+def test_markdown_opens_with_the_answer_and_shows_markup_as_text(folders):
+    text = (folders.report / "README.md").read_text(encoding="utf-8")
+    tokens = MarkdownIt("js-default", {"html": True}).parse(text)
+    inline = [token.children for token in tokens if token.type == "inline"]
+    lines = ["".join(child.content for child in children) for children in inline]
+    assert lines[0] == EXPERIMENT.question
+    assert lines[1].startswith("Supported: the mean return of fast is ")
+    assert {MARKUP, EXPERIMENT.notes, BOLD, "Fuel <i>used</i>", "missed"} <= set(lines)
+    assert "fast: seed 2, test episode 7, return 281.3 in 200 steps" in lines
+    assert COMMAND in text
+    children = [child for children in inline for child in children]
+    assert not any(token.type.startswith("html") for token in (*tokens, *children))
+    for child in children:
+        if target := child.attrs.get("href") or child.attrs.get("src"):
+            assert (folders.report / target).is_file()
+
+
+def test_every_plot_is_valid_plotly(folders):
+    page = (folders.report / "index.html").read_text(encoding="utf-8")
+    found = re.findall(r'<script type="application/json">(.*?)</script>', page)
+    kinds = {trace.type for plot in found for trace in go.Figure(json.loads(plot)).data}
+    assert kinds == {"scatter", "scatter3d", "box", "heatmap"}
+
+
+def test_it_regenerates_byte_for_byte_elsewhere_without_torch_or_videos(folders, tmp_path):
+    again = Folders(tmp_path, "made")
+    shutil.copytree(folders.results, again.results)
+    shutil.copytree(folders.report / "preview", again.report / "preview")
+    (tmp_path / "matplotlibrc").write_text("lines.linewidth: 9\nsavefig.bbox: tight\n")
+    script = (
+        "import pickle, sys; from rlrepro.stages.report import report;"
+        "report(*pickle.load(sys.stdin.buffer)); assert 'torch' not in sys.modules"
+    )
+    simd = np.show_config("dicts")["SIMD Extensions"].get("found", [])
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join([str(SOURCE), str(Path(synthetic_results.__file__).parent)]),
+        "PYTHONHASHSEED": "7",
+        "NPY_DISABLE_CPU_FEATURES": " ".join(simd),
+        "TZ": "Asia/Tokyo",
+    }
+    arguments = pickle.dumps((EXPERIMENT, again, COMMAND))
+    subprocess.run(
+        [sys.executable, "-c", script], input=arguments, cwd=tmp_path, env=environment, check=True
+    )
+    first, second = contents(folders.out / "reports"), contents(tmp_path / "reports")
+    assert [name for name in first if first[name] != second.get(name)] == ["made/videos/fast.mp4"]
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="there is no Chromium on the PATH")
+def test_the_page_works_offline_in_chromium(folders):
+    errors, requests = [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        page = browser.new_page(offline=True)
+        page.set_default_timeout(120_000)
+        page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        page.on("pageerror", lambda error: errors.append(error.message))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((folders.report / "index.html").as_uri())
+        assert page.inner_text("h1") == EXPERIMENT.question
+        assert page.get_by_role("cell", name=MARKUP, exact=True).count() == 1
+
+        page.locator("#learning-curves").scroll_into_view_if_needed()
+        arms = "() => document.querySelector('.plot').data?.map(trace => trace.meta) ?? []"
+        page.wait_for_function(f"({arms})().includes('pilot')")
+        assert "land" in page.text_content("#learning-curves .plot")
+        page.get_by_label("pilot").uncheck()
+        page.wait_for_function(f"!({arms})().includes('pilot')")
+
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")  # draws every plot
+        assert page.locator(".plot:empty").count() == 0
+        assert BOLD in page.locator("#scores .ytick").all_text_contents()
+        assert page.locator("main b, main img[src=x]").count() == 0
+        assert (
+            page.locator(".modebar-btn[data-title*=loud], .modebar-btn[data-title*=hare]").count()
+            == 0
+        )
+
+        page.evaluate("document.querySelector('video').play()")
+        page.wait_for_function("document.querySelector('video').currentTime > 0")
+        browser.close()
+    assert errors == []
+    assert [url for url in requests if not url.startswith(("file:", "data:", "blob:"))] == []
+
+
+def test_the_index_lists_every_report_that_it_can_read(folders, tmp_path):
+    for name in ("b", "a", "damaged"):
+        (tmp_path / name).mkdir()
+        shutil.copy(folders.report / "summary.json", tmp_path / name)
+    (tmp_path / "damaged/summary.json").write_text("<<<<<<<")
+    write_index(tmp_path)
+    rows = (tmp_path / "README.md").read_text(encoding="utf-8").splitlines()[6:]
+    assert [row.split(" | ")[0] for row in rows] == ["| [a](a/README.md)", "| [b](b/README.md)"]
+    assert "| Supported: " in rows[0]
+    assert rows[0].endswith("| 1 of 2 met |")
+
+
+def test_results_of_other_seeds_or_arms_leave_the_report_as_it_was(folders):
+    before = contents(folders.report)
+    with pytest.raises(rlrepro.InputError, match="other seeds"):
+        report(Experiment(arms={"fast": None}, seeds=5), folders, COMMAND)
+    with pytest.raises(rlrepro.InputError, match="did you mean 'fast'"):
+        report(Experiment(arms={"fats": None}, targets={"arm": "fats", "at_least": 0}), folders, "")
+    assert contents(folders.report) == before
+
+
+def test_twenty_arms_of_one_seed_get_a_report_and_no_verdict(tmp_path):
+    folders = Folders(tmp_path, "wide")
+    levels = {f"arm-{index}": 200 + index for index in range(20)}
+    write_results(folders.results, levels, seeds=1)
+    claim = {"treatment": "arm-19", "control": "arm-0"}
+    summary = report(Experiment(arms=dict.fromkeys(levels), seeds=1, hypotheses=claim), folders, "")
+    assert summary["answer"].startswith("No verdict: one seed")
+    assert "figures/learning-curves-by-arm.png" in summary["figures"]
+    assert sum(path.stat().st_size for path in folders.report.glob("figures/*")) < 700_000
+
+
+def test_the_notebook_runs(folders, monkeypatch):
+    monkeypatch.setenv("RLREPRO_RESULTS", str(folders.results))
+    monkeypatch.setenv("PYTHONPATH", str(SOURCE))
+    notebook = nbformat.read(SOURCE.parent / "notebooks/explore.ipynb", as_version=4)
+    NotebookClient(notebook, startup_timeout=300).execute()
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
+    ]
+    assert any("verdict='supported'" in data.get("text/plain", "") for data in shown)
+    assert sum("image/png" in data for data in shown) == 2

@@ -1,0 +1,14 @@
+"""A report section, as a study would write one."""
+
+from matplotlib.figure import Figure
+
+import rlrepro
+
+
+def fuel(results):
+    means = results.scores.groupby("arm", sort=False)[["info.fuel"]].mean()
+    figure = Figure(figsize=(9, 2), layout="constrained")
+    figure.subplots().barh(means.index, means["info.fuel"], color=list(results.colours.values()))
+    return rlrepro.Section(
+        "Fuel <i>used</i>", ["Less is better."], {"Means": means}, {"Bars": figure}
+    )
