@@ -1,10 +1,11 @@
 """TensorBoard logs, in `tensorboard/NAME/ARM/SEED/` under the state folder.
 
-A run has one event file. Every writer starts a new one from the first step and removes the one
-before, so neither a resume nor a kill in the middle of a record doubles or drops a step.
+Every writer starts a new event file from the run's first step and empties the one before, so
+neither a resume nor a kill in the middle of a record doubles or drops a step.
 """
 
 import io
+import shutil
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -43,27 +44,34 @@ def publish_logs(home: Path, experiment: str, outcomes: Sequence[Outcome]) -> No
     """Write the curves and test scores of exactly these runs, unless they are there already."""
     root = home / "tensorboard" / experiment
     folders = {root / outcome.arm / str(outcome.seed): outcome for outcome in outcomes}
-    for file in list(root.glob(f"*/*/{_EVENT_FILES}")):
-        if file.parent not in folders:
-            file.unlink(missing_ok=True)
+    for folder in {file.parent for file in root.glob(f"*/*/{_EVENT_FILES}")} - folders.keys():
+        shutil.rmtree(folder)
     for folder, outcome in folders.items():
         label = value_digest([outcome.record, outcome.scores])[:16]
-        if [file.suffix for file in folder.glob(_EVENT_FILES)] != [f".{label}"]:
+        if [file.suffix for file in _filled(folder)] != [f".{label}"]:
             test = Point(outcome.record["steps"], outcome.scores)
             _start_file(folder, label, [*Curves(outcome.folder).rest(), test])
 
 
+def _filled(folder: Path) -> list[Path]:
+    return [file for file in folder.glob(_EVENT_FILES) if file.stat().st_size]
+
+
 def _start_file(folder: Path, label: str, points: Sequence[Point]) -> Path:
-    earlier = list(folder.glob(_EVENT_FILES))
+    earlier = _filled(folder)
     file = folder / f"events.out.tfevents.{time.time_ns()}.{label}"
     opening = [
         Event(wall_time=time.time(), file_version="brain.Event:2"),
         # Makes a TensorBoard that is running forget what it read from the earlier file.
         Event(wall_time=time.time(), step=0, session_log=SessionLog(status=SessionLog.START)),
     ]
-    write_atomically(file, _records([*opening, *map(_event, points)]))
+    # TensorBoard's Python loader stops following a run for good if a file that it reads vanishes,
+    # so no name with "tfevents" in it is temporary, and earlier files stay.
+    draft = folder / f"{label}.draft"
+    write_atomically(draft, _records([*opening, *map(_event, points)]))
+    draft.replace(file)
     for old in earlier:
-        old.unlink(missing_ok=True)
+        old.write_bytes(b"")
     return file
 
 

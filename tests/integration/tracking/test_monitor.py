@@ -2,6 +2,7 @@ import io
 import sys
 
 import pytest
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from rlrepro.errors import InputError
 from rlrepro.stages.planning import make_plan
@@ -130,6 +131,15 @@ def test_tensorboard_is_written_while_the_run_trains(start, runs, tmp_path):
         append(runs[0].folder, "episodes", episodes([10, 20, 70]))
         show_progress(runs[0].folder, 70)
         wait_for(lambda: scalars(logs).get("train/return") == [(16, 10), (64, 20)])
+
+
+def test_a_tensorboard_that_is_already_open_follows_a_resume(start, runs, tmp_path):
+    append(runs[0].folder, "episodes", episodes(range(10, 500, 10)))
+    board = EventAccumulator(str(tmp_path / "home/tensorboard/demo/a/0"), {"tensors": 0})
+    for step, shown in ((200, [16, 64, 144]), (450, [16, 64, 144, 256, 400])):
+        with start(runs):
+            show_progress(runs[0].folder, step)
+        assert [event.step for event in board.Reload().Tensors("train/return")] == shown
 
 
 def test_a_broken_tracker_or_damaged_log_is_one_warning_each(start, runs, messages, tmp_path):
