@@ -1,5 +1,6 @@
 """Whether and when one run's training return settled, and where it is heading."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -22,8 +23,13 @@ class Returns:
     values: np.ndarray
 
     @classmethod
-    def of(cls, training: pd.DataFrame) -> "Returns":
-        return cls(*series(training, "return"))
+    def of(cls, training: pd.DataFrame, column: str = "return") -> "Returns":
+        return cls(*series(training, column))
+
+    def split(self, starts: Sequence[float]) -> list["Returns"]:
+        """A part for each curriculum stage."""
+        cuts = np.searchsorted(self.steps, [start for start in starts if start > 0], "right")
+        return list(map(Returns, np.split(self.steps, cuts), np.split(self.values, cuts)))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -87,7 +93,7 @@ def convergence(returns: Returns) -> Convergence:
 
     outside = np.flatnonzero(np.abs(returns.smooth - returns.final) > band)
     settled = int(outside[-1]) + 1 if len(outside) else 0
-    still_moving = trend != "flat" and abs(slope) * np.ptp(steps) > band
+    still_moving = trend != "flat" and abs(slope) * np.ptp(steps) > 0.1 * np.ptp(returns.smooth)
     status: Status = "converged"
     if settled > 0.8 * len(returns) or still_moving:
         status = "unsettled" if trend == "flat" else trend

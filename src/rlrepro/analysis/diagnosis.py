@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
-import numpy as np
 import pandas as pd
 
 from rlrepro.analysis import return_anomalies, update_anomalies
@@ -46,14 +44,16 @@ def diagnose(
     is not blamed for what it has yet to learn.
     """
     whole = Returns.of(training)
-    edges = [0, *np.searchsorted(whole.steps, [s for s in stage_starts if s > 0], "right"), None]
-    stages = [Returns(whole.steps[a:b], whole.values[a:b]) for a, b in pairwise(edges)]
+    stages = whole.split(stage_starts)
     findings: list[Finding] = []
     for returns in stages:
         if len(returns) >= MIN_SPANS:
             findings += return_anomalies.collapse(returns)
             findings += return_anomalies.reward_flip(returns)
             findings += return_anomalies.outliers(returns)
+    for shaped in Returns.of(training, "shaped_return").split(stage_starts):
+        if len(shaped) >= MIN_SPANS and not any(f.kind == "reward_flip" for f in findings):
+            findings += return_anomalies.reward_flip(shaped, "shaped return")
     if len(stages) == 1 and len(whole) >= MIN_SPANS and progress >= 0.5:
         if threshold is None or whole.final < threshold:
             findings += return_anomalies.no_learning(whole)

@@ -36,38 +36,48 @@ def stagnation(returns: Returns, threshold: float) -> Iterator[Finding]:
 
 
 def collapse(returns: Returns) -> Iterator[Finding]:
-    """A loss of over half of all that the run gained. It is a note if the run recovers."""
+    """A loss of over half of what the run had gained. A note if it kept some, and recovered."""
     smooth = returns.smooth
     peak = np.maximum.accumulate(smooth)
-    gain = peak[-1] - min(returns.start, smooth[: np.argmax(smooth) + 1].min())
-    limit = max(0.5 * gain, 7 * returns.noise / np.sqrt(WINDOW), returns.rounding)
-    fallen = peak - smooth > limit
+    gained = peak - np.minimum(returns.start, smooth[0])
+    fall, floor = peak - smooth, max(7 * returns.noise / np.sqrt(WINDOW), returns.rounding)
+    lasting = peak[-1] - returns.final > max(0.5 * gained[-1], floor)
+    fallen = fall > np.maximum(0.5 * gained, floor)
+    if not lasting:  # early dips, before there is much to lose, are part of learning
+        fallen &= (gained > 0.4 * gained[-1]) & (gained > floor)
     if not fallen.any():
         return
-    lasting = peak[-1] - returns.final > limit
-    deepest = int(np.argmax(peak - smooth))
+    deepest = int(np.argmax(fall * fallen))
     began = int(np.flatnonzero(~fallen[:deepest])[-1]) + 1
-    ending = "ended" if lasting else "recovered to end"
     evidence = (
-        f"the return fell from {number(peak[deepest])} to {number(smooth[deepest])}, and "
-        f"{ending} at {number(returns.final)}"
+        f"the return fell from {number(peak[deepest])} to {number(smooth[deepest])}, and ended "
+        f"at {number(returns.final)}"
     )
-    yield finding("collapse", lasting, returns.steps[began], evidence)
+    serious = lasting or fall[deepest] > 0.9 * gained[deepest]
+    yield finding("collapse", serious, returns.steps[began], evidence)
 
 
-def reward_flip(returns: Returns) -> Iterator[Finding]:
-    """A steady return that jumps to about its own negative. Learning crosses zero gradually."""
-    values, side, gap = returns.values, 6, 3
-    for index in range(side, len(values) - gap - side + 1):
-        before, after = values[index - side : index], values[index + gap : index + gap + side]
-        old, new = before.mean(), after.mean()
-        one_sided = (before * old > 0).all() and (after * old < 0).all()
-        steady = before.std() < abs(old) / 4 and after.std() < abs(new) / 3
-        if one_sided and steady and 1 / 3 < -new / old < 3:
-            turned = index + int(np.argmax(values[index:] * old < 0))
-            evidence = f"the return jumped from {number(old)} to {number(new)}"
-            # A quick learner can do the same, but only once it has left its starting level.
-            if new < old or abs(old - returns.start) > 0.5 * abs(returns.start):
+def reward_flip(returns: Returns, name: str = "return") -> Iterator[Finding]:
+    """A return that jumps to about its own negative. Learning crosses zero gradually."""
+    values, side = returns.values, 6
+    windows = np.lib.stride_tricks.sliding_window_view(values, side)
+    means, spreads = windows.mean(axis=1), windows.std(axis=1)
+    signs = (windows > 0).all(axis=1).astype(int) - (windows < 0).all(axis=1)
+    least = max(0.3 * np.ptp(returns.smooth), 6 * returns.noise)
+    for before in np.flatnonzero(signs):
+        # Episodes that straddle the change blur it. A rise must be sharper to count, and must
+        # follow some learning, since a quick learner leaves its first level just as fast.
+        gap = 8 if signs[before] > 0 else 3
+        for after in range(before + side, min(before + side + gap + 1, len(means))):
+            old, new = means[before], means[after]
+            if signs[after] != -signs[before] or not 1 / 3 < -new / old < 3:
+                continue
+            leap = np.diff(values[before + side - 1 : after + 1]).max()
+            spread = max(spreads[before], spreads[after], returns.noise)
+            sharp = 8 * spread < new - old < 2 * leap
+            if old - new > least or (sharp and old - returns.start > 4 * returns.noise):
+                turned = before + int(np.argmax(values[before:] * old < 0))
+                evidence = f"the {name} jumped from {number(old)} to {number(new)}"
                 yield finding("reward_flip", True, returns.steps[turned], evidence)
                 return
 

@@ -77,6 +77,6 @@ def loss_spike(updates: pd.DataFrame, struggling: bool) -> Iterator[Finding]:
 
 def blind_critic(updates: pd.DataFrame, struggling: bool) -> Iterator[Finding]:
     steps, explained = series(updates, "explained_variance")
-    if len(steps) >= 2 * MIN_UPDATES and (level := np.percentile(explained, 80)) < 0.1:
-        evidence = f"the explained variance was under {max(level, 0) + 0.005:.2f} in 80% of the run"
+    if len(steps) >= MIN_UPDATES and (level := np.percentile(explained, 80)) < 0.1:
+        evidence = f"the explained variance was at most {level:z.2f} in 80% of the run"
         yield finding("blind_critic", struggling, steps[-1], evidence)

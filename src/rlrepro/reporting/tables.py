@@ -26,7 +26,9 @@ def statistics_of(analysis: Analysis, metric: str) -> Table:
         if (of := metrics.get(metric))
     ]
     header = ["Arm", "Seeds", "Mean", "95% interval", "SD", "Median", "IQM", "Lowest", "Highest"]
-    return Table(f"{metric}, over seeds. IQM is the mean of the middle half.", header, rows)
+    return Table(
+        f"Statistics of {metric} over seeds. IQM is the mean of the middle half.", header, rows
+    )
 
 
 def other_metrics(analysis: Analysis) -> Table:
@@ -58,7 +60,7 @@ def per_seed(analysis: Analysis) -> Table:
         ]
         for seed in seeds
     }
-    return _by_arm(f"{analysis.metric} of each seed.", "Seed", list(scores), cells)
+    return _by_arm(f"Each seed's {analysis.metric}.", "Seed", list(scores), cells)
 
 
 def settings(analysis: Analysis) -> Table:
@@ -132,7 +134,7 @@ def findings(analysis: Analysis, severity: str) -> Table:
         rows.append([KINDS[kind].title, arm, listing(list(by_seed)), evidence, first.advice])
     caption = {
         "warning": "Warnings.",
-        "note": "Notes. Healthy runs show these too, so they call for no action on their own.",
+        "note": "Notes: worth knowing, but healthy runs show these too.",
     }[severity]
     if len(rows) > MAX_ROWS:
         caption += f" These are the first {MAX_ROWS} of {len(rows)}; anomalies.json has all."

@@ -23,7 +23,7 @@ def plot(panel: Panel, chart: Chart) -> Json:
         "shapes": [shape for mark in panel.marks for shape in _shapes(mark, chart)],
     }
     x_axis = _axis(panel.x_label, panel.log_x, panel.x_range)
-    y_axis = _axis(panel.y_label, panel.log_y, panel.y_range)
+    y_axis = _axis("" if panel.rows else panel.y_label, panel.log_y, panel.y_range)
     if panel.rows:
         y_axis |= _named(panel.rows) | {"range": [len(panel.rows) - 0.5, -0.5]}
     for mark in panel.marks:
@@ -32,9 +32,11 @@ def plot(panel: Panel, chart: Chart) -> Json:
             layout["height"] += 80
     if panel.z_label:
         axes = {"xaxis": x_axis, "yaxis": y_axis, "zaxis": _axis(panel.z_label, False, None)}
-        scene = {"aspectmode": "cube", "camera": {"eye": {"x": 1.6, "y": -1.6, "z": 0.8}}}
+        axes = {name: axis | {"gridcolor": "#C8C8C8"} for name, axis in axes.items()}
+        scene = {"aspectmode": "cube", "camera": {"eye": {"x": 1.1, "y": -1.7, "z": 0.6}}}
         layout |= {"scene": axes | scene, "height": 560}
     else:
+        x_axis["title"]["standoff"] = 6
         layout |= {"xaxis": x_axis | {"automargin": True}, "yaxis": y_axis | {"automargin": True}}
     traces = [trace for mark in panel.marks for trace in _traces(mark, chart)]
     return dict(rounded({"data": traces, "layout": layout}, digits=6))

@@ -38,6 +38,13 @@ def learning_curves(results: Results) -> Chart:
     ]
     crowded = len(training | validation) > CROWD
     caption = "Lines are means over seeds; each arm's seeds are shown below." if crowded else SEEDS
+    if training and validation:  # one wild validation must not flatten all the rest
+        (low, high), (lowest, highest) = (panel.y_range or (0, 0) for panel in panels)
+        floor = min(2 * low - high, *(curves.values[:, -1].min() for curves in validation.values()))
+        if lowest < floor - 0.5 * (highest - floor):
+            top = np.nanmax([*levels.values(), *(c.values.max() for c in validation.values())])
+            panels[1] = replace(panels[1], y_range=_padded(np.array([floor, top])))
+            caption += " Some early validation returns lie below the axis."
     if training:
         caption += " Training returns are moving averages over a twentieth of the run."
     if levels:
@@ -76,8 +83,12 @@ def diagnostics(results: Results) -> Chart:
             lowest = min(arm.values.min() for arm in curves.values())
             if title == "Explained variance" and lowest < -1:
                 panel = replace(panel, y_range=(-1.05, 1.05))
-            elif label != "Share of samples" and title not in ("Entropy", "Explained variance"):
-                panel = replace(panel, log_y=_spans_decades(curves))
+            elif (label == "Loss" or "approx_kl" in columns) and _spans_decades(curves):
+                values = np.concatenate([arm.values.ravel() for arm in curves.values()])
+                means = np.concatenate([arm.mean for arm in curves.values()])
+                floor = means[means > 0].min() / 3
+                panel = replace(panel, y_label=f"{label} (log scale)")
+                panel = replace(panel, log_y=True, y_range=(floor, 1.5 * values.max()))
             panels.append(panel)
     return Chart(
         "updates", f"Losses and diagnostics of the updates. {BANDS}", panels, results.colours, 3
@@ -208,5 +219,5 @@ def _padded(values: np.ndarray) -> tuple[float, float]:
 
 def _spans_decades(by_arm: dict[str, Curves]) -> bool:
     means = np.concatenate([curves.mean for curves in by_arm.values()])
-    positive = all(curves.values.min() > 0 for curves in by_arm.values())
-    return bool(positive and means.max() > 100 * means.min())
+    # A total loss can dip below zero, which a log scale shows as a line that leaves the panel.
+    return bool(0 < 100 * np.percentile(means, 10) < means.max())
