@@ -19,7 +19,7 @@ ACTIONS = {
 class Walk(gym.Env):
     """A noisy walk on a line, paid for staying near the middle. It ends off the edge.
 
-    `fault` strikes at this instance's step `at`, unless `marker` names an absent file.
+    `fault` strikes at this instance's step `at`.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}
@@ -53,8 +53,7 @@ class Walk(gym.Env):
         chance = np.random if self.trouble.get("global_noise") else self.np_random
         self.x += 0.3 * float(push) + 0.1 * chance.normal() + self.drift
         reward = 1 - abs(self.x)
-        marker = self.trouble.get("marker")
-        if self.steps == self.trouble.get("at") and (not marker or Path(marker).exists()):
+        if self.steps == self.trouble.get("at"):
             reward = self.strike(self.trouble["fault"], reward)
         info = {"distance": abs(self.x), "reward_terms": {"calm": float(push == 0)}}
         return self.observe(), reward, bool(abs(self.x) > 2), False, info
@@ -68,7 +67,7 @@ class Walk(gym.Env):
             time.sleep(600)
         if fault == "observation":
             self.x = np.nan
-        return {"nan": np.nan, "huge": 1e37}.get(fault, reward)
+        return np.nan if fault == "nan" else reward
 
     def action_masks(self):
         return np.array([True, True, False])

@@ -1,0 +1,97 @@
+"""A real Dask scheduler with two worker processes, all on loopback."""
+
+import logging
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import pytest
+
+from rlrepro import InputError
+from rlrepro.files import read_json
+from rlrepro.runs import cluster as clusters
+from rlrepro.runs.pool import LocalPool, open_pool
+from rlrepro.stages.planning import make_plan
+from rlrepro.stages.train import train
+from toy_runs import ALGORITHMS, ROOT, STATEFUL, command, contents, layered, write_experiment
+
+distributed = pytest.importorskip("distributed")
+RANDOM = {"random": {"agent": {"algorithm": "random"}}}
+
+
+def loopback_cluster(workers):
+    return distributed.LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with loopback_cluster(2) as cluster:
+        yield cluster
+
+
+def on_cluster(file, out, address):
+    plan = make_plan(file)
+    with open_pool(plan, out / ".rlrepro", cluster=address) as pool:
+        train(plan, out, pool)
+
+
+def test_a_killed_worker_loses_no_run_and_the_bytes_equal_the_local_ones(tmp_path, cluster):
+    arm = layered(ALGORITHMS["dqn"], STATEFUL, {"steps": 1500, "checkpoint_every": 200})
+    file = write_experiment(tmp_path, {"dqn": arm})
+    with closing(LocalPool(1)) as pool:
+        train(make_plan(file), tmp_path / "local", pool)
+    with ThreadPoolExecutor(1) as thread:
+        training = thread.submit(on_cluster, file, tmp_path, cluster.scheduler_address)
+        while not training.done() and not list(tmp_path.glob(".rlrepro/store/*/checkpoints")):
+            time.sleep(0.01)
+        for nanny in cluster.workers.values():
+            psutil.Process(nanny.pid).kill()
+        training.result()
+    assert contents(tmp_path / "runs") == contents(tmp_path / "local" / "runs")
+    records = map(read_json, tmp_path.glob(".rlrepro/store/*/provenance.json"))
+    assert max(len(record["attempts"]) for record in records) > 1
+
+
+def test_a_worker_with_other_code_is_refused(tmp_path, cluster):
+    shutil.copytree(ROOT / "src", tmp_path / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    with (tmp_path / "src/rlrepro/training/guards.py").open("a") as file:
+        file.write("# edited\n")
+    file = write_experiment(tmp_path, RANDOM)
+    arguments = ("train", file, "--cluster", cluster.scheduler_address)
+    assert "rlrepro's code is" in command(tmp_path / "src", *arguments, status=2)
+
+
+def test_a_worker_with_other_libraries_is_refused(tmp_path, cluster, monkeypatch):
+    installed = tmp_path / "site" / "only_here-1.0.dist-info"
+    installed.mkdir(parents=True)
+    (installed / "METADATA").write_text("Name: only_here\nVersion: 1.0\n")
+    monkeypatch.syspath_prepend(installed.parent)
+    file = write_experiment(tmp_path, RANDOM, libraries=["only_here"])
+    with pytest.raises(InputError, match=r"only_here is absent there and 1\.0 here"):
+        on_cluster(file, tmp_path, cluster.scheduler_address)
+
+
+@pytest.mark.skipif(not Path("/proc/self/cwd").exists(), reason="needs a path private to a process")
+def test_a_worker_that_cannot_see_the_store_is_refused(tmp_path, cluster, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    private = Path("/proc/self/cwd")
+    with pytest.raises(InputError, match="cannot see the store"):
+        on_cluster(write_experiment(tmp_path, RANDOM), private, cluster.scheduler_address)
+
+
+def test_a_scheduler_that_has_gone_is_a_clear_error(tmp_path, monkeypatch):
+    with loopback_cluster(0) as gone:
+        address = gone.scheduler_address
+    monkeypatch.setattr(clusters, "CONNECT_TIMEOUT", 0.5)
+    with pytest.raises(InputError, match="no Dask scheduler answers"):
+        on_cluster(write_experiment(tmp_path, RANDOM), tmp_path, address)
