@@ -206,8 +206,8 @@ def main() -> None:
     )
     add = parser.add_argument
     add("--parts", nargs="+", choices=PARTS, default=list(PARTS), help="what to measure")
-    add("--rounds", type=int, default=1, help="turns of each contender, for throughput")
-    add("--steps", type=int, default=65_536, help="steps in a turn")
+    add("--rounds", type=int, default=2, help="turns of each contender, for throughput")
+    add("--steps", type=int, default=32_768, help="steps in a turn")
     add("--stock-engine", action="store_true", help="also time `agent.engine: sb3`")
     add("--seeds", type=int, default=5, help="fused runs to 200")
     add("--stock-seeds", type=int, default=1, help="stock runs to 200")

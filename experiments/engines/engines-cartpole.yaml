@@ -29,4 +29,8 @@ base:
   evaluation: {episodes: 10, validation_episodes: 2, every: 10_000}
 arms:
   fused: {agent: {engine: fused}}
-  stock: {agent: {engine: sb3}}
+  stock:
+    agent:
+      engine: sb3
+      # The form of torch's Adam whose square roots do not depend on the CPU: see docs/engines.md.
+      policy_kwargs: {optimizer_kwargs: {fused: true, eps: 1e-5}}

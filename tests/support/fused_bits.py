@@ -37,16 +37,21 @@ RUNS = {
         "agent": {"clip_range_vf": 0.2, "policy_kwargs": {"activation_fn": "relu"}},
         "normalize": {"rewards": "window", "window": 300},
     },
+    "CartPole": {"env": {"id": "CartPole-v1", "n_envs": 4}, "agent": {}},
     "multi": {
         "env": echo("multi"),
         "agent": {"policy_kwargs": {"net_arch": [150, 9, 33], "ortho_init": False}},
     },
 }
+# torch's default Adam takes its square roots from MKL, whose last bit escapes the pins.
+EXACT_ADAM = {"policy_kwargs": {"optimizer_kwargs": {"fused": True, "eps": 1e-5}}}
+STOCK = {"stock": {"env": LANDER, "agent": {"engine": "sb3", "device": "cpu", **EXACT_ADAM}}}
 
 
 def bits_of(name):
     agent = {"engine": "fused", "n_steps": 64, "batch_size": 192, "n_epochs": 4}
-    run = RUNS[name] | {"agent": agent | RUNS[name]["agent"]}
+    run = (RUNS | STOCK)[name]
+    run = run | {"agent": agent | run["agent"]}
     evaluation = {"validation_episodes": 1, "every": 1000}
     settings = Settings(**run, steps=2000, checkpoint_every=1000, evaluation=evaluation)
     with tempfile.TemporaryDirectory() as scratch:

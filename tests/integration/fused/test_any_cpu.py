@@ -10,13 +10,16 @@ import pytest
 from llvmlite.binding import get_host_cpu_features
 
 import fused_bits
+from rlrepro.training.pins import pins
 
 HOST = get_host_cpu_features()
 pytestmark = [
     pytest.mark.skipif(not (HOST.get("avx2") and HOST.get("fma")), reason="needs AVX2 and FMA"),
     pytest.mark.filterwarnings("ignore:You have specified a mini-batch size"),
 ]
+needs_qemu = pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-user 7.2")
 
+QEMU = ("qemu-x86_64", "-cpu", "Haswell-v4")
 THREADS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS")
 NO_AVX512 = "X86_V4 AVX512_ICL AVX512_SPR"
 CPUS = {
@@ -48,9 +51,9 @@ def here():
     return {name: fused_bits.bits_of(name) for name in fused_bits.RUNS}
 
 
-def elsewhere(cache, variables, launcher=()):
+def elsewhere(cache, variables, launcher=(), runs=fused_bits.RUNS):
     variables |= {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_CACHE_DIR": str(cache)}
-    command = [*launcher, sys.executable, fused_bits.__file__, *fused_bits.RUNS]
+    command = [*launcher, sys.executable, fused_bits.__file__, *runs]
     done = subprocess.run(command, env=os.environ | variables, stdout=subprocess.PIPE, check=True)
     return json.loads(done.stdout.splitlines()[-1])
 
@@ -66,8 +69,15 @@ def test_the_bits_do_not_depend_on_what_libraries_take_the_cpu_for(cpu, here, tm
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-user 7.2 or later")
+@needs_qemu
 def test_the_bits_are_the_same_on_an_emulated_intel_cpu(here, tmp_path):
-    there = elsewhere(tmp_path, {}, ["qemu-x86_64", "-cpu", "Haswell-v4"])
+    there = elsewhere(tmp_path, {}, QEMU)
     assert there["target"][1] == "haswell"
     assert there["runs"] == here
+
+
+@pytest.mark.slow
+@needs_qemu
+def test_the_pins_and_an_exact_adam_give_a_small_stock_ppo_the_same_bits_there(tmp_path):
+    host, emulated = (elsewhere(tmp_path, pins(), start, fused_bits.STOCK) for start in ((), QEMU))
+    assert emulated["runs"] == host["runs"]
