@@ -19,6 +19,7 @@ stages:
       outs:
         - plans/${item}/train.json
         - plans/${item}/test.json
+        - plans/${item}/render.json
 
   train:
     foreach: ${experiments}
@@ -86,6 +87,7 @@ stages:
       wdir: ../..
       cmd: python src rlrepro render experiments/engines/${item}.yaml
       deps:
+        - plans/${item}/render.json
         - results/${item}
         - runs/${item}
         - src/rlrepro/evaluation/videos.py
