@@ -212,6 +212,12 @@ def test_no_setting_is_ignored(tmp_path, name, change):
     assert plain["weights"] != changed["weights"]
 
 
+@pytest.mark.parametrize("engine", [FUSED, STOCK])
+def test_a_model_whose_value_clip_ended_at_zero_still_loads(tmp_path, engine):
+    trained(tmp_path, settings_of(engine, {"steps": 32, "agent": {"clip_range_vf": 0}}))
+    assert stable_baselines3.PPO.load(tmp_path / "model.zip").clip_range_vf(1) < 1e-300
+
+
 def test_our_loop_updates_as_stable_baselines3_does(tmp_path):
     """Counter ignores its seed, so plain `learn` sees the same steps."""
     counter = {"env": {"id": "toy_envs:Counter-v0", "n_envs": 1}}

@@ -72,6 +72,8 @@ def model_zip(model: Any, extra: dict[str, Any]) -> bytes:
         for name, value in (vars(model) | extra).items()
         if name not in left_out and not name.startswith("_last_")
     }
+    if data.get("clip_range_vf") == 0:  # where a schedule ended; loading insists on more
+        data["clip_range_vf"] = sys.float_info.min
     files = {
         "data": json.dumps({k: _entry(v) for k, v in data.items()}, sort_keys=True).encode(),
         "pytorch_variables.pth": _tensor_file({n: recursive_getattr(model, n) for n in variables}),
