@@ -1,7 +1,10 @@
 """Real processes that are killed, starved of disk, or let down by their environment."""
 
+import json
+import os
 import random
 import signal
+import subprocess
 import sys
 import time
 from contextlib import closing, suppress
@@ -13,7 +16,16 @@ from rlrepro.files import read_json
 from rlrepro.runs.pool import LocalPool
 from rlrepro.stages.planning import make_plan
 from rlrepro.stages.train import train
-from toy_runs import ALGORITHMS, STATEFUL, command, contents, layered, start, write_experiment
+from toy_runs import (
+    ALGORITHMS,
+    SEARCH_PATH,
+    STATEFUL,
+    command,
+    contents,
+    layered,
+    start,
+    write_experiment,
+)
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 ARMS = {name: layered(layer, STATEFUL) for name, layer in ALGORITHMS.items()}
@@ -83,6 +95,32 @@ def test_a_few_kills_change_no_byte(tmp_path, pool):
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(ARMS)))
 def test_six_kills_of_each_algorithm_change_no_byte(tmp_path, pool, seed, name):
     survive(tmp_path, pool, longer(name, 12_000 if name == "fused" else 4000), kills=6, seed=seed)
+
+
+@posix_only
+@pytest.mark.parametrize(("victim", "stage_ends"), [("dvc", True), ("its shell", False)])
+def test_a_stage_ends_with_dvc_and_not_with_what_started_dvc(tmp_path, victim, stage_ends):
+    stalls = {"agent": {"algorithm": "random"}, "env": {"kwargs": {"fault": "stall", "at": 1}}}
+    file = write_experiment(tmp_path, {"a": stalls}, seeds=1)
+    subprocess.run(["git", "init", "-q"], cwd=tmp_path, check=True)
+    (tmp_path / ".dvc").mkdir()
+    (tmp_path / ".dvc" / "config").write_text("[core]\nanalytics = false\ncheck_update = false\n")
+    stage = {"cmd": f"{sys.executable} -m rlrepro run {file.name}"}
+    (tmp_path / "dvc.yaml").write_text(json.dumps({"stages": {"all": stage}}))
+    environ = os.environ | {"PYTHONPATH": SEARCH_PATH}
+    shell = psutil.Popen(f"{sys.executable} -m dvc repro; :", shell=True, cwd=tmp_path, env=environ)
+    while shell.poll() is None and not (tmp_path / "runs").exists():
+        time.sleep(0.05)
+    dvc, *stage_processes = shell.children(recursive=True)
+    try:
+        (dvc if victim == "dvc" else shell).kill()
+        _, left = psutil.wait_procs(stage_processes, timeout=20 if stage_ends else 2)
+        assert all(process.status() == psutil.STATUS_ZOMBIE for process in left) == stage_ends
+    finally:
+        for process in (dvc, *stage_processes):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        shell.wait()
 
 
 def test_each_fault_fails_only_its_own_run_and_no_verdict_is_drawn(tmp_path):

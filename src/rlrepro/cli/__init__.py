@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -60,12 +61,18 @@ class _Printer(logging.Handler):
 
 
 def _end_with_dvc() -> None:
-    """DVC leaves a stage running when it is killed. There may be a shell between the two."""
+    """DVC leaves a stage running when it is killed."""
     import psutil
 
     from rlrepro.processes import exit_with
 
-    exit_with([parent.pid for parent in psutil.Process().parents()[:2]])
+    ancestors = []
+    with suppress(psutil.Error):
+        for ancestor in psutil.Process().parents():
+            ancestors.append(ancestor.pid)
+            if "DVC_STAGE" not in ancestor.environ():  # DVC itself, above any shell that it started
+                break
+    exit_with(ancestors)
 
 
 def main() -> None:
