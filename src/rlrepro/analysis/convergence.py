@@ -21,15 +21,26 @@ class Returns:
 
     steps: np.ndarray
     values: np.ndarray
+    signs: np.ndarray  # 1 or -1 where all of a span's episodes are known to have that sign
 
     @classmethod
     def of(cls, training: pd.DataFrame, column: str = "return") -> "Returns":
-        return cls(*series(training, column))
+        steps, values = series(training, column)
+        signs = np.zeros(len(steps))
+        if {f"{column}_min", f"{column}_max"} <= set(training):
+            rows = training[np.isfinite(training[column])]
+            lowest, highest = (
+                np.sign(rows[f"{column}_{end}"]).to_numpy() for end in ("min", "max")
+            )
+            signs = np.sign(lowest + highest)
+        return cls(steps, values, signs)
 
     def split(self, starts: Sequence[float]) -> list["Returns"]:
         """A part for each curriculum stage."""
         cuts = np.searchsorted(self.steps, [start for start in starts if start > 0], "right")
-        return list(map(Returns, np.split(self.steps, cuts), np.split(self.values, cuts)))
+        return list(
+            map(Returns, *(np.split(part, cuts) for part in (self.steps, self.values, self.signs)))
+        )
 
     def __len__(self) -> int:
         return len(self.values)
@@ -58,9 +69,17 @@ class Returns:
         """Whether some stretch lies clearly above an earlier one: 4.5 standard errors."""
         wide = max(WINDOW, len(self) // 5)
         means = np.lib.stride_tricks.sliding_window_view(self.values, wide).mean(axis=1)
+        noise = self.noise
+        if len(self) >= 10 * WINDOW:  # a curve that wanders is noisier than its neighbours show
+            bends = (
+                self.smooth[2 * WINDOW :]
+                - 2 * self.smooth[WINDOW:-WINDOW]
+                + self.smooth[: -2 * WINDOW]
+            )
+            noise = max(noise, np.median(np.abs(bends)) / 0.6745 * np.sqrt(WINDOW / 6))
         early = [(self.values[:k].mean(), k) for k in (3, wide)]
         return any(
-            means[k:].max() - mean > 4.5 * self.noise * np.sqrt(1 / k + 1 / wide) + self.rounding
+            means[k:].max() - mean > 4.5 * noise * np.sqrt(1 / k + 1 / wide) + self.rounding
             for mean, k in early
         )
 

@@ -46,23 +46,26 @@ def diagnose(
     whole = Returns.of(training)
     stages = whole.split(stage_starts)
     findings: list[Finding] = []
-    for returns in stages:
+    shaped_stages = Returns.of(training, "shaped_return").split(stage_starts)
+    for returns, shaped in zip(stages, shaped_stages, strict=True):
         if len(returns) >= MIN_SPANS:
+            flips = list(return_anomalies.reward_flip(returns))
+            if len(shaped) == len(returns):
+                flips += return_anomalies.reward_flip(shaped, "shaped return")
+                findings += return_anomalies.opposed_reward(returns, shaped)
+            findings += flips[:1]
             findings += return_anomalies.collapse(returns)
-            findings += return_anomalies.reward_flip(returns)
             findings += return_anomalies.outliers(returns)
-    for shaped in Returns.of(training, "shaped_return").split(stage_starts):
-        if len(shaped) >= MIN_SPANS and not any(f.kind == "reward_flip" for f in findings):
-            findings += return_anomalies.reward_flip(shaped, "shaped return")
+    solved = threshold is not None and len(whole) > 0 and whole.final >= threshold
     if len(stages) == 1 and len(whole) >= MIN_SPANS and progress >= 0.5:
-        if threshold is None or whole.final < threshold:
+        if not solved:
             findings += return_anomalies.no_learning(whole)
         if threshold is not None and progress >= 1:
             findings += return_anomalies.stagnation(whole, threshold)
 
     struggling = any(found.severity == "warning" for found in findings)
     findings += update_anomalies.frozen_policy(updates)
-    findings += update_anomalies.oversized_updates(updates, struggling)
+    findings += update_anomalies.oversized_updates(updates, struggling, solved)
     findings += update_anomalies.entropy_collapse(updates, struggling)
     findings += update_anomalies.loss_spike(updates, struggling)
     findings += update_anomalies.blind_critic(updates, struggling)

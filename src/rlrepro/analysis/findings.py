@@ -36,6 +36,11 @@ KINDS = {
         50,
         "Look for a wrapper, ramp or change in the environment that takes effect at this step.",
     ),
+    "opposed_reward": Kind(
+        "Shaping opposes the score",
+        30,
+        "Find the term that pays for low returns, and lower its weight or change its sign.",
+    ),
     "stagnation": Kind(
         "Stagnation",
         30,

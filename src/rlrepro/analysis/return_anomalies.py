@@ -64,7 +64,7 @@ def reward_flip(returns: Returns, name: str = "return") -> Iterator[Finding]:
     means, spreads = windows.mean(axis=1), windows.std(axis=1)
     signs = (windows > 0).all(axis=1).astype(int) - (windows < 0).all(axis=1)
     least = max(0.3 * np.ptp(returns.smooth), 6 * returns.noise)
-    for before in np.flatnonzero(signs):
+    for before in np.flatnonzero(signs).tolist():
         # Episodes that straddle the change blur it. A rise must be sharper to count, and must
         # follow some learning, since a quick learner leaves its first level just as fast.
         gap = 8 if signs[before] > 0 else 3
@@ -72,14 +72,39 @@ def reward_flip(returns: Returns, name: str = "return") -> Iterator[Finding]:
             old, new = means[before], means[after]
             if signs[after] != -signs[before] or not 1 / 3 < -new / old < 3:
                 continue
+            unanimous = (
+                returns.signs[before : before + side].all()
+                and returns.signs[after : after + side].all()
+            )
             leap = np.diff(values[before + side - 1 : after + 1]).max()
             spread = max(spreads[before], spreads[after], returns.noise)
             sharp = 8 * spread < new - old < 2 * leap
-            if old - new > least or (sharp and old - returns.start > 4 * returns.noise):
+            if (old > 0 and (unanimous or old - new > least)) or (
+                (unanimous or sharp) and old - returns.start > 4 * returns.noise
+            ):
                 turned = before + int(np.argmax(values[before:] * old < 0))
                 evidence = f"the {name} jumped from {number(old)} to {number(new)}"
                 yield finding("reward_flip", True, returns.steps[turned], evidence)
                 return
+
+
+def opposed_reward(returns: Returns, shaped: Returns) -> Iterator[Finding]:
+    """The reward trained on rose with the return at first, and now rises as the return falls."""
+    third = len(returns) // 3
+    early, late = (
+        _correlation(returns.values[part], shaped.values[part])
+        for part in (slice(third), slice(-third, None))
+    )
+    if early > 0.5 and late < -0.9:
+        evidence = (
+            f"the shaped return's correlation with the return went from {early:.2f} in the first "
+            f"third to {late:.2f} in the last"
+        )
+        yield finding("opposed_reward", True, returns.steps[-third], evidence)
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else 0.0
 
 
 def outliers(returns: Returns) -> Iterator[Finding]:

@@ -30,11 +30,11 @@ def frozen_policy(updates: pd.DataFrame) -> Iterator[Finding]:
             return
 
 
-def oversized_updates(updates: pd.DataFrame, struggling: bool) -> Iterator[Finding]:
+def oversized_updates(updates: pd.DataFrame, struggling: bool, solved: bool) -> Iterator[Finding]:
     steps, divergence = series(updates, "approx_kl")
     if len(steps) and divergence.max() > 0.5:
         evidence = f"the KL divergence reached {number(divergence.max())}; about 0.01 is usual"
-        serious = struggling or np.median(divergence) > 0.5
+        serious = struggling or (divergence.max() > 1 and not solved)
         yield finding("oversized_updates", serious, steps[np.argmax(divergence > 0.5)], evidence)
 
 

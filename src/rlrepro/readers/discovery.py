@@ -70,11 +70,14 @@ def read_paths(arguments: Sequence[str], last: int | None = None) -> Reading:
             by_run.setdefault((_run_of(file), arm), logs.Log()).add_events(file)
         elif logs.is_log(sheet := read_sheet(file)):
             by_run.setdefault((_run_of(file), arm), logs.Log()).add_sheet(sheet)
+        elif file.name.lower().endswith("monitor.csv"):
+            raise InputError(f"{file} lacks a monitor file's columns r, l and t")
         else:
             tables.append((sheet, arm))
     reading.runs += _logged_runs(by_run, last)
+    spellings: dict[str, str] = {}
     for sheet, arm in tables:
-        runs, notes = read_scores(sheet)
+        runs, notes = read_scores(sheet, spellings)
         several = len({run.arm for run in runs}) > 1
         for run in runs:
             name = run.arm if arm is None else f"{arm}/{run.arm}" if several else arm

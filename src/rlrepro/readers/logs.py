@@ -145,8 +145,13 @@ def _updates(log: Log) -> pd.DataFrame:
 
 def _spans(episodes: pd.DataFrame) -> pd.DataFrame:
     groups = episodes.drop(columns="step").groupby(_span_ends(episodes["step"]))
-    spread = groups["return"].std(ddof=0)
-    return groups.mean().assign(episodes=groups.size(), return_std=spread).reset_index()
+    returns = groups["return"]
+    spread = {
+        "return_std": returns.std(ddof=0),
+        "return_min": returns.min(),
+        "return_max": returns.max(),
+    }
+    return groups.mean().assign(episodes=groups.size(), **spread).reset_index()
 
 
 def _span_ends(steps: pd.Series) -> pd.Series:

@@ -9,41 +9,30 @@ import pandas as pd
 from rlrepro.analysis.wording import count, listing
 from rlrepro.errors import InputError
 from rlrepro.readers.found import Found, episode_table
-from rlrepro.readers.sheets import Sheet, key
+from rlrepro.readers.sheets import MISSING, Sheet, is_number, key
 
-ARM = ("arm", "algorithm", "algo", "agent", "method", "variant", "group", "config", "model", "name")
-SCORE = (
-    "score",
-    "return",
-    "reward",
-    "finalscore",
-    "finalreturn",
-    "meanreturn",
-    "meanreward",
-    "value",
-)
-SEED = ("seed", "randomseed", "run", "runid", "trial", "repeat", "replicate")
-EPISODE = ("episode", "episodes", "ep", "episodeid", "episodenumber", "episodeindex")
-STEP = (
-    "step",
-    "steps",
-    "timestep",
-    "timesteps",
-    "totaltimesteps",
-    "globalstep",
-    "epoch",
-    "iteration",
-)
-TASK = ("env", "envid", "environment", "task", "game")
-INDEX = ("", "index", "idx", "id", "no", "n", "row", "unnamed0")
+# Headings by role, as `sheets.key` spells them, the likeliest first.
+_ROLES = {
+    "arm": "arm algorithm algo agent method variant group config model name",
+    "score": "score return finalscore finalreturn meanreturn meanreward reward value",
+    "seed": "seed randomseed seednumber run runid runnumber trial repeat replicate",
+    "episode": "episode episodes ep episodeid episodenumber episodeindex",
+    "step": "step steps timestep timesteps totaltimesteps globalstep epoch iteration",
+    "task": "env envid environment task game",
+    "ignored": "index idx id no n row unnamed0 note notes comment comments remarks date walltime",
+}
+ARM, SCORE, SEED, EPISODE, STEP, TASK, IGNORED = (names.split() for names in _ROLES.values())
 SUMMARY = re.compile(
     r"mean|average|avg|median|total|sum|std(ev)?|sd|min|max|count|(sub|grand)total"
 )
 _NUMBERED = re.compile(r"(seed|run|trial|s)?\d+")
 
 
-def read_scores(sheet: Sheet) -> tuple[list[Found], list[str]]:
-    """The runs, and what a reader should know of how they were read."""
+def read_scores(sheet: Sheet, spellings: dict[str, str]) -> tuple[list[Found], list[str]]:
+    """The runs, and what a reader should know of how they were read.
+
+    `spellings` collects each arm's first spelling, so that `PPO` and `ppo` are one arm.
+    """
     notes = []
     summaries = [bool(SUMMARY.fullmatch(key(row[0]))) for row in sheet.rows]
     if sheet.find(ARM) == 0:  # `mean` and `max` are fair names for arms
@@ -56,7 +45,10 @@ def read_scores(sheet: Sheet) -> tuple[list[Found], list[str]]:
         sheet = replace(sheet, rows=rows, lines=lines)
 
     table = _long_form(sheet)
+    table["arm"] = [spellings.setdefault(a.casefold().rstrip("."), a) for a in table["arm"]]
     scored = table["score"].notna()
+    if empty := sorted(set(table["arm"]) - set(table.loc[scored, "arm"]) - {""}):
+        notes.append(f"{sheet.path.name} has no scores for {listing(empty)}.")
     later = scored[::-1].groupby(table["arm"][::-1]).cummax()[::-1]
     if gaps := int((~scored & later).sum()):
         notes.append(
@@ -75,11 +67,22 @@ def read_scores(sheet: Sheet) -> tuple[list[Found], list[str]]:
 def _long_form(sheet: Sheet) -> pd.DataFrame:
     """A row per cell of scores, with its `arm`, its `run` and its `step`."""
     arm, seed, episode, step, task = map(sheet.find, (ARM, SEED, EPISODE, STEP, TASK))
-    index = 0 if key(sheet.header[0]) in INDEX else None
-    if index is not None and not all(re.search(r"\d|^$", text) for text in sheet.texts(0)):
-        arm = 0 if arm is None else arm  # names under an empty heading
-    labels = {arm, seed, episode, step, task, index}
-    columns = [column for column in range(len(sheet.header)) if column not in labels]
+    score, labels = sheet.find(SCORE), {arm, seed, episode, step, task}
+    columns = []
+    for column, name in enumerate(sheet.header):
+        if column in labels or key(name) in IGNORED:
+            continue
+        texts = {text for text in sheet.texts(column) if text.lower() not in MISSING}
+        if (
+            arm is None
+            and texts
+            and not any(is_number(t) or _NUMBERED.fullmatch(key(t)) for t in texts)
+        ):
+            arm = column  # names, under a heading of the user's own
+        elif key(name):
+            columns.append(column)
+        elif column and not all(map(str.isdecimal, texts)):
+            raise InputError(f"{sheet.path}: column {column + 1} has no heading; name its arm")
     names = [sheet.header[column] for column in columns]
     for name in names:
         if names.count(name) > 1:
@@ -94,9 +97,15 @@ def _long_form(sheet: Sheet) -> pd.DataFrame:
         runs = ["one"] * len(sheet.rows)
     else:
         runs = [f"line {line}" for line in sheet.lines]
-    if arm is None:
+    if (
+        arm is None
+        and score is not None
+        and (len(columns) == 1 or sheet.find(SCORE[:6]) is not None)
+    ):
+        cells = {score: ([sheet.path.stem] * len(runs), runs)}  # a file per arm
+    elif arm is None:
         cells = {column: ([sheet.header[column]] * len(runs), runs) for column in columns}
-    elif (score := sheet.find(SCORE)) is not None or len(columns) == 1:
+    elif score is not None or len(columns) == 1:
         cells = {columns[0] if score is None else score: (sheet.texts(arm), runs)}
     elif columns and all(_NUMBERED.fullmatch(key(name)) for name in names):  # a row per arm
         cells = {c: (sheet.texts(arm), [sheet.header[c]] * len(runs)) for c in columns}
@@ -119,9 +128,7 @@ def _long_form(sheet: Sheet) -> pd.DataFrame:
         if len(set(tasks)) > 1:  # scores on different tasks are not seeds of one arm
             arms = [f"{place}/{name}" for place, name in zip(tasks, arms, strict=True)]
         parts.append(pd.DataFrame({"arm": arms, "run": run_labels, "step": steps, "score": scores}))
-    table = pd.concat(parts, ignore_index=True)
-    spellings = table["arm"].groupby(table["arm"].str.casefold()).transform("first")
-    return table.assign(arm=spellings)
+    return pd.concat(parts, ignore_index=True)
 
 
 def _run(sheet: Sheet, arm: str, label: str, rows: pd.DataFrame) -> Found:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from rlrepro.errors import InputError
 
 MAX_BYTES = 200_000_000
 MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
-_SIGNS = str.maketrans("\N{MINUS SIGN}", "-", " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}")
+_SIGNS = str.maketrans("\N{MINUS SIGN}", "-", " '")
 _NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?")
 # A number with each decimal mark. The other mark may group its thousands.
 _SPELLINGS = {
@@ -94,7 +95,7 @@ def read_sheet(path: Path) -> Sheet:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a table")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = unicodedata.normalize("NFKC", path.read_text(encoding="utf-8-sig"))
         parses = {separator: _rows(text, separator) for separator in "\t;|,"}
     except (UnicodeDecodeError, csv.Error) as error:
         raise InputError(f"{path} is not a table in UTF-8; save it as 'CSV UTF-8'") from error
@@ -121,17 +122,21 @@ def _rows(text: str, separator: str) -> dict[int, list[str]]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows = [(reader.line_num, [" ".join(cell.split()) for cell in row]) for row in reader]
     return {
-        line: row for line, row in rows if any(row) and not re.match(r"#(?!N/A|$)|sep=", row[0])
+        line: row for line, row in rows if any(row) and not re.match(r"#[ {#]|sep=|```", row[0])
     }
 
 
 def _header_row(rows: list[list[str]]) -> int | None:
-    """The last full row before the numbers start. Its first cell may be empty, above an index."""
+    """The last full row before the numbers start. One cell may be empty, above an index."""
     header = None
     for index, row in enumerate(rows):
         full = all(row[1:]) and any(row)
         if any(map(is_number, row)) and (full or header is not None):
             return index if header is None and not is_number(row[0]) else header
-        if full and not all(cell.lower() in MISSING for cell in row):
+        if (
+            row.count("") <= 1
+            and not any(map(is_number, row))
+            and not all(cell.lower() in MISSING for cell in row)
+        ):
             header = index
     return header

@@ -50,7 +50,7 @@ def escape_markdown(text: str) -> str:
     >>> print(escape_markdown("1. <b>a|b</b> *costs*\n$5 in my_arm"))
     1\. &lt;b&gt;a\|b&lt;/b&gt; \*costs\* \$5 in my_arm
     """
-    text = " ".join(text.split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     text = re.sub(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
     text = re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text)
     return re.sub(r"^[-+=](?![\d.])", r"\\\g<0>", text)
@@ -58,7 +58,7 @@ def escape_markdown(text: str) -> str:
 
 def printable(text: str) -> str:
     """One line, without the control characters that a terminal would obey."""
-    return "".join(filter(str.isprintable, " ".join(text.split())))
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "", " ".join(text.split()))
 
 
 def text_table(table: Table) -> str:

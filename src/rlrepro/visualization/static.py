@@ -69,7 +69,7 @@ def draw(chart: Chart) -> Figure:
                 left = 0.3 + CHARACTER * max(len(shortened(name)) for name in panel.rows)
             x, y = column / columns + left / WIDTH, ((rows - 1 - row) * cell + below) / height
             box = (x, y, 1 / columns - (left + 0.22) / WIDTH, plot_height / height)
-            _draw_panel(figure.add_axes(box), panel, chart)
+            _draw_panel(figure.add_axes(box), panel, chart, plot_height)
         if labels:
             handles = [Line2D([], [], color=chart.colour(arm), lw=3) for arm in chart.legend]
             figure.legend(handles, labels, loc="upper center", ncols=min(per_line, len(labels)))
@@ -108,18 +108,24 @@ def _room_below(panel: Panel) -> float:
 def _tick(value: float, _: int | None = None) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
         if max(size, 1e4) <= abs(value) < 1e12:
-            return f"{value / size:g}{suffix}"
+            return f"{value / size:.5g}{suffix}"
     if 0 < abs(value) < 1e-3:
         return np.format_float_scientific(value, precision=3, trim="-", exp_digits=1)
     return f"{value:g}"
 
 
-def _draw_panel(axes: Axes, panel: Panel, chart: Chart) -> None:
+def _draw_panel(axes: Axes, panel: Panel, chart: Chart, height: float) -> None:
     width = axes.get_position().width * WIDTH
     axes.set_title(shortened(panel.title, int((width + 0.2) / CHARACTER)))
     axes.set_xlabel(shortened(panel.x_label, int((width + 0.4) / 0.065)))
     axes.set_ylabel("" if panel.rows else shortened(panel.y_label))
-    axes.set(xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear")
+    # Fixed places spare Matplotlib from measuring every tick, twice for each file.
+    axes.xaxis.set_label_coords(0.5, -0.27 / height)
+    axes.yaxis.set_label_coords(-0.58 / width, 0.5)
+    if panel.log_x or panel.log_y:
+        axes.set(
+            xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear"
+        )
     for axis, log, ticks in (
         (axes.xaxis, panel.log_x, max(3, min(8, int(width * 1.8)))),
         (axes.yaxis, panel.log_y, 6),

@@ -37,7 +37,7 @@ def learning_curves(results: Results) -> Chart:
         if curves
     ]
     crowded = len(training | validation) > CROWD
-    caption = "Lines are means over seeds; each arm's seeds are shown below." if crowded else SEEDS
+    caption = "A line is an arm's mean over its seeds." if crowded else SEEDS
     if training and validation:  # one wild validation must not flatten all the rest
         (low, high), (lowest, highest) = (panel.y_range or (0, 0) for panel in panels)
         floor = min(2 * low - high, *(curves.values[:, -1].min() for curves in validation.values()))
@@ -61,7 +61,7 @@ def curves_of_each_arm(results: Results) -> Chart:
     by_arm = curves_by_arm(results.training, "return", moving_average)
     by_arm = by_arm or curves_by_arm(results.validation, "return")
     panels, caption = [], SEEDS
-    if len(by_arm) > CROWD:
+    if len(by_arm) > CROWD and any(len(curves.seeds) > 1 for curves in by_arm.values()):
         shared = _padded(np.concatenate([curves.values.ravel() for curves in by_arm.values()]))
         for arm, curves in list(by_arm.items())[:MAX_ARMS]:
             panel = _returns(arm, {arm: curves}, {}, stage_rules(results, [arm]))

@@ -210,7 +210,6 @@ def test_twenty_arms_of_one_seed_get_a_report_and_no_verdict(tmp_path):
     claim = {"treatment": "arm-19", "control": "arm-0"}
     summary = report(Experiment(arms=dict.fromkeys(levels), seeds=1, hypotheses=claim), folders, "")
     assert summary["answer"].startswith("No verdict: one seed")
-    assert "figures/learning-curves-by-arm.png" in summary["figures"]
     assert sum(path.stat().st_size for path in folders.report.glob("figures/*")) < 700_000
 
 

@@ -12,6 +12,7 @@ from rlrepro.analysis.summary import analyse
 from rlrepro.experiments.schema import Experiment
 from rlrepro.reporting import answer, formats, tables
 from rlrepro.reporting.document import Document
+from rlrepro.visualization.training import curves_of_each_arm
 from synthetic_results import edit_table, write_results
 
 LEVELS = {"good": 280, "poor": 150, "pilot": 250}
@@ -137,6 +138,13 @@ def test_descriptive_statistics_have_their_paper_values():
 def test_a_run_that_ends_early_stays_in_the_mean():
     rows = {"arm": "a", "seed": [0, 0, 1, 1, 1], "step": [1, 2, 1, 2, 3], "y": [0, 10, 0, 2, 4]}
     assert curves_by_arm(pd.DataFrame(rows), "y")["a"].mean.tolist() == [0, 6, 7]
+
+
+def test_a_crowd_of_arms_gets_a_panel_each_that_shows_every_seed(tmp_path):
+    results = rlrepro.load_results(write_results(tmp_path / "x", dict.fromkeys("abcdefg", 9), 2))
+    panels = curves_of_each_arm(results).panels
+    assert [panel.title for panel in panels] == results.arms
+    assert sum(getattr(mark, "stroke", "") == "seed" for p in panels for mark in p.marks) == 14
 
 
 def test_only_what_differs_is_listed(folder):

@@ -53,7 +53,21 @@ def test_a_fault_in_the_returns_is_found_at_its_step(returns, kind, step):
 
 def test_a_flip_of_the_shaped_reward_is_found_though_the_return_holds():
     training = training_rows(rising()).assign(shaped_return=np.where(SPAN < 60, 1, -1) * rising())
+    assert kinds(diagnose(training, update_rows()))["reward_flip"] == 61_000
+
+
+def test_a_small_flip_shows_when_every_episode_changes_sign():
+    returns = np.where(SPAN < 60, 1, -1) * (rising(1000, noise=60) - 1200)
+    training = training_rows(returns)
+    assert not diagnose(training, update_rows()).flagged
+    training = training.assign(return_min=returns - 10, return_max=returns + 10)
     assert kinds(diagnose(training, update_rows())) == {"reward_flip": 61_000}
+
+
+def test_shaping_that_comes_to_pay_for_low_returns_is_found():
+    shaped = np.where(SPAN < 60, rising(), 500 - rising())
+    training = training_rows(rising()).assign(shaped_return=shaped)
+    assert list(kinds(diagnose(training, update_rows()))) == ["opposed_reward"]
 
 
 def test_a_dip_that_heals_and_an_outlier_are_only_notes():

@@ -50,6 +50,8 @@ def events(folder, scalars):
         "Run\tA\tB\nfirst\t1 500,5\t-3\nsecond\t2\t4\nthird\t\t5\nMean\t751,25\t2\n",
         "arm,score\nA,1500.5\nB,-3\nA,2\nb ,4\nB,5\n",
         "Return; Algorithm; Seed; Note\n2; A; 1; x\n1500,5; A; 0;\n-3; B; 0;\n4; B; 1;\n5; B; 2;",
+        "optimiser,final\nA,1500.5\nA,2\nB,-3\nB,4\nB,5\n",
+        "A,B,,Remarks\n1500.5,-3,0,ok\n2,4,1,ok\n,5,2,ok\n",
         "algo,seed0,seed1,seed2\nA,1500.5,2,\nB,-3,4,5\n",
         "arm,seed,episode,score\nA,0,0,1500\nA,0,1,1501\nA,1,0,2\nB,0,0,-3\nB,1,0,4\nB,2,0,5\n",
         "arm,seed,step,score\nA,0,1,0\nA,0,2,1500.5\nA,1,2,2\nB,0,2,-3\nB,1,2,4\nB,2,2,5\n",
@@ -66,6 +68,7 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, text):
         ("1,2\n3,4\n", "names every column"),
         ("A,B\n", "has no table"),
         ("A,B\n1,2\n3,oops\n", "line 3, column 'B': 'oops' is not a finite number"),
+        ("A,B\n#DIV/0!,2\n3,4\n", "'#DIV/0!' is not a finite number"),
         ("A,B\n1,1e999\n", "not a finite number"),
         ("A;B\n1,234;5\n", "decimals or thousands"),
         ("A;B\n1,5;2.5\n", "another decimal mark"),
@@ -99,6 +102,12 @@ def test_batches_add_seeds_but_nothing_counts_twice(tmp_path):
         scores(first, write(tmp_path / "copy.csv", first.read_text()))
     with pytest.raises(InputError, match="seed 0 of A is in both"):
         scores(*(write(tmp_path / f"s{n}.csv", f"seed,A\n0,{n}\n") for n in (1, 2)))
+
+
+def test_a_file_per_arm_is_named_after_the_file(tmp_path):
+    write(tmp_path / "ppo.csv", "seed,return,length\n0,1,99\n1,2,99\n")
+    write(tmp_path / "sac.csv", "reward\n3\n")
+    assert scores(tmp_path) == {"ppo": [1, 2], "sac": [3]}
 
 
 def test_a_gap_among_scores_is_pointed_out(tmp_path):
