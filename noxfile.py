@@ -45,6 +45,13 @@ def pytest(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def generate(session: nox.Session) -> None:
+    """Rewrite docs/settings.md, docs/commands.md and the pipeline that `rlrepro init` writes."""
+    for script in ("settings_reference", "commands_reference", "pipeline_template"):
+        session.run("python", f"tools/{script}.py", env={"PYTHONPATH": "src"})
+
+
+@nox.session(default=False)
 def slow(session: nox.Session) -> None:
     """Run the tests that are marked slow."""
     session.run("pytest", "-m", "slow", *session.posargs, env=ONE_THREAD)

@@ -17,7 +17,7 @@ Every key of an experiment file. [Experiment](#experiment) is the file's top lev
 [Arm](#arm) is what goes under `base` and under each arm. On the command line a key is written with
 dots, as in `base.agent.gamma=0.9` or `arms.long.steps=2e5`.
 
-`python tools/settings_reference.py` writes this page from the schema.
+`nox -s generate` writes this page from the schema.
 """
 TITLES = {"Settings": "Arm", "Stage": "Curriculum stage", "Term": "Reward term"}
 WORDS = {"string": "text", "boolean": "true or false", "integer": "integer", "number": "number"}

@@ -12,7 +12,7 @@ from rlrepro.errors import RunError
 def doctor(
     file: Annotated[
         Path | None,
-        typer.Argument(metavar="[FILE]", help="Also check its data, arms and environments."),
+        typer.Argument(metavar="FILE", help="Also check its data, arms and environments."),
     ] = None,
     overrides: Overrides = None,
     out: Out = Path(),

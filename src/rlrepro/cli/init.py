@@ -8,7 +8,7 @@ import typer
 
 def init(
     folder: Annotated[
-        Path, typer.Argument(metavar="[DIR]", help="The project's folder. It may exist already.")
+        Path, typer.Argument(metavar="DIR", help="The project's folder. It may exist already.")
     ] = Path(),
 ) -> None:
     """Start a project: git, DVC, an example experiment and its environment. Overwrites nothing.

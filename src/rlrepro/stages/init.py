@@ -26,6 +26,7 @@ FILES = {
     "params.yaml": "params.yaml.in",
     "requirements.txt": "requirements.txt.in",
 }
+PLOT = Path(".dvc/plots/by_arm.json")
 
 
 def _write_new(file: Path, template: Path) -> None:
@@ -79,5 +80,6 @@ def create_project(folder: Path) -> None:
         _write_new(folder / name, TEMPLATES / template)
     _start_git(folder)
     _start_dvc(folder)
+    _write_new(folder / PLOT, TEMPLATES / PLOT.name)
     enter = "" if folder.resolve() == Path.cwd() else f"  cd {shlex.quote(str(folder))}\n"
     log.info('\nNext:\n%s  git add -A\n  git commit -m "Start"\n  dvc repro', enter)

@@ -1,0 +1,74 @@
+"""`rlrepro init`."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from own_project import ROOT, terminal
+from rlrepro.errors import InputError
+from rlrepro.stages.init import FILES, PLOT, TEMPLATES, create_project
+
+
+def own_files(folder):
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {file: file.read_bytes() for file in files if ".git" not in file.parts}
+
+
+@pytest.fixture(autouse=True)
+def _site_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path_factory.mktemp("dvc")))
+
+
+def test_a_new_project_has_a_pipeline_and_reports_nothing_home(tmp_path):
+    from dvc.repo import Repo
+
+    folder = tmp_path / "a new" / "projèt"
+    create_project(folder)
+    assert (folder / ".git").is_dir()
+    with Repo(str(folder)) as repo:
+        assert repo.config["core"]["analytics"] is False
+        assert repo.config["core"]["check_update"] is False
+        assert "report@speedometer" in [stage.name for stage in repo.index.stages]
+    subprocess.run(["hadolint", folder / "Dockerfile"], check=True)
+
+
+def test_files_that_exist_are_kept_and_named(tmp_path, caplog):
+    (tmp_path / "experiments").mkdir()
+    for name in FILES:
+        (tmp_path / name).write_text("# mine\n")
+    create_project(tmp_path)
+    assert {(tmp_path / name).read_text() for name in FILES} == {"# mine\n"}
+    assert f"Kept {tmp_path / 'dvc.yaml'}. Take what it lacks" in caplog.text
+
+
+def test_a_second_init_changes_nothing(tmp_path):
+    create_project(tmp_path)
+    before = own_files(tmp_path)
+    create_project(tmp_path)
+    assert own_files(tmp_path) == before
+
+
+@pytest.mark.parametrize("ignored", [False, True])
+def test_a_folder_joins_the_enclosing_repository_unless_that_ignores_it(tmp_path, ignored):
+    terminal(tmp_path)("git", "init", "-q")
+    (tmp_path / ".gitignore").write_text("inner/\n" if ignored else "")
+    create_project(tmp_path / "inner")
+    assert (tmp_path / "inner" / ".git").exists() == ignored
+    assert (tmp_path / "inner" / ".dvc" / "config").exists()
+
+
+def test_a_file_in_the_way_is_refused(tmp_path):
+    (tmp_path / "taken").write_text("mine")
+    with pytest.raises(InputError, match="name another folder"):
+        create_project(tmp_path / "taken")
+    assert (tmp_path / "taken").read_text() == "mine"
+
+
+def test_projects_get_this_repositorys_plot_and_ignore_the_same_outputs():
+    def outputs(file: Path):
+        return file.read_text().partition("# Held by DVC\n")[2].split("\n\n")[0].split()
+
+    assert (TEMPLATES / PLOT.name).read_bytes() == (ROOT / PLOT).read_bytes()
+    assert "/runs/" in outputs(TEMPLATES / "gitignore.in")
+    assert set(outputs(TEMPLATES / "gitignore.in")) <= set(outputs(ROOT / ".gitignore"))
