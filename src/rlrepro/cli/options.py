@@ -8,7 +8,7 @@ import typer
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The experiment file.")]
 Overrides = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[KEY=VALUE]...", help="Changes to it, such as base.steps=1e5."),
+    typer.Argument(metavar="KEY=VALUE", help="Changes to it, such as base.steps=1e5."),
 ]
 Out = Annotated[
     Path,

@@ -10,7 +10,7 @@ from rlrepro.cli.options import Cluster, File, Out, Overrides, Workers
 
 def add(
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="An experiment file in experiments/.")
+        Path | None, typer.Argument(metavar="FILE", help="An experiment file in experiments/.")
     ] = None,
 ) -> None:
     """Put an experiment into the DVC pipeline. Without a file, point out those that are not in it.
