@@ -1,5 +1,6 @@
 """An experiment's result tables, as docs/formats.md defines them."""
 
+import json
 from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rlrepro.errors import InputError
-from rlrepro.files import read_json
+from rlrepro.files import read_versioned
 
 FORMAT = 1
 TABLES = ("runs", "scores", "test", "training", "updates", "validation", "stages", "checkpoints")
@@ -67,10 +68,10 @@ class Results:
         """
         if arm not in self.settings:
             raise InputError(f"{self.name} has no arm {arm!r}; its arms are {', '.join(self.arms)}")
-        rows = self.scores[self.scores["arm"] == arm].set_index("seed")
+        rows = self.scores[self.scores["arm"] == arm].set_index("seed").drop(columns="arm")
         for column in (metric, f"info.{metric}"):
             if column in rows:
-                return rows[column].astype(float)
+                return rows[column].astype(float).replace([np.inf, -np.inf], np.nan)
         return pd.Series(np.nan, index=rows.index, name=metric)
 
 
@@ -84,15 +85,11 @@ def load_results(folder: str | Path) -> Results:
             "which `rlrepro run` or `rlrepro evaluate` writes"
         )
     try:
-        about = read_json(description)
-        version = about.get("format", FORMAT)
-        if version <= FORMAT:
-            name = about["name"]
-            settings = {arm: entry["settings"] for arm, entry in about["arms"].items()}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        about = read_versioned(description, FORMAT)
+        name = about["name"]
+        settings = {arm: entry["settings"] for arm, entry in about["arms"].items()}
+    except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{description} is damaged ({error!r}); evaluate again") from error
-    if version > FORMAT:
-        raise InputError(f"{description} has format {version}; upgrade rlrepro to read it")
     tables = {table: _read_table(folder / f"{table}.csv") for table in TABLES}
     return Results(name, folder, settings, **tables)
 

@@ -9,7 +9,7 @@ from rlrepro.analysis import summary
 from rlrepro.analysis.results import FORMAT
 from rlrepro.analysis.summary import Analysis
 from rlrepro.analysis.wording import rounded
-from rlrepro.files import read_json, write_atomically, write_json
+from rlrepro.files import read_versioned, write_atomically, write_json
 from rlrepro.reporting import answer, formats
 from rlrepro.reporting.outline import compose
 from rlrepro.reporting.pdf import pdf
@@ -63,15 +63,13 @@ def write_index(reports: Path) -> None:
     rows = []
     for path in sorted(reports.glob("*/summary.json"), key=lambda path: path.parent.name):
         try:
-            rows.append({"name": path.parent.name, **_index_row(read_json(path))})
+            rows.append({"name": path.parent.name, **_index_row(read_versioned(path, FORMAT))})
         except (OSError, ValueError, KeyError, TypeError) as error:
             log.warning("The index leaves out %s, which it cannot read: %r", path, error)
     write_atomically(reports / "README.md", formats.render("index.md.j2", rows=rows))
 
 
 def _index_row(report: dict[str, Any]) -> dict[str, Any]:
-    if report["format"] > FORMAT:
-        raise ValueError(f"it has format {report['format']}; upgrade rlrepro")
     verdicts = [f"{answer.outcome(h).capitalize()}: {h['claim']}" for h in report["hypotheses"]]
     met = [target["met"] for target in report["targets"]]
     return {

@@ -125,7 +125,10 @@ def setting_variance(shares: list[dict[str, Any]], metric: str) -> Chart:
 
 
 def setting_correlations(results: Results, metrics: list[str]) -> Chart:
-    settings = dict(list(numeric_settings(results).items())[: 2 * MAX_SETTINGS])
+    settings = {
+        f"{key} (setting)" if key in metrics else key: values
+        for key, values in list(numeric_settings(results).items())[: 2 * MAX_SETTINGS]
+    }
     panels = []
     if settings:
         arms = [arm for arm in results.arms if any(arm in values for values in settings.values())]
