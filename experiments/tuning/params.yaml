@@ -1,0 +1,13 @@
+# The experiments that `dvc repro experiments/tuning/dvc.yaml` runs.
+experiments:
+  - tuning-confirm
+
+# The search has a stage of its own.
+outside:
+  - tuning-lander
+
+# Any key of an experiment file. A file's own keys win.
+defaults:
+  alpha: 0.05
+  tracking:
+    wandb: offline
