@@ -1,0 +1,47 @@
+"""The stage that turns the run with the best last validation into the shipped policy."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from stable_baselines3 import PPO
+from torch import nn
+
+from rlrepro import load_results
+from rlrepro.errors import InputError
+from rlrepro.files import write_atomically
+from rlrepro.studies.logos.command import run
+from rlrepro.studies.logos.env.dataset import FORMAT
+
+
+def export(results: Path, runs: Path, out: Path) -> None:
+    """Write the policy of the best run in RUNS, by the validations in RESULTS, to OUT."""
+    tables = load_results(results)
+    last = tables.validation.groupby(["arm", "seed"], sort=False).last()
+    if last.empty:
+        raise InputError(f"{results} has no validated run to export")
+    arm, seed = last["return"].idxmax()
+    settings = tables.settings[arm]
+    if settings["agent"]["algorithm"] != "ppo" or settings["normalize"]["observations"]:
+        raise InputError(f"arm {arm} must be PPO without observation normalisation")
+    model = PPO.load(runs / arm / str(seed) / "model.zip", device="cpu")
+    about = {"format": FORMAT, "experiment": tables.name, "arm": arm, "seed": int(seed)}
+    write_atomically(out, json.dumps(about | {"layers": layers_of(model)}) + "\n")
+
+
+def layers_of(model: PPO) -> list[dict[str, Any]]:
+    modules = [*model.policy.mlp_extractor.policy_net, model.policy.action_net]
+    if not all(isinstance(module, nn.Linear | nn.Tanh) for module in modules):
+        raise InputError("only a network with tanh activations can be exported")
+    return [
+        {
+            "weights": module.weight.detach().double().numpy().round(6).tolist(),
+            "biases": module.bias.detach().double().numpy().round(6).tolist(),
+        }
+        for module in modules
+        if isinstance(module, nn.Linear)
+    ]
+
+
+if __name__ == "__main__":
+    run(export)

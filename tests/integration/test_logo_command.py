@@ -1,0 +1,171 @@
+"""`rlrepro-vectorise` on files as users have them."""
+
+import io
+import re
+import sys
+
+import numpy as np
+import pytest
+import resvg_py
+from PIL import Image, ImageCms
+
+from logo_samples import BLUE, RED, pixels, sample
+from rlrepro.studies.logos import cli
+from rlrepro.studies.logos.env.actions import Setting, variations
+from rlrepro.studies.logos.env.tracing import trace
+from rlrepro.studies.logos.images import as_raster
+
+DISC, BAR, CORNER = (24, 21), (24, 51), (2, 2)  # rows and columns in the sample
+CLEAR = (0, 0, 0, 0)
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["rlrepro-vectorise", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def shown(svg):
+    png = resvg_py.svg_to_bytes(svg_string=svg, skip_system_fonts=True)
+    return np.array(Image.open(io.BytesIO(png)).convert("RGBA")).astype(int)
+
+
+def rotated(path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    sample().convert("RGB").rotate(90, expand=True).save(path, "jpeg", quality=95, exif=exif)
+
+
+def profiled(path):
+    sample().save(
+        path, "png", icc_profile=ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    )
+
+
+def deep(path):
+    Image.fromarray(np.array(sample().convert("L")).astype(np.uint16) * 257).save(path, "png")
+
+
+COLOUR, GREY = sample().convert("RGB"), sample().convert("L")
+FORMS = {
+    "rgb.png": (COLOUR.save, COLOUR),
+    "palette.png": (COLOUR.quantize(64).save, COLOUR),
+    "grey.png": (GREY.save, GREY),
+    "grey-alpha.png": (GREY.convert("LA").save, GREY),
+    "one-bit.png": (
+        GREY.point(lambda v: 255 * (v > 128)).convert("1").save,
+        GREY.point(lambda v: 255 * (v > 128)),
+    ),
+    "16-bit.png": (deep, GREY),
+    "cmyk.JPG": (lambda path: COLOUR.convert("CMYK").save(path, quality=95), COLOUR),
+    "rotated.jpeg": (rotated, COLOUR),
+    "profiled.png": (profiled, COLOUR),
+    "really a jpeg é.png": (lambda path: COLOUR.save(path, "jpeg", quality=95), COLOUR),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_of_image_comes_out_as_it_looks(name, command, tmp_path):
+    save, expected = FORMS[name]
+    save(tmp_path / name)
+    status, out, _ = command(name)
+    svg = (tmp_path / name).with_suffix(".svg")
+    result = shown(svg.read_text())
+    assert status == 0
+    assert result.shape == (48, 64, 4)
+    for place in (DISC, BAR, CORNER):
+        assert result[place] == pytest.approx([*pixels(expected)[place], 255], abs=14)
+    assert float(re.search(r"SSIM ([\d.]+)", out)[1]) > 0.85
+    assert f"{svg.stat().st_size:,} bytes" in out
+    assert "filter_speckle=" in out
+
+
+@pytest.mark.parametrize(
+    "colours", [(RED, BLUE), ((255, 255, 255), (0, 0, 0)), ((254, 0, 0), (0, 255, 0))]
+)
+@pytest.mark.parametrize("palette", [False, True])
+def test_transparency_is_kept_and_so_is_white(colours, palette, command, tmp_path):
+    image = sample(background=CLEAR, colours=colours)
+    (image.quantize(64) if palette else image).save(tmp_path / "logo.png")
+    assert command("logo.png")[0] == 0
+    result = shown((tmp_path / "logo.svg").read_text())
+    assert result[CORNER][3] == 0
+    assert result[DISC] == pytest.approx([*colours[0], 255], abs=8)
+    assert result[BAR] == pytest.approx([*colours[1], 255], abs=8)
+
+
+def test_a_small_hole_stays_clear_in_every_mode():
+    image = Image.new("RGBA", (40, 40), "black")
+    image.paste(CLEAR, (12, 12, 19, 19))
+    for setting in variations(Setting(), ("upscale", "colormode", "hierarchical")):
+        result = shown(trace(as_raster(image), setting))
+        assert (result[15, 15, 3], result[30, 30, 3]) == (0, 255), setting
+
+
+def test_partial_transparency_is_reported(command, tmp_path):
+    sample(background=CLEAR, colours=((*RED, 160), BLUE)).save(tmp_path / "glass.png")
+    sample(background=CLEAR).save(tmp_path / "solid.png")
+    assert "partial transparency" in command("glass.png")[1]
+    assert "partial transparency" not in command("solid.png")[1]
+
+
+def test_a_large_image_is_traced_smaller_and_keeps_its_size(command, tmp_path):
+    sample((301, 203)).save(tmp_path / "big.png")
+    assert "traced at 64x43" in command("big.png", "--max-side", "64", "-o", "small.svg")[1]
+    result = shown((tmp_path / "small.svg").read_text())
+    assert result.shape == (203, 301, 4)
+    assert result[..., 3].min() == 255
+
+
+def test_bad_images_get_a_message_and_the_others_are_done(command, tmp_path):
+    folder = tmp_path / "in"
+    (folder / "sub").mkdir(parents=True)
+    sample().save(folder / "sub" / "z.png")
+    (folder / "cut.png").write_bytes((folder / "sub" / "z.png").read_bytes()[:300])
+    (folder / "empty.jpg").touch()
+    (folder / "._z.png").write_text("hidden")
+    (folder / "notes.txt").write_text("not an image")
+    Image.new("1", (6000, 5000)).save(folder / "huge.png")
+    Image.new("RGB", (3, 90)).save(folder / "thin.png")
+    Image.new("RGBA", (20, 20)).save(folder / "clear.png")
+    status, out, err = command("in", "absent.png", "--out", "out")
+    assert status == 2
+    assert "1 of 7 images" in out
+    assert list((tmp_path / "out").rglob("*.svg")) == [tmp_path / "out" / "sub" / "z.svg"]
+    causes = [
+        "nothing to trace",
+        "damaged",
+        "not a PNG or JPEG",
+        "25 million",
+        "under 8",
+        "No such",
+    ]
+    for line, cause in zip(err.splitlines(), causes, strict=True):
+        assert cause in line
+
+
+def test_nothing_is_overwritten_unasked(command, tmp_path):
+    sample().save(tmp_path / "logo.png")
+    (tmp_path / "logo.svg").write_text("the original")
+    status, _, err = command("logo.png")
+    assert (status, (tmp_path / "logo.svg").read_text()) == (2, "the original")
+    assert "--overwrite" in err
+    assert command("logo.png", "--overwrite")[0] == 0
+    assert "<path" in (tmp_path / "logo.svg").read_text()
+
+
+def test_images_of_one_name_get_an_svg_each(command, tmp_path):
+    for name in ("a/logo.png", "a/logo.jpg", "b/logo.png"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        COLOUR.save(tmp_path / name)
+    assert command("a", "a/logo.png")[0] == 0
+    assert {path.name for path in tmp_path.glob("a/*.svg")} == {"logo.png.svg", "logo.jpg.svg"}
+    assert "would both become" in command("a", "b", "--out", "out")[2]
+    assert "give --out a folder" in command("a", "--out", "one.svg")[2]
