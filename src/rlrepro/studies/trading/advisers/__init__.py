@@ -1,0 +1,1 @@
+"""The two models that are trained before the policy, and then frozen."""

@@ -1,0 +1,136 @@
+"""Phase one: a Transformer and VAE that sums up 100 path signatures in 8 numbers."""
+
+import logging
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rlrepro.errors import RunError
+from rlrepro.studies.trading.advisers.seeding import seeded
+from rlrepro.studies.trading.settings import RegimeSettings
+from rlrepro.studies.trading.trader.book import LATENT, SEQUENCE, Setups
+
+log = logging.getLogger(__name__)
+
+ROWS, TERMS = SEQUENCE
+HALF_LIFE = 25  # rows: recent ones count for more, since the regime wanted is the present one
+
+
+class Block(nn.Module):
+    """A pre-norm Transformer layer whose queries may be fewer than its tokens."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.attention = nn.MultiheadAttention(width, 4, batch_first=True)
+        self.feed_forward = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)
+        )
+
+    def forward(self, queries: Tensor, tokens: Tensor) -> Tensor:
+        keys = self.norm(tokens)
+        asked = keys if queries is tokens else self.norm(queries)
+        mixed = queries + self.attention(asked, keys, keys, need_weights=False)[0]
+        return mixed + self.feed_forward(mixed)
+
+
+class RegimeEngine(nn.Module):
+    """Reconstructs the scaled signatures themselves, as a level and a trend for each term.
+
+    A target that the encoder made, such as its own hidden state, could be met by a constant.
+    """
+
+    centre: Tensor
+    spread: Tensor
+    recency: Tensor
+    positions: Tensor
+
+    def __init__(self, width: int, training_rows: np.ndarray) -> None:
+        super().__init__()
+        self.embed = nn.Linear(TERMS, width)
+        self.first, self.second = Block(width), Block(width)
+        self.posterior = nn.Linear(width, 2 * LATENT)
+        self.decoder = nn.Sequential(nn.Linear(LATENT, 32), nn.GELU(), nn.Linear(32, 2 * TERMS))
+        nn.init.constant_(self.posterior.bias[LATENT:], -4.0)  # little noise until codes differ
+
+        low, centre, high = np.quantile(training_rows, [0.16, 0.5, 0.84], axis=0)
+        ago = torch.arange(ROWS - 1, -1, -1.0)
+        angles = ago[:, None] * 1000 ** -torch.linspace(0, 1, width // 2)
+        buffers = {
+            "centre": torch.tensor(centre),
+            "spread": torch.tensor(np.where(high > low, (high - low) / 2, 1.0)),
+            "recency": (-ago * math.log(2) / HALF_LIFE).softmax(dim=0),
+            "positions": 0.3 * torch.cat([angles.sin(), angles.cos()], dim=1),
+        }
+        for name, values in buffers.items():
+            self.register_buffer(name, values.float())
+
+    def sequences(self, signatures: np.ndarray, last: np.ndarray) -> Tensor:
+        """The scaled sequences that end at the rows `last`. asinh tames their heavy tails."""
+        rows = torch.from_numpy(signatures[last[:, None] + np.arange(1 - ROWS, 1)])
+        return ((rows.to(self.centre.device) - self.centre) / self.spread).asinh()
+
+    def encode(self, sequences: Tensor) -> tuple[Tensor, Tensor]:
+        """The posterior's mean and log variance. The second layer has one query: the summary."""
+        tokens = self.embed(sequences) + self.positions
+        tokens = self.first(tokens, tokens)
+        summary = self.second((self.recency @ tokens)[:, None], tokens)[:, 0]
+        mean, log_variance = self.posterior(summary).chunk(2, dim=1)
+        return mean, log_variance.clamp(-12, 4)
+
+    def error(self, codes: Tensor, sequences: Tensor) -> Tensor:
+        """The squared error of reconstruction, summed over terms and averaged over rows."""
+        level, trend = self.decoder(codes)[:, None].chunk(2, dim=2)
+        time = torch.linspace(-1.5, 0.5, ROWS, device=codes.device)[:, None]
+        return ((level + time * trend - sequences).square().sum(dim=2) @ self.recency).mean()
+
+
+def divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
+    """KL from the standard normal prior, in nats per sequence."""
+    return (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=1).mean() / 2
+
+
+def train_engine(setups: Setups, fold: int, settings: RegimeSettings) -> RegimeEngine:
+    rows = int(np.searchsorted(setups.signature_day, setups.days(fold, "training").stop))
+    ends = np.arange(ROWS - 1, rows)
+    per_epoch = math.ceil(len(ends) / settings.batch_size)
+    batches = settings.epochs * per_epoch if settings.epochs else settings.batches
+    with seeded(settings.seed, settings.device):
+        engine = RegimeEngine(settings.width, setups.signatures[:rows]).to(settings.device)
+        optimizer = torch.optim.AdamW(engine.parameters())
+        for batch in range(batches):
+            if batch % per_epoch == 0:
+                epoch = np.array_split(ends[torch.randperm(len(ends)).numpy()], per_epoch)
+            warmed = min(1.0, 10 * (batch + 1) / batches)
+            optimizer.param_groups[0]["lr"] = (
+                settings.learning_rate * warmed * (1 - batch / batches)
+            )
+            sequences = engine.sequences(setups.signatures, epoch[batch % per_epoch])
+            mean, log_variance = engine.encode(sequences)
+            codes = mean + torch.randn_like(mean) * (log_variance / 2).exp()
+            loss = engine.error(codes, sequences) + settings.beta * divergence(mean, log_variance)
+            if not loss.isfinite():
+                raise RunError("the regime engine diverged; lower regime.learning_rate")
+            optimizer.zero_grad()
+            loss.backward()
+            nn.utils.clip_grad_norm_(engine.parameters(), 5.0)
+            optimizer.step()
+            if (batch + 1) % max(1, batches // 5) == 0:
+                log.info(
+                    "Regime engine: batch %d of %d, loss %.1f", batch + 1, batches, loss.item()
+                )
+    return engine.eval()
+
+
+@torch.no_grad()
+def regime_vectors(engine: RegimeEngine, signatures: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """Posterior means. Setups of the same half hour share one pass."""
+    rows, inverse = np.unique(last, return_inverse=True)
+    with seeded(0, "cpu"):
+        means = [
+            engine.encode(engine.sequences(signatures, rows[start : start + 16]))[0]
+            for start in range(0, len(rows), 16)
+        ]
+    return torch.cat(means).cpu().numpy()[inverse]

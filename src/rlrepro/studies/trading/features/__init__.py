@@ -1,0 +1,1 @@
+"""What is known at each setup. Every value depends on closed bars alone."""

@@ -1,0 +1,1 @@
+"""Five-minute bars: fetched, read from an export, or simulated."""

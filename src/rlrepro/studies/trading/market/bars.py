@@ -1,0 +1,120 @@
+"""Checked five-minute bars in regular hours.
+
+A table of bars is indexed by each bar's start in UTC. Beside prices and volume it has `day` (the
+session), `minute` (since the session opened), `left` (minutes until it closes) and `hour` (on the
+exchange's clock). Those come from the calendar, so no bar reveals whether the next is missing.
+"""
+
+import logging
+from pathlib import Path
+
+import exchange_calendars
+import numpy as np
+import pandas as pd
+
+from rlrepro.errors import InputError, suggestion
+from rlrepro.studies.trading.market import cells
+from rlrepro.studies.trading.market.exports import PRICES, read_table
+from rlrepro.studies.trading.settings import Layout
+
+log = logging.getLogger(__name__)
+
+BAR = pd.Timedelta(minutes=5)
+MERGE = {"open": "first", "high": "max", "low": "min", "close": "last", "volume": "sum"}
+SUFFIXES = {".parquet", ".csv", ".tsv", ".txt"}
+ROUNDING = 1e-6  # adjusted prices in single precision can put a close this far outside its bar
+
+
+def read_bars(path: Path, layout: Layout, calendar: str) -> pd.DataFrame:
+    """Read a file, or every file of bars under a folder."""
+    files = [path]
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() in SUFFIXES)
+    tables = [read_table(file, layout.columns) for file in files]
+    if not sum(map(len, tables)):
+        raise InputError(f"{path} holds no bars")
+    if len({frozenset(table.columns) for table in tables}) > 1:
+        raise InputError(f"the files in {path} differ in their columns; keep one kind of export")
+    table = pd.concat(tables)
+    is_blank = (table[PRICES].isna() | table[PRICES].isin(["", "null", "NaN"])).all(axis=1)
+    table = table[~is_blank]  # Yahoo lists the times at which nothing traded
+    if len(table) < 2:
+        raise InputError(f"{path} holds fewer than two bars")
+
+    written = cells.time_cells(table)
+    rows = cells.parse_numbers(table, layout.decimal)
+    rows["time"] = cells.parse_times(written, layout)
+    _refuse_impossible(rows)
+    rows = _without_repeats(rows)
+    interval = _interval(rows, path)
+    ninjatrader = written.iloc[:1].astype(str).str.fullmatch(cells.NINJATRADER_TIME).all()
+    if layout.stamped == "end" or (layout.stamped is None and ninjatrader):
+        rows["time"] -= interval
+    bars = rows.groupby(rows["time"].dt.floor(BAR).to_numpy()).agg(MERGE)
+    regular = in_sessions(bars, calendar)
+    if regular.empty:
+        raise InputError(
+            f"no bar of {path} falls in the hours of {calendar}; check `timezone` and `calendar`"
+        )
+    log.info("%d of %d five-minute bars fall in the hours of %s", len(regular), len(bars), calendar)
+    return regular
+
+
+def _refuse_impossible(rows: pd.DataFrame) -> None:
+    top, bottom = rows[PRICES].max(axis=1), rows[PRICES].min(axis=1)
+    cells.refuse(bottom <= 0, bottom, "is not a positive price")
+    cells.refuse(rows["volume"] < 0, rows["volume"], "is a negative volume")
+    hint = "another price of its bar; correct the row, or check `columns`"
+    cells.refuse(rows["high"] < top * (1 - ROUNDING), rows["high"], f"is a high below {hint}")
+    cells.refuse(rows["low"] > bottom * (1 + ROUNDING), rows["low"], f"is a low above {hint}")
+
+
+def _without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = rows.drop_duplicates().sort_values("time", kind="stable")
+    if (clash := rows["time"].duplicated()).any():
+        second = int(np.argmax(clash))
+        raise InputError(
+            f"{rows.index[second]} conflicts with {rows.index[second - 1]}: both are for "
+            f"{rows['time'].iloc[second]}, and their values differ; remove one"
+        )
+    return rows
+
+
+def _interval(rows: pd.DataFrame, path: Path) -> pd.Timedelta:
+    steps = rows["time"].diff().dropna()
+    if steps.empty:
+        raise InputError(f"{path} holds fewer than two bars")
+    interval = steps.mode().iloc[0]
+    if BAR % interval:
+        raise InputError(
+            f"the bars of {path} are {interval.total_seconds() / 60:g} minutes apart; "
+            "export one-minute or five-minute bars"
+        )
+    off_grid = rows["time"] != rows["time"].dt.floor(interval)
+    problem = f"is off the {interval.total_seconds() / 60:g}-minute grid of the other bars"
+    cells.refuse(off_grid, rows["time"], problem)
+    return interval
+
+
+def in_sessions(bars: pd.DataFrame, calendar: str) -> pd.DataFrame:
+    """Keep the bars of regular hours, half days included, and add the calendar's columns."""
+    times = pd.DatetimeIndex(bars.index, name="time").as_unit("s")
+    names = exchange_calendars.get_calendar_names()
+    if calendar.upper() not in names:
+        raise InputError(f"unknown calendar {calendar!r}; {suggestion(calendar, names)}")
+    margin = pd.Timedelta(days=10)
+    try:
+        exchange = exchange_calendars.get_calendar(
+            calendar.upper(), start=(times[0] - margin).date(), end=(times[-1] + margin).date()
+        )
+    except ValueError as error:
+        raise InputError(f"the calendar {calendar} does not cover these bars: {error}") from error
+    session = exchange.schedule.iloc[pd.DatetimeIndex(exchange.closes).searchsorted(times, "right")]
+    local, minute = times.tz_convert(exchange.tz), pd.Timedelta(minutes=1)
+    bars = bars.set_axis(times).assign(
+        day=session.index.as_unit("s"),
+        minute=(times - pd.DatetimeIndex(session["open"])) // minute,
+        left=(pd.DatetimeIndex(session["close"]) - times) // minute,
+        hour=local.hour + local.minute / 60,
+    )
+    return bars[bars["minute"] >= 0]

@@ -1,0 +1,120 @@
+"""Find the columns of bars in a Parquet file or in a trading platform's CSV export."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from rlrepro.errors import InputError
+
+PRICES = ["open", "high", "low", "close"]
+# The names that platforms use, without case or punctuation. The first one present is taken.
+ALIASES = {
+    "date": ["date", "day"],
+    "time": [
+        *["time", "timestamp", "datetime", "opentime", "timeutc", "gmttime", "localtime"],
+        *["unix", "tsevent", "t"],
+    ],
+    "open": ["open", "openprice", "o"],
+    "high": ["high", "highprice", "h"],
+    "low": ["low", "lowprice", "l"],
+    "close": ["close", "closeprice", "last", "c"],
+    "volume": ["volume", "tickvol", "tickvolume", "vol", "v"],
+}
+SEPARATORS = "\t;|,"
+TITLE_ROWS = 50
+
+
+def read_table(path: Path, columns: Sequence[str] | None) -> pd.DataFrame:
+    """Unparsed cells under the keys of `ALIASES`, indexed by the place to name in a message."""
+    try:
+        table = _parquet(path) if path.suffix.lower() == ".parquet" else _text(path, columns)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8 or .parquet") from error
+    except (OSError, csv.Error, pa.ArrowException) as error:
+        raise InputError(f"cannot read {path}: {error}") from error
+    return table.set_axis([f"{path}, row {row}" for row in table.index])
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"\(.*\)|[^a-z]", "", str(name).lower())
+
+
+def _locate(names: Sequence[object], path: Path) -> dict[str, int]:
+    plain = [_plain(name) for name in names]
+    found = {}
+    for column, aliases in ALIASES.items():
+        if alias := next((alias for alias in aliases if alias in plain), None):
+            if plain.count(alias) > 1:
+                raise InputError(f"{path} has several {alias} columns; export one instrument")
+            found[column] = plain.index(alias)
+    # Yahoo's first column is headed "Price", and a data frame's index is not headed at all.
+    if not {"date", "time"} & found.keys() and plain[:1] in ([""], ["price"], ["index"]):
+        found["time"] = 0
+    missing = [column for column in [*PRICES, "volume"] if column not in found]
+    if not {"date", "time"} & found.keys():
+        missing.insert(0, "time")
+    if missing:
+        raise InputError(
+            f"{path} has no {' or '.join(missing)} column among {', '.join(map(str, names))}; "
+            "name its columns in order with `columns`"
+        )
+    return found
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    table = pd.read_parquet(path)
+    if isinstance(table.index, pd.DatetimeIndex):
+        table = table.reset_index(drop=table.index.name in table.columns)
+    found = _locate([name[0] if isinstance(name, tuple) else name for name in table], path)
+    table = table.iloc[:, list(found.values())].set_axis(list(found), axis=1)
+    return table.set_axis(range(1, len(table) + 1))
+
+
+def _text(path: Path, columns: Sequence[str] | None) -> pd.DataFrame:
+    text = path.read_text(encoding="utf-8-sig")
+    sample = text.split("\n", 4 * TITLE_ROWS)[: 4 * TITLE_ROWS]
+    # The comma comes last and so loses a tie, since it may be the decimal mark.
+    separator = max(SEPARATORS, key=lambda mark: sum(line.count(mark) >= 4 for line in sample[1:]))
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    numbered = ((reader.line_num, [cell.strip() for cell in row]) for row in reader)
+    rows = {line: row for line, row in numbered if any(row) and not row[0].startswith("#")}
+    first = next((line for line, row in rows.items() if _holds_a_bar(row)), None)
+    if first is None:
+        raise InputError(f"{path} has no bars: no row holds a time, four prices and a volume")
+    above = [(line, row) for line, row in rows.items() if line < first]
+    start, header = next(((line, row) for line, row in above if _is_header(row)), (first - 1, None))
+    names = columns or header
+    if names is None:
+        raise InputError(
+            f"{path} has no header that names open, high, low and close, so their order is "
+            "ambiguous; give `columns`, such as time,open,high,low,close,volume"
+        )
+    found = _locate(names, path)
+    width = max(len(names), len(rows[first])) if columns else len(names)
+    cells = {}
+    for line, row in rows.items():
+        is_label = line < first and not any(map(_is_number, row))  # such as Yahoo's ticker row
+        if line <= start or is_label or row == header:
+            continue
+        if len(row) <= max(found.values()) or any(row[width:]):
+            raise InputError(f"{path}, row {line}: {len(row)} cells where {width} are expected")
+        cells[line] = [row[place] for place in found.values()]
+    return pd.DataFrame(list(cells.values()), index=list(cells), columns=list(found))
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[^\w]*\d[\d.,'\s]*([eE][+-]?\d+)?[^\w]*", cell))
+
+
+def _holds_a_bar(row: Sequence[str]) -> bool:
+    return sum(map(_is_number, row)) >= 4
+
+
+def _is_header(row: Sequence[str]) -> bool:
+    plain = set(map(_plain, row))
+    return sum(bool(plain & set(ALIASES[price])) for price in PRICES) >= 3

@@ -1,0 +1,23 @@
+"""One experiment from bars to report, without DVC."""
+
+from pathlib import Path
+
+from rlrepro.errors import InputError
+from rlrepro.experiments.arms import resolve_arms
+from rlrepro.experiments.reading import pipeline_folder, read_experiment
+from rlrepro.stages.pipeline import run_stages
+from rlrepro.studies.trading.backtest import market_folder, write_backtest
+from rlrepro.studies.trading.prepare import prepare_all
+from rlrepro.studies.trading.settings import read_market
+
+
+def run_study(file: Path, workers: int | None = None) -> None:
+    """The market is the one that the experiment's data folder is named after."""
+    experiment = read_experiment(file)
+    data = market_folder(resolve_arms(experiment, file).values(), file)
+    if data not in map(Path, experiment.inputs):
+        raise InputError(f"{file}: list {data} under `inputs`, or new bars would retrain nothing")
+    prepare_all(read_market(pipeline_folder(file) / "params.yaml", data.name), data)
+    run_stages(("plan", "train", "evaluate"), file, workers=workers)
+    write_backtest(file, workers)
+    run_stages(("report",), file)

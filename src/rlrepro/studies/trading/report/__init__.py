@@ -1,0 +1,1 @@
+"""The part that the study adds to a report, made from committed tables."""

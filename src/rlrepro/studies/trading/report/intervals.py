@@ -1,0 +1,33 @@
+"""Two intervals for a score: over training seeds, and over time."""
+
+import numpy as np
+from scipy import stats
+
+from rlrepro.studies.trading.trader.scores import sharpe
+
+BLOCK = 10  # sessions, so that runs of volatile days stay together
+DRAWS = 2000
+
+
+def over_seeds(scores: np.ndarray) -> tuple[float, float] | None:
+    """Student's 95% interval for the mean, or None if the seeds do not differ."""
+    if np.ptp(scores) == 0:
+        return None
+    low, high = stats.t.interval(0.95, len(scores) - 1, scores.mean(), stats.sem(scores))
+    return float(low), float(high)
+
+
+def resampled_sharpe(returns: np.ndarray) -> np.ndarray:
+    """The seeds' mean Sharpe ratio in each draw of a circular block bootstrap of (seeds, days).
+
+    Every call with as many days draws the same blocks, so arms can be subtracted draw by draw.
+    """
+    days = returns.shape[1]
+    starts = np.random.default_rng(0).integers(days, size=(DRAWS, -(-days // BLOCK), 1))
+    drawn = (starts + np.arange(BLOCK)).reshape(DRAWS, -1)[:, :days] % days
+    return np.mean([sharpe(seed[drawn]) for seed in returns], axis=0)
+
+
+def central(draws: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return float(low), float(high)

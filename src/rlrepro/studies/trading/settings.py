@@ -1,0 +1,180 @@
+"""The settings of everything that comes before the policy: an entry of `markets` in params.yaml."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.fields import (
+    AnyCase,
+    Count,
+    NonNegative,
+    Positive,
+    Record,
+    Whole,
+    safe_name,
+)
+
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v)
+]
+Device = Annotated[Literal["cpu", "cuda"], AnyCase]
+
+
+class Fetch(Record):
+    """A folder of a git repository at one commit."""
+
+    repository: str
+    """Its address."""
+    commit: Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
+    """The full commit id."""
+    folder: str
+    """The folder that holds the Parquet files."""
+    digest: str
+    """The digest that those files must have."""
+
+
+class Layout(Record):
+    """What a file of bars may leave unsaid."""
+
+    timezone: str | None = None
+    """The zone of times that carry none, such as `America/New_York`."""
+    columns: Names | None = None
+    """The columns in order, for a file without a header. Unknown names are ignored."""
+    dates: Annotated[Literal["day-first", "month-first"], AnyCase] | None = None
+    """How to read 01/02/2024, where no row settles it."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, where no price settles it."""
+    stamped: Annotated[Literal["start", "end"], AnyCase] | None = None
+    """Which end of a bar its time names. By default the start, but the end in NinjaTrader's
+    layout."""
+
+
+class Simulation(Record):
+    """A market with three planted regimes."""
+
+    days: Annotated[Count, Field(le=10_000)] = 750
+    """Sessions of 78 bars."""
+    seed: Whole = 0
+    """The seed of the price history."""
+    edge: Annotated[NonNegative, Field(le=1)] = 0.3
+    """The planted drift per bar, in deviations of a bar. 0 gives a random walk."""
+    regime_days: Count = 25
+    """The mean length of a regime."""
+
+
+class BarSettings(Layout):
+    """Where the bars come from: one of `fetch`, `file` and `simulate`."""
+
+    fetch: Fetch | None = None
+    """Public bars."""
+    file: str | None = None
+    """A CSV or Parquet file, or a folder of them."""
+    simulate: Simulation | None = None
+    """Simulated bars."""
+    calendar: str = "XNYS"
+    """The trading hours, by their name in exchange_calendars. `24/7` and `24/5` are two."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> "BarSettings":
+        if sum(source is not None for source in (self.fetch, self.file, self.simulate)) != 1:
+            raise ValueError("give exactly one of `fetch`, `file` and `simulate`")
+        return self
+
+
+class PeriodSettings(Record):
+    """Lengths in sessions. Training takes all that comes before."""
+
+    validation: Count = 150
+    """Sessions on which checkpoints are chosen."""
+    test: Count = 252
+    """Sessions in each fold's test."""
+    purge: Count = 10
+    """Sessions left out before validation, and again before the test."""
+    folds: Annotated[Count, Field(le=100)] = 1
+    """Consecutive test periods to walk forward through. Each has its own advisers and policy."""
+
+
+class Costs(Record):
+    """What each fill costs, in basis points of its value."""
+
+    commission: Annotated[NonNegative, Field(le=1000)] = 0.5
+    """Paid to the broker."""
+    slippage: Annotated[NonNegative, Field(le=1000)] = 2.0
+    """How much worse than the quoted price an order fills."""
+
+
+class RegimeSettings(Record):
+    """Phase one."""
+
+    batches: Count = 240
+    """Training batches."""
+    epochs: Count | None = None
+    """Passes over all training sequences, in place of `batches`."""
+    batch_size: Count = 16
+    """Sequences in a batch."""
+    width: Annotated[Count, Field(multiple_of=4, le=4096)] = 256
+    """The width of the Transformer, and of its feed-forward layers."""
+    learning_rate: Positive = 1e-3
+    """AdamW's highest step size."""
+    beta: NonNegative = 0.05
+    """Weight of the KL term."""
+    seed: Whole = 0
+    """The seed of weights and batches."""
+    device: Device = "cpu"
+    """Where to train."""
+
+
+class RiskSettings(Record):
+    """Phase two."""
+
+    epochs: Count = 20
+    """Passes over the training setups. The best on validation is kept."""
+    batch_size: Count = 256
+    """Setups in a batch."""
+    learning_rate: Positive = 2e-3
+    """AdamW's step size."""
+    seed: Whole = 0
+    """The seed of weights and batches."""
+    device: Device = "cpu"
+    """Where to train."""
+
+
+class Market(Record):
+    """One price history, and how it is prepared."""
+
+    bars: BarSettings
+    periods: PeriodSettings = PeriodSettings()
+    costs: Costs = Costs()
+    regime: RegimeSettings = RegimeSettings()
+    risk: RiskSettings = RiskSettings()
+
+
+def explain(error: ValidationError, *prefix: str) -> str:
+    """A line for each wrong key."""
+    lines = []
+    for problem in error.errors():
+        unknown = getattr(problem.get("ctx", {}).get("error"), "key", None)
+        keys = [*prefix, *problem["loc"], *([unknown] if unknown else [])]
+        lines.append(f"{'.'.join(map(str, keys))}: {problem['msg'].removeprefix('Value error, ')}")
+    return "\n".join(lines)
+
+
+def read_market(params: Path, name: str) -> Market:
+    try:
+        content = YAML(typ="safe").load(params.read_bytes())
+    except (OSError, YAMLError) as error:
+        raise InputError(f"cannot read {params}: {error}") from error
+    markets = content.get("markets") if isinstance(content, dict) else None
+    if not isinstance(markets, dict):
+        raise InputError(f"{params} has no `markets`; list each market's settings under that key")
+    if name not in markets:
+        raise InputError(f"{params} has no market {name!r}; {suggestion(name, map(str, markets))}")
+    try:
+        return Market.model_validate(markets[safe_name(name)])
+    except ValidationError as error:
+        raise InputError(f"{params}: {explain(error, 'markets', name)}") from error
+    except ValueError as error:
+        raise InputError(f"{params}: {error}") from error

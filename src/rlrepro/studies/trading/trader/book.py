@@ -1,0 +1,110 @@
+"""The stored setups and advice, and the shapes that all three phases agree on."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rlrepro.errors import InputError, suggestion
+from rlrepro.files import write_atomically
+
+FORMAT = 1
+STRUCTURE = (48, 8)
+TACTICAL = (60, 7)
+SEQUENCE = (100, 155)
+LATENT = 8
+SIZES = (0, 1, 2, 3, 4, 5)  # units
+STOPS = (0.5, 1.0, 1.5, 2.0, 2.5, 3.0)  # ATRs
+TARGETS = (1, 2, 3, 4, 5)  # times the stop
+REASONS = ("stop", "target", "time")
+PERIODS = ("training", "validation", "test")
+
+_WIDTHS = {
+    "structure": STRUCTURE[0] * STRUCTURE[1],
+    "tactical": TACTICAL[0] * TACTICAL[1],
+    "regime": LATENT,
+    "levels": 4,
+    "proposal": 3,
+    "portfolio": 5,
+    "draw": 1,  # uniform in [0, 1): the policy's dropout mask, and the random baseline's coin
+}
+_ENDS = np.cumsum(list(_WIDTHS.values())).tolist()
+OBSERVATION_SIZE = _ENDS[-1]
+PARTS = {name: slice(end - _WIDTHS[name], end) for name, end in zip(_WIDTHS, _ENDS, strict=True)}
+
+
+@dataclass(frozen=True)
+class Setups:
+    # For each five-minute bar
+    time: np.ndarray  # its start in UTC
+    open: np.ndarray
+    close: np.ndarray
+    day: np.ndarray  # an index of `dates`
+    # For the market
+    dates: np.ndarray
+    folds: np.ndarray  # (fold, period, [start, stop)) in days
+    costs: np.ndarray  # commission and slippage, as shares of a fill's value
+    # For each half hour
+    signatures: np.ndarray
+    signature_day: np.ndarray
+    # For each setup, known when its bar closes
+    bar: np.ndarray
+    row: np.ndarray  # the last half hour that has closed
+    direction: np.ndarray
+    structure: np.ndarray
+    tactical: np.ndarray
+    levels: np.ndarray  # distance and strength of the low-volume level ahead, then behind
+    context: np.ndarray
+    # For each setup, and never observed
+    planted: np.ndarray  # the simulator's regime, or -1
+    exit_bar: np.ndarray  # (setup, stop, target), like the next two
+    exit_price: np.ndarray
+    reason: np.ndarray
+
+    def days(self, fold: int, period: str) -> range:
+        if period not in PERIODS:
+            raise InputError(f"unknown period {period!r}; {suggestion(period, PERIODS)}")
+        if fold not in range(len(self.folds)):
+            raise InputError(f"there is no fold {fold!r}; the last is {len(self.folds) - 1}")
+        return range(*self.folds[fold, PERIODS.index(period)])
+
+    def bars(self, fold: int, period: str) -> range:
+        days = self.days(fold, period)
+        return range(*np.searchsorted(self.day, [days.start, days.stop]))
+
+    def within(self, fold: int, period: str) -> np.ndarray:
+        """The numbers of a period's setups."""
+        bars = self.bars(fold, period)
+        return np.arange(*np.searchsorted(self.bar, [bars.start, bars.stop]))
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, format=FORMAT, **arrays)
+    write_atomically(path, content.getvalue())
+
+
+def require(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(
+            f"{path} is missing; make it with `python -m rlrepro.studies.trading prepare MARKET`"
+        )
+    return path
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    with np.load(require(path)) as stored:
+        arrays = dict(stored)
+    if arrays.pop("format") > FORMAT:
+        raise InputError(f"{path} was written by a later rlrepro; upgrade to read it")
+    return arrays
+
+
+def read_setups(data: Path) -> Setups:
+    return Setups(**read_arrays(data / "setups.npz"))
+
+
+def advice_file(data: Path, adviser: str, fold: int) -> Path:
+    return data / adviser / f"fold-{fold}.npz"

@@ -1,0 +1,117 @@
+"""An account's trades, costs and equity."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+UNIT = 0.1  # of equity
+MAX_UNITS = 10  # long and short together, so the account does not borrow
+
+
+class Order(NamedTuple):
+    """A trade from its signal to its exit, at quoted prices."""
+
+    bar: int  # the signal's bar; the entry is the next one's open
+    direction: int
+    units: int
+    entry: float
+    exit_bar: int
+    exit: float
+
+
+@dataclass(frozen=True)
+class Trade:
+    order: Order
+    shares: float
+    basis: float  # per share: the entry with slippage and commission
+    profit: float  # after all costs
+
+    def worth(self, price: Any) -> Any:
+        """The profit so far at a price, or at each of an array of prices."""
+        return self.order.direction * self.shares * (price - self.basis)
+
+
+def net_price(quote: Any, side: Any, costs: Any) -> Any:
+    """What a share costs a buyer (side 1) or brings a seller (side -1)."""
+    commission, slippage = costs
+    return quote * (1 + side * slippage) * (1 + side * commission)
+
+
+def net_return(direction: Any, entry: Any, exit: Any, costs: Any) -> Any:
+    """A round trip's profit after costs, as a share of the quoted entry.
+
+    >>> round(net_return(1, 100.0, 102.0, (0.0, 0.001)), 5)
+    0.01798
+    """
+    paid, received = net_price(entry, direction, costs), net_price(exit, -direction, costs)
+    return direction * (received - paid) / entry
+
+
+class Ledger:
+    """Starts with an equity of 1. It shows a trade's exit only once `advance` has reached it."""
+
+    def __init__(self, close: np.ndarray, day: np.ndarray, costs: np.ndarray) -> None:
+        self._close, self._day, self._costs = close, day, costs.tolist()
+        self.trades: list[Trade] = []
+        self._open: list[Trade] = []
+        self._bar = -1
+        self._settled = 1.0
+        self._realised_today = 0.0
+        self._trades_today = 0
+
+    def advance(self, bar: int) -> None:
+        """Move to the close of `bar`."""
+        today = self._day[bar]
+        if today != self._day[self._bar]:
+            self._realised_today, self._trades_today = 0.0, 0
+        for trade in self._open:
+            if trade.order.exit_bar <= bar:
+                self._settled += trade.profit
+                self._realised_today += trade.profit * (self._day[trade.order.exit_bar] == today)
+        self._open = [trade for trade in self._open if trade.order.exit_bar > bar]
+        self._bar = bar
+
+    @property
+    def equity(self) -> float:
+        price = self._close[self._bar]
+        return float(self._settled + sum(trade.worth(price) for trade in self._open))
+
+    @property
+    def room(self) -> int:
+        """The units that may still be opened. A ruined account has none."""
+        return MAX_UNITS - sum(trade.order.units for trade in self._open) if self.equity > 0 else 0
+
+    def portfolio(self) -> tuple[float, float, float, float, float]:
+        """Cash and net position as shares of equity, unrealised and today's realised profit in
+        percent of it, and today's trades in fives."""
+        equity, price = max(self.equity, 1e-9), self._close[self._bar]
+        values = [trade.order.direction * trade.shares * price / equity for trade in self._open]
+        return (
+            1 - sum(map(abs, values)),
+            sum(values),
+            100 * (equity - self._settled) / equity,
+            100 * self._realised_today / equity,
+            self._trades_today / 5,
+        )
+
+    def place(self, order: Order) -> Trade:
+        """The number of shares is fixed now, from the last close, before the fill is known."""
+        shares = order.units * UNIT * self.equity / self._close[self._bar]
+        result = net_return(order.direction, order.entry, order.exit, self._costs)
+        basis = net_price(order.entry, order.direction, self._costs)
+        trade = Trade(order, shares, basis, shares * order.entry * result)
+        self.trades.append(trade)
+        self._open.append(trade)
+        self._trades_today += 1
+        return trade
+
+    def daily_returns(self, bars: range) -> np.ndarray:
+        """The return of each session among `bars`, with open trades valued at its last close."""
+        days = self._day[bars.start : bars.stop]
+        last = bars.start + np.flatnonzero(np.diff(days, append=days[-1] + 1))
+        equity = np.ones(len(last))
+        for trade in self.trades:
+            so_far = np.where(last > trade.order.bar, trade.worth(self._close[last]), 0.0)
+            equity += np.where(last >= trade.order.exit_bar, trade.profit, so_far)
+        return equity / np.concatenate([[1.0], equity[:-1]]) - 1
