@@ -73,9 +73,14 @@ class Ledger:
         self._bar = bar
 
     @property
+    def _filled(self) -> list[Trade]:
+        """An order placed at this close has no entry price yet."""
+        return [trade for trade in self._open if trade.order.bar < self._bar]
+
+    @property
     def equity(self) -> float:
         price = self._close[self._bar]
-        return float(self._settled + sum(trade.worth(price) for trade in self._open))
+        return float(self._settled + sum(trade.worth(price) for trade in self._filled))
 
     @property
     def room(self) -> int:
@@ -86,7 +91,7 @@ class Ledger:
         """Cash and net position as shares of equity, unrealised and today's realised profit in
         percent of it, and today's trades in fives."""
         equity, price = max(self.equity, 1e-9), self._close[self._bar]
-        values = [trade.order.direction * trade.shares * price / equity for trade in self._open]
+        values = [trade.order.direction * trade.shares * price / equity for trade in self._filled]
         return (
             1 - sum(map(abs, values)),
             sum(values),

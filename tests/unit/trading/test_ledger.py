@@ -1,0 +1,103 @@
+import empyrical
+import numpy as np
+import pytest
+
+from rlrepro.studies.trading.features.fills import exits
+from rlrepro.studies.trading.report import intervals
+from rlrepro.studies.trading.trader import scores
+from rlrepro.studies.trading.trader.book import REASONS
+from rlrepro.studies.trading.trader.ledger import Ledger, Order
+from trading_markets import bars_of
+
+# The signal's bar reaches both levels and closes elsewhere than the entry, and neither may matter.
+SIGNAL, ENTRY = (99, 110, 90, 99), (100, 101, 99.5, 100)
+
+
+def exit_of(bars, direction=1):
+    """With a stop 1 and a target 2 away from the entry at 100."""
+    bar, price, reason = exits(bars, *np.array([[0], [direction], [1], [2]]))
+    return bar[0], price[0], REASONS[reason[0]]
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize(
+    ("third", "price", "reason"),
+    [
+        pytest.param((100, 101, 98, 101), 99, "stop", id="stop"),
+        pytest.param((100, 103, 99.5, 100), 102, "target", id="target"),
+        pytest.param((100, 103, 98, 103), 99, "stop", id="the stop wins a tie"),
+        pytest.param((97, 103, 96, 103), 97, "stop", id="a gap through the stop"),
+        pytest.param((103, 103, 98, 98), 103, "target", id="a gap through the target"),
+        pytest.param((100, 101, 99.5, 100.5), 100.5, "time", id="the data ends"),
+    ],
+)
+def test_exits_match_worked_examples(direction, third, price, reason):
+    bars = bars_of(SIGNAL, ENTRY, third)
+    if direction < 0:
+        bars[["open", "low", "high", "close"]] = 200 - bars[["open", "high", "low", "close"]].values
+    assert exit_of(bars, direction) == (2, 100 + direction * (price - 100), reason)
+
+
+def test_a_stop_can_be_hit_in_the_bar_of_entry():
+    assert exit_of(bars_of(SIGNAL, (100, 100, 98, 99), ENTRY)) == (1, 99, "stop")
+
+
+def test_a_trade_is_closed_at_the_open_of_the_last_five_minutes():
+    assert exit_of(bars_of(SIGNAL, ENTRY, (100.5, 105, 95, 96), left=15)) == (2, 100.5, "time")
+
+
+def test_without_that_bar_it_bears_the_overnight_gap():
+    bars = bars_of(SIGNAL, ENTRY, (90, 91, 89, 90)).assign(day=[0, 0, 1])
+    assert exit_of(bars) == (2, 90, "stop")
+
+
+def test_costs_are_paid_on_both_fills():
+    ledger = Ledger(np.array([50.0, 101, 110]), np.zeros(3), np.array([0.001, 0.01]))
+    ledger.advance(0)
+    # Half the equity at the last close of 50 is 0.01 shares.
+    long = ledger.place(Order(0, 1, 5, entry=100, exit_bar=2, exit=110))
+    short = ledger.place(Order(0, -1, 5, entry=100, exit_bar=2, exit=110))
+    assert long.profit == pytest.approx(0.01 * (108.9 - 0.1089 - 101 - 0.101))
+    assert short.profit == pytest.approx(0.01 * (99 - 0.099 - 111.1 - 0.1111))
+
+
+def test_the_account_follows_a_worked_example():
+    close, day = np.array([100.0, 104, 110, 110, 99]), np.array([0, 0, 0, 1, 1])
+    ledger = Ledger(close, day, np.zeros(2))
+    ledger.advance(0)
+    ledger.place(Order(0, 1, 5, entry=100, exit_bar=2, exit=108))
+    ledger.advance(1)
+    assert (ledger.equity, ledger.room) == (pytest.approx(1.02), 5)
+    assert ledger.portfolio() == pytest.approx((0.5 / 1.02, 0.52 / 1.02, 2 / 1.02, 0, 0.2))
+    ledger.advance(2)
+    assert ledger.portfolio() == pytest.approx((1, 0, 0, 4 / 1.04, 0.2))
+    ledger.advance(3)
+    assert ledger.portfolio() == (1, 0, 0, 0, 0)
+    ledger.place(Order(3, -1, 10, entry=110, exit_bar=9, exit=1))
+    assert ledger.room == 0
+    assert ledger.daily_returns(range(5)) == pytest.approx([0.04, 0.1])
+
+
+@pytest.mark.parametrize("first", [-0.05, 0.05])
+def test_scores_match_empyrical(first):
+    returns = np.array([first, *np.random.default_rng(0).normal(0.001, 0.01, 100)])
+    assert scores.sharpe(returns) == pytest.approx(empyrical.sharpe_ratio(returns))
+    assert scores.sortino(returns) == pytest.approx(empyrical.sortino_ratio(returns))
+    assert scores.max_drawdown(returns) == pytest.approx(-empyrical.max_drawdown(returns))
+
+
+def test_an_account_that_never_trades_scores_zero():
+    assert [score(np.zeros(9)) for score in (scores.sharpe, scores.sortino)] == [0, 0]
+
+
+def test_a_year_of_independent_days_leaves_the_sharpe_ratio_uncertain_by_one():
+    year = np.random.default_rng(0).normal(0, 0.01, (1, 252))
+    draws = intervals.resampled_sharpe(year)
+    assert draws.std() == pytest.approx(1, abs=0.25)
+    # More seeds on the same history do not narrow it, and arms are resampled on the same days.
+    assert intervals.resampled_sharpe(np.repeat(2 * year, 5, axis=0)) == pytest.approx(draws)
+
+
+def test_blocks_keep_the_dependence_between_days():
+    runs_of_five = np.repeat(np.random.default_rng(0).normal(0, 0.01, (1, 50)), 5, axis=1)
+    assert intervals.resampled_sharpe(runs_of_five).std() > 1.6
