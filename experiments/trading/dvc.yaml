@@ -94,6 +94,7 @@ stages:
       outs:
         - plans/${item}/train.json
         - plans/${item}/test.json
+        - plans/${item}/render.json
 
   train:
     foreach: ${experiments}
