@@ -1,0 +1,184 @@
+# The Rocket League study: the root pipeline's stages, a tournament and the mechanics' scenarios.
+stages:
+  plan:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd:
+        # Uses the network if the meshes are not on this machine yet.
+        - python src rlrepro.studies.rocket meshes
+        - python src rlrepro plan experiments/rocket/${item}.yaml
+      params:
+        - experiments/rocket/params.yaml:
+            - defaults
+      # `rlrepro add` and this stage append the modules and inputs that experiments name.
+      deps:
+        - experiments/rocket/${item}.yaml
+        - requirements/constraints.txt
+        - src/rlrepro/agents/suitability.py
+        - src/rlrepro/experiments
+        - src/rlrepro/stages/plan.py
+        - src/rlrepro/stages/planning.py
+        - src/rlrepro/studies/rocket/game
+        - src/rlrepro/studies/rocket/meshes.py
+      outs:
+        - plans/${item}/train.json
+        - plans/${item}/test.json
+        - plans/${item}/render.json
+
+  train:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro train experiments/rocket/${item}.yaml
+      deps:
+        - plans/${item}/train.json
+        - src/rlrepro/agents
+        - src/rlrepro/environments
+        - src/rlrepro/evaluation/episodes.py
+        - src/rlrepro/experiments/seeds.py
+        - src/rlrepro/runs/keys.py
+        - src/rlrepro/runs/store.py
+        - src/rlrepro/training
+      outs:
+        # Kept until the stage has taken pulled runs back into the store.
+        - runs/${item}:
+            persist: true
+
+  evaluate:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro evaluate experiments/rocket/${item}.yaml
+      deps:
+        - plans/${item}/test.json
+        - runs/${item}
+        - src/rlrepro/evaluation/csv_files.py
+        - src/rlrepro/evaluation/tables.py
+        - src/rlrepro/evaluation/testing.py
+        - src/rlrepro/stages/evaluate.py
+      outs:
+        - results/${item}/experiment.json:
+            cache: false
+        - results/${item}/runs.csv:
+            cache: false
+        - results/${item}/scores.csv:
+            cache: false
+        - results/${item}/test.csv:
+            cache: false
+        - results/${item}/training.csv:
+            cache: false
+        - results/${item}/updates.csv:
+            cache: false
+        - results/${item}/validation.csv:
+            cache: false
+        - results/${item}/stages.csv:
+            cache: false
+        - results/${item}/checkpoints.csv:
+            cache: false
+      metrics:
+        - results/${item}/metrics.json:
+            cache: false
+      plots:
+        - results/${item}/curves.csv:
+            cache: false
+            x: step
+            y: return
+            template: scatter
+
+  render:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro render experiments/rocket/${item}.yaml
+      deps:
+        - plans/${item}/render.json
+        - results/${item}
+        - runs/${item}
+        - src/rlrepro/evaluation/videos.py
+        - src/rlrepro/stages/render.py
+        - src/rlrepro/studies/rocket/drawing.py
+      outs:
+        - reports/${item}/videos
+        - reports/${item}/preview:
+            cache: false
+
+  tournament:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro.studies.rocket tournament experiments/rocket/${item}.yaml ${tournament}
+      deps:
+        - runs/${item}
+        - src/rlrepro/studies/rocket/tournament.py
+      outs:
+        - results/${item}-tournament:
+            cache: false
+
+  mechanics:
+    wdir: ../..
+    cmd:
+      - python src rlrepro.studies.rocket meshes
+      - python src rlrepro.studies.rocket mechanics ${mechanics}
+    deps:
+      - src/rlrepro/studies/rocket/game
+      - src/rlrepro/studies/rocket/scenarios.py
+      - src/rlrepro/studies/rocket/trials.py
+    outs:
+      - results/rocket-mechanics:
+          cache: false
+
+  report:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro report experiments/rocket/${item}.yaml
+      params:
+        - experiments/rocket/params.yaml:
+            - defaults
+      # Only what git holds, so that `dvc repro -s report@NAME` works in a fresh clone.
+      deps:
+        - experiments/rocket/${item}.yaml
+        - reports/${item}/preview
+        - results/${item}
+        - results/${item}-tournament
+        - results/rocket-mechanics
+        - src/rlrepro/analysis
+        - src/rlrepro/reporting
+        - src/rlrepro/stages/report.py
+        - src/rlrepro/studies/rocket/ratings.py
+        - src/rlrepro/studies/rocket/sections
+        - src/rlrepro/visualization
+      outs:
+        - reports/${item}/index.html
+        - reports/${item}/pdf
+        - reports/${item}/README.md:
+            cache: false
+        - reports/${item}/anomalies.json:
+            cache: false
+        - reports/${item}/convergence.json:
+            cache: false
+        - reports/${item}/figures:
+            cache: false
+        - reports/${item}/summary.json:
+            cache: false
+        - reports/${item}/summary.txt:
+            cache: false
+
+  publish:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro publish experiments/rocket/${item}.yaml
+      # As parameters, the file's keys appear in `dvc exp show`.
+      params:
+        - experiments/rocket/params.yaml:
+            - defaults
+        - experiments/rocket/${item}.yaml:
+      deps:
+        - reports/${item}/summary.json
+        - reports/${item}/videos
+        - results/${item}
+        - runs/${item}
+      outs:
+        - receipts/${item}.json

@@ -1,0 +1,1 @@
+"""A Rocket League bot on RocketSim's physics. `game` is all that training depends on."""

@@ -1,0 +1,76 @@
+"""The study's own commands: `python -m rlrepro.studies.rocket --help`."""
+
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rlrepro.cli.options import File, Out, Overrides, Workers
+from rlrepro.errors import InputError, RunError
+
+app = typer.Typer(
+    help="The Rocket League study's own stages.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+@app.command()
+def meshes() -> None:
+    """Download the arena's collision meshes with pip, unless they are there already."""
+    from rlrepro.studies.rocket.meshes import fetch
+
+    print(f"The arena meshes are in {fetch()}.")
+
+
+@app.command()
+def mechanics(
+    trials: Annotated[int, typer.Option(min=1, max=100_000, help="Per variant.")] = 200,
+    out: Out = Path(),
+) -> None:
+    """Measure every mechanic, and plain driving, in its seeded scenarios."""
+    from rlrepro.studies.rocket.trials import measure
+
+    for row in measure(out, trials):
+        print("{variant}: {successes} of {trials}; plain driving {plain_successes}".format(**row))
+
+
+@app.command()
+def tournament(
+    file: File,
+    overrides: Overrides = None,
+    checkpoints: Annotated[int, typer.Option(min=1, max=1000, help="Rated in each run.")] = 5,
+    kickoffs: Annotated[
+        int, typer.Option(min=1, max=10_000, help="Per pairing, each played from both sides.")
+    ] = 3,
+    final_kickoffs: Annotated[
+        int, typer.Option(min=1, max=10_000, help="The same for a run's last checkpoint.")
+    ] = 12,
+    seconds: Annotated[int, typer.Option(min=1, max=3600, help="The length of a game.")] = 60,
+    overtime: Annotated[int, typer.Option(min=0, max=3600, help="The longest sudden death.")] = 30,
+    out: Out = Path(),
+    workers: Workers = None,
+) -> None:
+    """Play the games from which the report rates each run's checkpoints."""
+    from rlrepro.experiments.plan import state_folder
+    from rlrepro.runs.pool import open_pool
+    from rlrepro.stages.planning import make_plan
+    from rlrepro.studies.rocket import tournament as stage
+
+    plan = make_plan(file, overrides or ())
+    rules = stage.Rules(checkpoints, kickoffs, final_kickoffs, seconds, overtime)
+    with open_pool(plan, state_folder(out), workers) as pool:
+        print(f"The games are in {stage.tournament(plan, out, pool, rules)}.")
+
+
+if __name__ == "__main__":
+    try:
+        if find_spec("RocketSim") is None:
+            raise InputError("the study needs RocketSim; install rlrepro with its `rocket` extra")
+        app(prog_name="python -m rlrepro.studies.rocket")
+    except (InputError, RunError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -1,0 +1,1 @@
+"""The study's sections of the report. They read only what git holds."""

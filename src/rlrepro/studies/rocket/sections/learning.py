@@ -1,0 +1,93 @@
+"""How the agents were trained: what the rewards paid, the stages, and the critic."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from rlrepro.analysis.results import Results
+from rlrepro.reporting.section import Section
+from rlrepro.studies.rocket.sections import parts
+
+CRITIC_TARGET, CRITIC_FROM, CRITIC_BY = 0.5, 400_000, 500_000
+STAGE_SHADES = ("#D9D9D9", "#A6A6A6", "#737373")
+ENDINGS = {"thresholds": "thresholds met", "max_steps": "step limit", "end": "budget spent"}
+
+
+def reward_terms(results: Results) -> Section:
+    columns = [column for column in results.training if column.startswith("term.")]
+    if not columns:
+        return Section("Reward terms", ["No arm has shaping terms."])
+    names = [column.removeprefix("term.") for column in columns]
+    figure, grid = parts.panels(names, "Paid per episode", shared=False)
+    figure.set_figheight(figure.get_figheight() * 0.8)
+    training = parts.coarse(results, columns, spans=40)
+    for axes, column, name in zip(grid, columns, names, strict=True):
+        parts.seed_curves(axes, training, column, results)
+        axes.set_xlim(left=0)
+        for settings in results.settings.values():
+            if ramp := settings["reward"]["terms"].get(name, {}).get("ramp"):
+                axes.axvspan(ramp["start"], ramp["end"], color="#CCCCCC", alpha=0.5, zorder=0)
+    caption = (
+        "What each term paid in training, after its weight, ramp and multipliers: each seed, and "
+        "the mean (thick). Grey marks the steps over which the term fades in."
+    )
+    return Section("Reward terms", figures={caption: parts.add_legend(figure)})
+
+
+def _timeline(stages: pd.DataFrame) -> Figure:
+    runs = stages["arm"] + ", seed " + stages["seed"].astype(str)
+    figure = Figure(figsize=(9, 1.2 + 0.3 * runs.nunique()), layout="constrained")
+    axes = figure.subplots()
+    for place, (name, rows) in enumerate(stages.groupby("stage", sort=False)):
+        shade = STAGE_SHADES[place % len(STAGE_SHADES)]
+        axes.barh(
+            runs[rows.index],
+            rows["step"] - rows["start"],
+            0.7,
+            rows["start"],
+            color=shade,
+            label=name,
+        )
+    axes.set(xlabel="Training steps", xlim=0)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.invert_yaxis()
+    return parts.add_legend(figure)
+
+
+def stages(results: Results) -> Section:
+    if results.stages.empty:
+        return Section("Curriculum", ["No arm has a curriculum."])
+    headings = {"arm": "Arm", "seed": "Seed", "stage": "Stage", "step": "Until step"}
+    headings |= {"reason": "Ended by", "return": "Return", "info.win": "Won", "length": "Length"}
+    table = results.stages.reindex(columns=list(headings)).replace({"reason": ENDINGS})
+    table["step"] = table["step"].map("{:,}".format)
+    caption = (
+        "Each stage, with the means over its last episodes. Won is the share of games against a "
+        "rival, draws included, and length is in steps."
+    )
+    return Section(
+        "Curriculum",
+        tables={caption: table.rename(columns=headings)},
+        figures={"When each run changed stage.": _timeline(results.stages)},
+    )
+
+
+def critic(results: Results) -> Section:
+    updates = results.updates
+    figure, [axes] = parts.panels([""], "Explained variance")
+    parts.seed_curves(axes, updates, "explained_variance", results)
+    axes.set(xlim=0, ylim=(-0.5, 1.03))
+    window = f"steps {CRITIC_FROM:,} to {CRITIC_BY:,}"
+    if results.runs["steps"].min() < CRITIC_BY:
+        verdict = [f"The target, for {window}, is not measured: a run ends before then."]
+    else:
+        rows = updates[updates["step"].between(CRITIC_FROM, CRITIC_BY)]
+        means = rows.groupby(["arm", "seed"])["explained_variance"].mean()
+        scores = {arm: seeds.tolist() for arm, seeds in means.groupby("arm")}
+        verdict = parts.target(f"over {window}, an explained variance", CRITIC_TARGET, scores)
+    caveat = (
+        "Each critic predicts its own arm's rewards, and its targets rest partly on its own "
+        "values, so a high figure shows a steady critic and not a good policy."
+    )
+    caption = "Explained variance, cut off at -0.5: each seed, and the arm's mean (thick)."
+    return Section("The critic", [*verdict, caveat], figures={caption: parts.add_legend(figure)})

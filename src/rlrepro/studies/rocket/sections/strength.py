@@ -1,0 +1,117 @@
+"""How strong the agents are: Elo and win rates."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from rlrepro.analysis.results import Results
+from rlrepro.files import read_versioned
+from rlrepro.reporting.section import Section
+from rlrepro.studies.rocket.ratings import ANCHOR, ANCHOR_RATING, elo
+from rlrepro.studies.rocket.sections import parts
+
+ELO_TARGET = 1400
+UNPLAYED = (
+    "Not measured: no tournament has been played between these runs. "
+    f"`{parts.COMMAND} tournament FILE` plays one."
+)
+
+
+def _folder(results: Results) -> Path:
+    return results.folder.with_name(f"{results.name}-tournament")
+
+
+def _games(results: Results) -> pd.DataFrame | None:
+    """The tournament's games, unless there are none or they were played by other weights."""
+    about = _folder(results) / "tournament.json"
+    weights = {f"{run.arm}/{run.seed}": run.weights for run in results.runs.itertuples()}
+    if not about.is_file() or read_versioned(about)["weights"] != weights:
+        return None
+    file = _folder(results) / "games.csv"
+    return pd.read_csv(file, dtype={"arm": str}, keep_default_na=False, na_values=[""])
+
+
+def _final(table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["step"] == table.groupby(["arm", "seed"])["step"].transform("max")]
+
+
+def _elo_figure(rated: pd.DataFrame, bots: pd.DataFrame, results: Results) -> Figure:
+    figure, [axes] = parts.panels([""], "Elo")
+    figure.set_figheight(4.5)
+    parts.seed_curves(axes, rated, "elo", results)
+    runs = rated.groupby(["arm", "seed"], sort=False)
+    for place, ((arm, _), run) in enumerate(runs):
+        steps = run["step"] + (place - (len(runs) - 1) / 2) * rated["step"].max() / 200
+        axes.vlines(steps, run["low"], run["high"], results.colours[arm], linewidth=0.8, alpha=0.5)
+    for name, bot in bots.iterrows():
+        axes.axhline(bot["elo"], color="#777777", linewidth=0.8, linestyle="--")
+        axes.text(1.005, bot["elo"], str(name), transform=axes.get_yaxis_transform(), va="center")
+    axes.set_xlim(left=0)
+    return parts.add_legend(figure)
+
+
+def ratings(results: Results) -> Section:
+    games = _games(results)
+    if games is None:
+        return Section("Elo", [UNPLAYED])
+    rules = read_versioned(_folder(results) / "tournament.json")
+    fitted = elo(games)
+    players = games.dropna(subset="arm").drop_duplicates("player")
+    rated = players[["arm", "seed", "step", "player"]].join(fitted, on="player")
+    bots, final = fitted.drop(rated["player"]).sort_values("elo"), _final(rated)
+    shown = pd.concat([bots, fitted.loc[final["player"]]]).round().astype(int)
+    shown.columns, shown.index.name = ["Elo", "95% interval from", "to"], "Player (arm/seed/step)"
+    method = (
+        f"{len(games):,} seeded games of {rules['seconds']} s, with up to {rules['overtime']} s of "
+        "sudden death. Each rated checkpoint plays the scripted bots and the rated checkpoint "
+        "before it, and each kickoff is played from both sides. One Bradley-Terry fit rates all "
+        f"players, with the {ANCHOR} fixed at {ANCHOR_RATING:,.0f} and a draw as half a win. The "
+        "scale belongs to these bots and this length of game, and is not the game's own rank."
+    )
+    scores = {arm: rows["elo"].tolist() for arm, rows in final.groupby("arm")}
+    return Section(
+        "Elo",
+        [*parts.target("a final Elo", ELO_TARGET, scores), method],
+        {"The scripted bots, and each run's last checkpoint.": shown},
+        {
+            "Elo over training: each seed with its 95% intervals, and each arm's mean (thick). "
+            "Dashed lines are the scripted bots.": _elo_figure(rated, bots, results)
+        },
+    )
+
+
+def win_rates(results: Results) -> Section:
+    columns = {
+        "Goal on an empty net": "info.empty_net",
+        "Decided games won: chaser": "info.beat_chaser",
+        "Decided games won: aimer": "info.beat_aimer",
+    }
+    figure, grid = parts.panels(list(columns), "Share of episodes")
+    training = parts.coarse(results, list(columns.values()))
+    for axes, column in zip(grid, columns.values(), strict=True):
+        parts.seed_curves(axes, training, column, results)
+        axes.set(xlim=0, ylim=(-0.03, 1.03))
+    caption = (
+        "Training episodes, which end at the first goal and have sampled actions: each seed, and "
+        "the arm's mean (thick). A curriculum's first stage has easier starts, and no rival."
+    )
+    figures = {caption: parts.add_legend(figure)}
+    games = _games(results)
+    if games is None:
+        return Section("Win rates", [UNPLAYED], figures=figures)
+    final = _final(games[~games["rival"].str.contains("/")])  # a checkpoint is arm/seed/step
+    margin = final["goals"] - final["conceded"]
+    outcomes = pd.DataFrame({"Won": margin > 0, "Drawn": margin == 0, "Lost": margin < 0})
+    outcomes[["Goals for", "Goals against"]] = final[["goals", "conceded"]]
+    table = outcomes.groupby([final["arm"], final["rival"]], sort=False).sum()
+    table["Share of decided games"] = table["Won"] / (table["Won"] + table["Lost"]).replace(
+        0, np.nan
+    )
+    tables = {
+        "The last checkpoints' games in the tournament, over all seeds.": table.rename_axis(
+            ["Arm", "Rival"]
+        )
+    }
+    return Section("Win rates", tables=tables, figures=figures)
