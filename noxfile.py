@@ -39,6 +39,7 @@ def hadolint(session: nox.Session) -> None:
 @nox.session
 def pytest(session: nox.Session) -> None:
     """Run the tests that are not marked slow."""
+    session.run("python", "src", "rlrepro.studies.rocket", "meshes")
     # By file, so that a module's trained runs are made once.
     parallel = ["--numprocesses", "logical", "--dist", "loadfile"]
     session.run("pytest", *parallel, *session.posargs, env=ONE_THREAD)

@@ -41,7 +41,7 @@ def training_rate(settings: Settings, steps: int) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         envs, engine = build(settings, 0, Path(scratch))
         with closing(envs):
-            files = policy_files(engine, settings.agent, envs.state.observation_scaler, 0)
+            files = policy_files(engine, settings.agent, envs)
             for name, content in files.items():
                 write_atomically(Path(scratch, "snapshots", "0", name), content)
             envs.state.opponents.append(0)

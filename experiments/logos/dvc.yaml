@@ -1,7 +1,7 @@
 # The logo study: `dvc repro experiments/logos/dvc.yaml`. From `plan` on it follows the root's.
 stages:
   prepare:
-    cmd: python src rlrepro.studies.logos.prepare
+    cmd: python src rlrepro.studies.logos prepare
     wdir: ../..
     params:
       - experiments/logos/params.yaml:
@@ -27,7 +27,7 @@ stages:
     foreach: [1, 4]
     do:
       cmd: >-
-        python src rlrepro.studies.logos.fit data/logos results/logos/baselines-${item}.json
+        python src rlrepro.studies.logos fit data/logos results/logos/baselines-${item}.json
         --stage ${item}
       wdir: ../..
       deps:
@@ -122,7 +122,7 @@ stages:
             cache: false
             x: step
             y: return
-            template: scatter
+            template: by_arm
 
   render:
     foreach: ${experiments}
@@ -197,7 +197,7 @@ stages:
 
   export:
     cmd: >-
-      python src rlrepro.studies.logos.export results/logos-curriculum runs/logos-curriculum
+      python src rlrepro.studies.logos export results/logos-curriculum runs/logos-curriculum
       src/rlrepro/studies/logos/policy.json
     wdir: ../..
     deps:

@@ -154,7 +154,7 @@ stages:
             cache: false
             x: step
             y: return
-            template: scatter
+            template: by_arm
 
   backtest:
     foreach: ${experiments}

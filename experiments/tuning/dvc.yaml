@@ -98,7 +98,7 @@ stages:
             cache: false
             x: step
             y: return
-            template: scatter
+            template: by_arm
 
   render:
     foreach: ${experiments}

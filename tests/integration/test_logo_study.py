@@ -44,7 +44,7 @@ def project(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("RLREPRO_HOME", str(folder / ".rlrepro"))
-        prepare(workers=1)
+        prepare(params, workers=1)
         fit(DATA, Path("results/logos/baselines-4.json"))
         yield folder
 

@@ -90,8 +90,13 @@ def test_the_tournament_and_the_scenarios_reach_the_report(out):
     trials.measure(out, 1)
     run_stages(["report"], FILE, TINY, out)
     report = (out / "reports" / "rocket" / "README.md").read_text(encoding="utf-8")
-    for expected in ("Target missed: a final Elo", "full/0/6144", "step limit", "Target missed by"):
+    for expected in ("full/0/6144", "step limit", "Target missed by"):
         assert expected in report
+    summary = read_json(out / "reports" / "rocket" / "summary.json")
+    targets = {target["metric"]: target for target in summary["targets"]}
+    assert 500 < targets["info.elo"]["measured"] < 1400
+    assert not targets["info.elo"]["met"]
+    assert targets["info.critic_by_500k"]["measured"] is None  # the run ends before then
     assert len(list(out.glob("reports/rocket/figures/section-*.png"))) == 7
 
 

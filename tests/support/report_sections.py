@@ -9,6 +9,19 @@ def fuel(results):
     means = results.scores.groupby("arm", sort=False)[["info.fuel"]].mean()
     figure = Figure(figsize=(9, 2), layout="constrained")
     figure.subplots().barh(means.index, means["info.fuel"], color=list(results.colours.values()))
+    tanks = results.scores.set_index(["arm", "seed"])["info.fuel"] / 40
     return rlrepro.Section(
-        "Fuel <i>used</i>", ["Less is better."], {"Means": means}, {"Bars": figure}
+        "Fuel <i>used</i>",
+        ["Less is better."],
+        {"Means": means},
+        {"Bars": figure},
+        {"tanks": tanks},
     )
+
+
+def clashing(results):
+    return rlrepro.Section("", scores={"fuel": results.scores.set_index(["arm", "seed"])["return"]})
+
+
+def by_arm(results):
+    return rlrepro.Section("", scores={"best": results.scores.groupby("arm")["return"].max()})

@@ -75,6 +75,11 @@ class Results:
         return pd.Series(np.nan, index=rows.index, name=metric)
 
 
+def median_seed(scores: pd.Series) -> int:
+    """Of two middle seeds the lower, so that an example never flatters."""
+    return int(scores.sort_values(kind="stable").index[(len(scores) - 1) // 2])
+
+
 def load_results(folder: str | Path) -> Results:
     """Read `results/NAME/`."""
     folder = Path(folder)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,17 +34,22 @@ _EXACT = (
 )
 
 
+@cache
+def font(size: int) -> ImageFont.FreeTypeFont:
+    """The same glyphs on every machine, whatever fonts and text shapers it has."""
+    file = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+    return ImageFont.truetype(file, size, layout_engine=ImageFont.Layout.BASIC)
+
+
 def _captioned(frame: Image.Image, text: str) -> Image.Image:
     """The frame under a line of text, with the even sides that H.264 needs."""
     width, height = frame.width + frame.width % 2, frame.height + frame.height % 2
     page = Image.new("RGB", (width, height + CAPTION), "white")
     page.paste(frame, (0, CAPTION))
-    file = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
     for size in range(14, 6, -1):
-        font = ImageFont.truetype(file, size, layout_engine=ImageFont.Layout.BASIC)
-        if font.getlength(text) <= width - 12:
+        if font(size).getlength(text) <= width - 12:
             break
-    ImageDraw.Draw(page).text((6, CAPTION // 2), text, "black", font, anchor="lm")
+    ImageDraw.Draw(page).text((6, CAPTION // 2), text, "black", font(size), anchor="lm")
     return page
 
 

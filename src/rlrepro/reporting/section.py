@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 
 @dataclass(frozen=True)
@@ -16,9 +16,13 @@ class Section:
     Tables and figures are keyed by their captions. A table's index is shown only if it has a
     name. Make figures with `matplotlib.figure.Figure(figsize=(9, 4))`: the report's style is in
     force while the function runs.
+
+    `scores` adds metrics that hypotheses and targets can name as `info.NAME`. Each is a Series
+    with one number per run, indexed by arm and seed.
     """
 
     title: str
     paragraphs: Sequence[str] = ()
     tables: Mapping[str, "DataFrame"] = field(default_factory=dict)
     figures: Mapping[str, "Figure"] = field(default_factory=dict)
+    scores: Mapping[str, "Series"] = field(default_factory=dict)

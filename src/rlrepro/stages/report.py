@@ -1,6 +1,9 @@
 """The report stage: from the tables in `results/NAME/` to `reports/NAME/`."""
 
+import json
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from rlrepro.analysis.results import FORMAT, Results, load_results
@@ -9,7 +12,7 @@ from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.plan import Folders
 from rlrepro.experiments.schema import Experiment
-from rlrepro.files import read_json
+from rlrepro.files import read_versioned
 from rlrepro.reporting.section import Section
 from rlrepro.reporting.writing import write_index, write_report
 from rlrepro.visualization.static import report_style
@@ -23,7 +26,7 @@ def report(experiment: Experiment, folders: Folders, command: str) -> dict[str, 
     _check_match(experiment, results)
     with report_style():
         sections = [_section(path, results) for path in experiment.report.sections]
-    analysis = analyse(results, experiment)
+    analysis = analyse(_with_scores(results, sections), experiment)
     summary = write_report(folders.report, analysis, command, sections, _preview(folders))
     write_index(folders.report.parent)
     log.info("%s", summary["answer"])
@@ -56,14 +59,24 @@ def _section(path: str, results: Results) -> Section:
     return section
 
 
+def _with_scores(results: Results, sections: Sequence[Section]) -> Results:
+    scores = results.scores.set_index(["arm", "seed"])
+    for section in sections:
+        for name, values in section.scores.items():
+            where = f"report.sections: the score {name!r} of {section.title!r}"
+            if {name, f"info.{name}"} & set(scores):
+                raise InputError(f"{where} is a metric already; give it another name")
+            if not (values.index.is_unique and set(values.index) <= set(scores.index)):
+                raise InputError(f"{where} must have one number per run, indexed by arm and seed")
+            scores[f"info.{name}"] = values.astype(float)
+    return replace(results, scores=scores.reset_index())
+
+
 def _preview(folders: Folders) -> dict[str, Any]:
     path = folders.report / "preview" / "videos.json"
     if not path.is_file():
         return {}
     try:
-        preview = dict(read_json(path))
-    except (ValueError, TypeError) as error:
-        raise InputError(f"{path} is damaged ({error}); render again") from error
-    if preview.get("format", FORMAT) > FORMAT:
-        raise InputError(f"{path} has format {preview['format']}; upgrade rlrepro to read it")
-    return preview
+        return read_versioned(path, FORMAT)
+    except (json.JSONDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is damaged ({error!r}); render again") from error

@@ -32,7 +32,11 @@ EXPERIMENT = Experiment(
     question=f"Is it so? {MARKUP}",
     notes=f"# Note {MARKUP}",
     hypotheses=[{"claim": MARKUP, "treatment": "fast", "control": BOLD}],
-    targets=[{"arm": "fast", "at_least": 200}, {"arm": BOLD, "at_least": 200}],
+    targets=[
+        {"arm": "fast", "at_least": 200},
+        {"arm": BOLD, "at_least": 200},
+        {"arm": "fast", "metric": "info.tanks", "at_least": 0},
+    ],
     seeds=4,
     arms={"fast": None},
     report={"sections": ["report_sections:fuel"]},
@@ -56,7 +60,8 @@ def folders(tmp_path_factory):
         (folders.report / name).mkdir(parents=True)
     (folders.report / "figures/stale.png").touch()
     video = {"arm": "fast", "seed": 2, "episode": 7, "return": 281.26, "length": 200}
-    preview = {"videos": [video | {"file": "videos/fast.mp4"}], "gif": None, "note": ""}
+    videos = [video | {"file": "videos/fast.mp4"}]
+    preview = {"format": 1, "videos": videos, "gif": None, "note": ""}
     (folders.report / "preview/videos.json").write_text(json.dumps(preview))
     writer = imageio_ffmpeg.write_frames(str(folders.report / "videos/fast.mp4"), (32, 32))
     for frame in (None, *(np.full((32, 32, 3), shade, np.uint8) for shade in range(32))):
@@ -91,10 +96,23 @@ def test_the_summary_keeps_its_contract(folders):
     )
     for key in ("difference", "interval", "p_value"):
         assert hypothesis[key] == pytest.approx(getattr(expected, key))
-    assert [target["met"] for target in summary["targets"]] == [True, False]
+    assert [target["met"] for target in summary["targets"]] == [True, False, True]
+    tanks = results.per_seed("fast", "fuel").mean() / 40
+    assert summary["targets"][2]["measured"] == pytest.approx(tanks)
     assert summary["targets"][0]["measured"] == pytest.approx(fast.mean())
     assert summary["arms"]["fast"]["return"]["per_seed"] == {str(s): v for s, v in fast.items()}
     assert "auc" not in summary["arms"]["pilot"]
+
+
+@pytest.mark.parametrize(
+    ("section", "message"), [("clashing", "is a metric already"), ("by_arm", "one number per run")]
+)
+def test_a_sections_scores_must_be_new_and_per_run(folders, section, message):
+    experiment = Experiment(
+        seeds=4, arms={"fast": None}, report={"sections": [f"report_sections:{section}"]}
+    )
+    with pytest.raises(rlrepro.InputError, match=message):
+        report(experiment, folders, COMMAND)
 
 
 def test_markdown_opens_with_the_answer_and_shows_markup_as_text(folders):

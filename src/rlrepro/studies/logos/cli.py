@@ -1,15 +1,17 @@
 """The command `rlrepro-vectorise`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from rlrepro.cli.running import new_app, require_extra, run_app
 from rlrepro.errors import InputError
-from rlrepro.studies.logos.command import run
+
+app = new_app("Turn logos into SVG.")
 
 
+@app.command()
 def vectorise_files(
     inputs: Annotated[list[Path], typer.Argument(help="PNG or JPEG files, or folders of them.")],
     out: Annotated[
@@ -27,8 +29,7 @@ def vectorise_files(
     ] = 1024,
 ) -> None:
     """Turn logos into SVG with VTracer, on settings that a trained policy chooses for each."""
-    if not (find_spec("vtracer") and find_spec("resvg_py")):
-        raise InputError("this needs the extra `logos`: pip install 'rlrepro[logos]'")
+    require_extra("logos", "vtracer", "resvg_py")
     from rlrepro.studies.logos.batch import convert, destinations
     from rlrepro.studies.logos.policy import read_policy
 
@@ -46,7 +47,7 @@ def vectorise_files(
 
 
 def main() -> None:
-    run(vectorise_files)
+    run_app(app, "rlrepro-vectorise")
 
 
 if __name__ == "__main__":

@@ -10,12 +10,10 @@ from torch import nn
 from rlrepro import load_results
 from rlrepro.errors import InputError
 from rlrepro.files import write_atomically
-from rlrepro.studies.logos.command import run
 from rlrepro.studies.logos.env.dataset import FORMAT
 
 
 def export(results: Path, runs: Path, out: Path) -> None:
-    """Write the policy of the best run in RUNS, by the validations in RESULTS, to OUT."""
     tables = load_results(results)
     last = tables.validation.groupby(["arm", "seed"], sort=False).last()
     if last.empty:
@@ -41,7 +39,3 @@ def layers_of(model: PPO) -> list[dict[str, Any]]:
         for module in modules
         if isinstance(module, nn.Linear)
     ]
-
-
-if __name__ == "__main__":
-    run(export)

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrepro.files import write_json
-from rlrepro.studies.logos.command import run
 from rlrepro.studies.logos.env.actions import LEVELS, Setting
 from rlrepro.studies.logos.env.dataset import FORMAT, Logo, by_kind, read_logos
 from rlrepro.studies.logos.env.environment import WORST_REWARD
@@ -25,7 +24,6 @@ Table = NDArray[np.float64]  # logos by candidate settings
 
 
 def fit(data: Path, out: Path, stage: int = 4) -> None:
-    """Fit the baselines on the training logos in DATA up to a stage, and write them to OUT."""
     write_json(out, fitted(by_kind(read_logos(data), "train", stage)))
 
 
@@ -115,7 +113,3 @@ def _named(rule: Any, candidates: Sequence[Setting]) -> dict[str, Any]:
         "below": _named(below, candidates),
         "above": _named(above, candidates),
     }
-
-
-if __name__ == "__main__":
-    run(fit)

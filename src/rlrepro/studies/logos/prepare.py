@@ -4,17 +4,18 @@ import io
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import pandas as pd
-import typer
 from PIL import Image
 
 from rlrepro.errors import InputError
+from rlrepro.evaluation.csv_files import write_table
 from rlrepro.files import write_atomically, write_json
+from rlrepro.runs.pool import LocalPool, cores, results_of
+from rlrepro.runs.worker import Task
 from rlrepro.studies.logos.artwork import Specimen, packaged
-from rlrepro.studies.logos.command import run
 from rlrepro.studies.logos.env.actions import DEFAULTS, Setting, number_of
 from rlrepro.studies.logos.env.cache import Scorer
 from rlrepro.studies.logos.env.dataset import (
@@ -31,42 +32,40 @@ from rlrepro.studies.logos.env.upscaling import Pixels
 from rlrepro.studies.logos.own_images import from_folder
 from rlrepro.studies.logos.parameters import read_parameters
 from rlrepro.studies.logos.search import oracle
-from rlrepro.studies.logos.workers import spread
 
 log = logging.getLogger(__name__)
 
+DATA, SUMMARY = Path("data/logos"), Path("results/logos")
+BATCH = 50  # logos between two lines of progress
 EXAMPLES = 5  # of the first stage; one of each later kind
 
 
-def prepare(
-    params: Path = Path("experiments/logos/params.yaml"),
-    data: Path = Path("data/logos"),
-    summary: Path = Path("results/logos"),
-    workers: Annotated[int | None, typer.Option(min=1, help="By default, all cores.")] = None,
-) -> None:
-    """Write the logos that PARAMS names to DATA, and what reports need of them to SUMMARY."""
+def prepare(params: Path, workers: int | None = None) -> None:
     parameters = read_parameters(params)
     specimens = from_folder(parameters.images) if parameters.own else packaged(parameters.counts)
     if not specimens:
         raise InputError(f"{params}: logos: set `own: true`, or give `counts` above 0")
     specimens.sort(key=lambda specimen: (specimen.stage, specimen.kind))
-    write_logos(specimens, data, workers)
-    write_summary(read_logos(data), summary)
+    write_logos(specimens, DATA, workers)
+    write_summary(read_logos(DATA), SUMMARY)
     for split in SPLITS:
         stages = [specimen.stage for specimen in specimens if specimen.split == split]
         log.info("%s: %d logos, %d of them in stage 1", split, len(stages), stages.count(1))
 
 
-def write_logos(specimens: Sequence[Specimen], folder: Path, workers: int | None = 1) -> None:
-    rows = []
-    for number, row in enumerate(spread(_searched, specimens, workers)):
-        specimen = specimens[number]
+def write_logos(specimens: Sequence[Specimen], folder: Path, workers: int | None) -> None:
+    rows: list[dict[str, Any]] = []
+    # Processes, since neither VTracer nor resvg releases the GIL.
+    with closing(LocalPool(workers or cores())) as pool:
+        for start in range(0, len(specimens), BATCH):
+            batch = specimens[start : start + BATCH]
+            tasks = [Task(f"{__name__}:searched", (specimen,), 600.0) for specimen in batch]
+            rows += results_of(pool, tasks, [specimen.name for specimen in batch], "the search")
+            log.info("Found the oracle of %d of %d logos", len(rows), len(specimens))
+    for number, specimen in enumerate(specimens):
         image, source = pictures(folder, number)
         _write_png(image, specimen.image)
         _write_png(source, specimen.source)
-        rows.append(row)
-        if len(rows) % 25 == 0 or len(rows) == len(specimens):
-            log.info("Found the oracle of %d of %d logos", len(rows), len(specimens))
     write_json(folder / "logos.json", {"format": FORMAT, "logos": rows})
 
 
@@ -85,10 +84,7 @@ def write_summary(logos: Sequence[Logo], folder: Path) -> None:
         }
         for logo in logos
     ]
-    table = pd.DataFrame(rows)
-    # A spreadsheet would run a file name that starts like a formula.
-    table[["name", "credit"]] = table[["name", "credit"]].replace(r"^([=+@-])", r"'\1", regex=True)
-    write_atomically(folder / "logos.csv", table.to_csv(index=False, lineterminator="\n"))
+    write_table(folder / "logos.csv", rows, 10, ())
     for stale in folder.glob("examples/*.png"):
         stale.unlink()
     shown: Counter[str] = Counter()
@@ -104,7 +100,7 @@ def _write_png(path: Path, pixels: Pixels) -> None:
     write_atomically(path, file.getvalue())
 
 
-def _searched(specimen: Specimen) -> dict[str, Any]:
+def searched(specimen: Specimen) -> dict[str, Any]:
     scorer = Scorer(specimen.image, specimen.source, cache_folder())
     curved = describe(specimen.source).curved
     default_size = scorer(DEFAULTS).source.size
@@ -122,7 +118,3 @@ def _searched(specimen: Specimen) -> dict[str, Any]:
         "oracle": best._asdict(),
         "oracle_score": score(best),
     }
-
-
-if __name__ == "__main__":
-    run(prepare)

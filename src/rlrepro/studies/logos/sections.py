@@ -9,6 +9,7 @@ from PIL import Image
 from statsmodels.stats.proportion import proportion_confint
 
 from rlrepro import InputError, Results, Section
+from rlrepro.analysis.results import median_seed
 from rlrepro.studies.logos.env import objective
 from rlrepro.studies.logos.env.actions import DEFAULTS, LEVELS, numbered
 from rlrepro.studies.logos.env.tracing import Raster, draw, trace
@@ -99,8 +100,7 @@ def kinds(results: Results) -> Section:
 def gallery(results: Results) -> Section:
     episodes = _episodes(results)
     arm = (_learners(results) or results.arms)[0]
-    ranked = results.per_seed(arm).sort_values(kind="stable")
-    seed = ranked.index[(len(ranked) - 1) // 2]
+    seed = median_seed(results.per_seed(arm))
     rows = episodes[(episodes["arm"] == arm) & (episodes["seed"] == seed)].drop_duplicates("number")
     shown = rows[[_example(results, number).is_file() for number in rows["number"]]]
     if shown["kind"].nunique() > 1:
@@ -201,7 +201,7 @@ def _summary(results: Results) -> Path:
     for folder in (results.folder.with_name(SUMMARY.name), SUMMARY):
         if (folder / "logos.csv").is_file():
             return folder
-    raise InputError(f"{SUMMARY} holds no logos.csv; run `python -m rlrepro.studies.logos.prepare`")
+    raise InputError(f"{SUMMARY} holds no logos.csv; run `python -m rlrepro.studies.logos prepare`")
 
 
 def _example(results: Results, number: int) -> Path:

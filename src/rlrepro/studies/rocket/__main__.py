@@ -1,21 +1,19 @@
 """The study's own commands: `python -m rlrepro.studies.rocket --help`."""
 
-import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from rlrepro.cli.options import File, Out, Overrides, Workers
-from rlrepro.errors import InputError, RunError
+from rlrepro.cli.running import new_app, require_extra, run_app
 
-app = typer.Typer(
-    help="The Rocket League study's own stages.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+app = new_app("The Rocket League study's own stages.")
+
+
+@app.callback()
+def _check() -> None:
+    require_extra("rocket", "RocketSim", "platformdirs")
 
 
 @app.command()
@@ -67,10 +65,4 @@ def tournament(
 
 
 if __name__ == "__main__":
-    try:
-        if find_spec("RocketSim") is None:
-            raise InputError("the study needs RocketSim; install rlrepro with its `rocket` extra")
-        app(prog_name="python -m rlrepro.studies.rocket")
-    except (InputError, RunError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+    run_app(app, "python -m rlrepro.studies.rocket")

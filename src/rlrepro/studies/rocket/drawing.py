@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 
-import matplotlib
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from rlrepro.evaluation.videos import font
 from rlrepro.studies.rocket.game.match import Match
 from rlrepro.studies.rocket.game.physics import (
     BACK_WALL,
@@ -32,12 +31,6 @@ CAR_OUTLINE = (190, 70 + 95j, -130 + 95j, -130 - 95j, 70 - 95j)
 BALL_PIXELS = 8
 
 Pixel = tuple[float, float]
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    file = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-    return ImageFont.truetype(file, size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def _from_above(at: complex) -> Pixel:
@@ -65,13 +58,13 @@ def _background() -> Image.Image:
         pen.rectangle([_from_above(corner) for corner in net], None, colour, 3)
         pen.rectangle([_from_side(near, GOAL_HEIGHT), _from_side(far, 0)], None, colour, 3)
     x, y = _from_side(-BACK_WALL, CEILING)
-    pen.text((x, y - 4), "From the side: floor to ceiling, 2,048 uu", INK, _font(12), "ld")
+    pen.text((x, y - 4), "From the side: floor to ceiling, 2,048 uu", INK, font(12), "ld")
     return image
 
 
 def _car(pen: ImageDraw.ImageDraw, car: Car, colour: str) -> None:
     if car.state.is_demoed:
-        pen.text(_from_above(car.at), "demolished", colour, _font(12), "mm")
+        pen.text(_from_above(car.at), "demolished", colour, font(12), "mm")
         return
     size = car.heading * (1 + car.z / CEILING)
     if car.state.last_controls.boost and car.boost:
@@ -88,7 +81,7 @@ def _ball(pen: ImageDraw.ImageDraw, ball: Body) -> None:
     pen.line([(x, y), _from_above(ball.at - ball.motion * 0.3)], "#777777", 2)
     pen.circle((x, y), BALL_PIXELS * (1 + ball.z / CEILING), "white", INK, 2)
     if ball.z > 200:
-        pen.text((x, y - 18), f"{ball.z:,.0f} uu up", INK, _font(12), "mb")
+        pen.text((x, y - 18), f"{ball.z:,.0f} uu up", INK, font(12), "mb")
     pen.line([_from_side(ball.at.imag, 0), _from_side(ball.at.imag, ball.z)], LINE)
     pen.circle(_from_side(ball.at.imag, ball.z), 6, "white", INK, 2)
 
@@ -96,15 +89,15 @@ def _ball(pen: ImageDraw.ImageDraw, ball: Body) -> None:
 def draw(match: Match, names: Sequence[str]) -> NDArray[np.uint8]:
     image = _background().copy()
     pen = ImageDraw.Draw(image)
-    pen.text((WIDTH / 2, 16), "{} : {}".format(*match.goals), INK, _font(26), "mm")
+    pen.text((WIDTH / 2, 16), "{} : {}".format(*match.goals), INK, font(26), "mm")
     clock = f"{match.steps / STEPS_PER_SECOND:.0f} s" + ", overtime" * match.overtime
-    pen.text((WIDTH / 2, 43), clock, INK, _font(14), "mm")
+    pen.text((WIDTH / 2, 43), clock, INK, font(14), "mm")
     for team, seat in enumerate(match.seats):
         car, colour = seat.view.car, TEAMS[team]
         x, align = ((12, "lm"), (WIDTH - 12, "rm"))[team]
-        pen.text((x, 16), names[team], colour, _font(22), align)
+        pen.text((x, 16), names[team], colour, font(22), align)
         doing = f", {seat.performer.running}".replace("_", " ") if seat.performer.running else ""
-        pen.text((x, 43), f"boost {car.boost:.0f}{doing}", colour, _font(14), align)
+        pen.text((x, 43), f"boost {car.boost:.0f}{doing}", colour, font(14), align)
         _car(pen, car, colour)
     _ball(pen, match.seats[0].view.ball)
     return np.asarray(image)

@@ -1,33 +1,29 @@
 """The study's commands: `python -m rlrepro.studies.trading --help`."""
 
-import logging
 import os
-import sys
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 
 from rlrepro.cli.options import File, Workers
-from rlrepro.errors import InputError, RunError
-from rlrepro.studies.trading.settings import Layout, Market, explain, read_market
+from rlrepro.cli.running import new_app, require_extra, run_app
+from rlrepro.experiments.messages import validated
+from rlrepro.studies.trading.settings import Layout, Market, read_market
 from rlrepro.training.pins import pins
 
 PARAMS = Path("experiments/trading/params.yaml")
 DATA = Path("data/trading")
 
-app = typer.Typer(
-    help="The trading study. It places no orders.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+app = new_app("The trading study. It places no orders.")
 Name = Annotated[str, typer.Argument(metavar="MARKET", help="A key of `markets` in params.yaml.")]
 Params = Annotated[Path, typer.Option(help="The file that lists the markets.")]
+
+
+@app.callback()
+def _check() -> None:
+    require_extra("trading", "exchange_calendars", "pyarrow")
 
 
 @app.command()
@@ -52,10 +48,7 @@ def inspect(
     from rlrepro.studies.trading.market.bars import MERGE, read_bars
 
     given = {"timezone": timezone, "columns": columns, "dates": dates, "decimal": decimal}
-    try:
-        layout = Layout.model_validate(given | {"stamped": stamped})
-    except ValidationError as error:
-        raise InputError(explain(error)) from error
+    layout = validated(Layout, given | {"stamped": stamped}, path)
     bars = read_bars(path, layout, calendar)
     print(bars[list(MERGE)].to_string(max_rows=10))
     print(f"{len(bars):,} bars in {bars['day'].nunique():,} sessions")
@@ -93,20 +86,6 @@ def backtest(file: File, workers: Workers = None) -> None:
     write_backtest(file, workers)
 
 
-def main() -> None:
-    os.environ.update(pins())  # before torch is imported
-    logger = logging.getLogger("rlrepro")
-    logger.addHandler(logging.StreamHandler(sys.stdout))
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
-    try:
-        if not (find_spec("exchange_calendars") and find_spec("pyarrow")):
-            raise InputError("this study needs its extra: pip install 'rlrepro[trading]'")
-        app(prog_name="python -m rlrepro.studies.trading")
-    except (InputError, RunError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
-
-
 if __name__ == "__main__":
-    main()
+    os.environ.update(pins())  # before torch is imported
+    run_app(app, "python -m rlrepro.studies.trading")

@@ -11,12 +11,13 @@ import pandas as pd
 
 from rlrepro.analysis.results import load_results
 from rlrepro.errors import InputError, RunError
+from rlrepro.evaluation.csv_files import write_table
 from rlrepro.evaluation.episodes import Player, play
 from rlrepro.evaluation.testing import tested_player
 from rlrepro.experiments.plan import Folders, state_folder
 from rlrepro.experiments.seeds import Stream
 from rlrepro.experiments.settings import Settings
-from rlrepro.files import file_digest, read_versioned, write_atomically, write_json
+from rlrepro.files import file_digest, read_versioned, write_json
 from rlrepro.runs.keys import jobs_of
 from rlrepro.runs.pool import open_pool, results_of
 from rlrepro.runs.worker import Task
@@ -53,7 +54,7 @@ def replay(settings: Settings, seed: int, run: Path) -> tuple[float, pd.DataFram
     player = _Remembering(tested_player(settings, run))
     (episode,) = play(player, settings, seed, Stream.TEST, [0])
     env, setups = player.env, player.env.setups
-    dates = setups.dates[np.unique(setups.day[env.bars])]
+    dates = setups.dates[np.unique(setups.day[env.bars])].astype(str)
     daily = pd.DataFrame({"date": dates, "return": env.ledger.daily_returns(env.bars)})
     taken = [decision.setup for decision in env.decisions if decision.fate == "trades"]
     rows = []
@@ -110,8 +111,8 @@ def write_backtest(file: Path, workers: int | None = None) -> None:
         "market": _market(data, setups),
     }
     for name, table in tables.items():
-        text = table.to_csv(index=False, lineterminator="\n", float_format="%.6g")
-        write_atomically(folder / f"{name}.csv", text)
+        rows = table.astype(object).where(table.notna(), None).to_dict("records")
+        write_table(folder / f"{name}.csv", rows, 6, list(table.columns))
     scores = file_digest(folders.results / "scores.csv")
     write_json(folder / "study.json", {"format": FORMAT, "scores": scores} | _facts(data, setups))
     log.info("%s: wrote %s.", plan.name, folder)
@@ -123,7 +124,9 @@ def _market(data: Path, setups: book.Setups) -> pd.DataFrame:
     clusters = book.read_arrays(book.advice_file(data, "regime", 0))["clusters"]
     regimes = pd.DataFrame({"regime": clusters, "planted": setups.planted})
     regimes = regimes.groupby(setups.day[setups.bar]).last().reindex(close.index).ffill()
-    table = pd.DataFrame({"date": setups.dates, "index": (100 * close / close[0]).round(2)})
+    table = pd.DataFrame(
+        {"date": setups.dates.astype(str), "index": (100 * close / close[0]).round(2)}
+    )
     return table.join(regimes if setups.planted[0] >= 0 else regimes["regime"])
 
 

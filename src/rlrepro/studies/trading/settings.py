@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
-from ruamel.yaml import YAML, YAMLError
+from pydantic import BeforeValidator, Field, model_validator
 
 from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.documents import read_mapping
 from rlrepro.experiments.fields import (
     AnyCase,
     Count,
@@ -16,6 +16,7 @@ from rlrepro.experiments.fields import (
     Whole,
     safe_name,
 )
+from rlrepro.experiments.messages import validated
 
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v)
@@ -152,29 +153,14 @@ class Market(Record):
     risk: RiskSettings = RiskSettings()
 
 
-def explain(error: ValidationError, *prefix: str) -> str:
-    """A line for each wrong key."""
-    lines = []
-    for problem in error.errors():
-        unknown = getattr(problem.get("ctx", {}).get("error"), "key", None)
-        keys = [*prefix, *problem["loc"], *([unknown] if unknown else [])]
-        lines.append(f"{'.'.join(map(str, keys))}: {problem['msg'].removeprefix('Value error, ')}")
-    return "\n".join(lines)
-
-
 def read_market(params: Path, name: str) -> Market:
-    try:
-        content = YAML(typ="safe").load(params.read_bytes())
-    except (OSError, YAMLError) as error:
-        raise InputError(f"cannot read {params}: {error}") from error
-    markets = content.get("markets") if isinstance(content, dict) else None
+    markets = read_mapping(params).get("markets")
     if not isinstance(markets, dict):
         raise InputError(f"{params} has no `markets`; list each market's settings under that key")
     if name not in markets:
-        raise InputError(f"{params} has no market {name!r}; {suggestion(name, map(str, markets))}")
+        raise InputError(f"{params} has no market {name!r}; {suggestion(name, markets)}")
     try:
-        return Market.model_validate(markets[safe_name(name)])
-    except ValidationError as error:
-        raise InputError(f"{params}: {explain(error, 'markets', name)}") from error
+        safe_name(name)
     except ValueError as error:
-        raise InputError(f"{params}: {error}") from error
+        raise InputError(f"{params}: markets: {error}") from None
+    return validated(Market, markets[name], params, lambda keys: ".".join(["markets", name, *keys]))

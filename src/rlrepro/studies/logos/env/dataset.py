@@ -61,7 +61,7 @@ def read_logos(folder: Path) -> tuple[Logo, ...]:
     index = folder.resolve() / "logos.json"
     if not index.is_file():
         raise InputError(
-            f"{folder} holds no logos.json; make it with `python -m rlrepro.studies.logos.prepare`"
+            f"{folder} holds no logos.json; make it with `python -m rlrepro.studies.logos prepare`"
         )
     return _read(index, index.stat().st_mtime_ns)
 

@@ -8,7 +8,7 @@ from rlrepro.analysis.results import Results
 from rlrepro.reporting.section import Section
 from rlrepro.studies.rocket.sections import parts
 
-CRITIC_TARGET, CRITIC_FROM, CRITIC_BY = 0.5, 400_000, 500_000
+CRITIC_FROM, CRITIC_BY = 400_000, 500_000
 STAGE_SHADES = ("#D9D9D9", "#A6A6A6", "#737373")
 ENDINGS = {"thresholds": "thresholds met", "max_steps": "step limit", "end": "budget spent"}
 
@@ -77,17 +77,20 @@ def critic(results: Results) -> Section:
     figure, [axes] = parts.panels([""], "Explained variance")
     parts.seed_curves(axes, updates, "explained_variance", results)
     axes.set(xlim=0, ylim=(-0.5, 1.03))
-    window = f"steps {CRITIC_FROM:,} to {CRITIC_BY:,}"
-    if results.runs["steps"].min() < CRITIC_BY:
-        verdict = [f"The target, for {window}, is not measured: a run ends before then."]
-    else:
-        rows = updates[updates["step"].between(CRITIC_FROM, CRITIC_BY)]
-        means = rows.groupby(["arm", "seed"])["explained_variance"].mean()
-        scores = {arm: seeds.tolist() for arm, seeds in means.groupby("arm")}
-        verdict = parts.target(f"over {window}, an explained variance", CRITIC_TARGET, scores)
+    window = updates[updates["step"].between(CRITIC_FROM, CRITIC_BY)]
+    means = window.groupby(["arm", "seed"])["explained_variance"].mean()
+    meaning = (
+        f"The metric critic_by_500k is the mean explained variance from step {CRITIC_FROM:,} to "
+        f"{CRITIC_BY:,}."
+    )
     caveat = (
         "Each critic predicts its own arm's rewards, and its targets rest partly on its own "
         "values, so a high figure shows a steady critic and not a good policy."
     )
     caption = "Explained variance, cut off at -0.5: each seed, and the arm's mean (thick)."
-    return Section("The critic", [*verdict, caveat], figures={caption: parts.add_legend(figure)})
+    return Section(
+        "The critic",
+        [meaning, caveat],
+        figures={caption: parts.add_legend(figure)},
+        scores={"critic_by_500k": means},
+    )

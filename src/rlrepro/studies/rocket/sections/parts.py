@@ -1,7 +1,6 @@
-"""What the sections share: panels of curves, and the wording of a target."""
+"""What the sections share: panels of curves over training."""
 
-import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,11 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from rlrepro.analysis.results import Results
-from rlrepro.analysis.verdicts import mean_interval
-from rlrepro.analysis.wording import number, span
 
 COMMAND = "python -m rlrepro.studies.rocket"
-TARGET_ARM = "full"  # the study's targets are for this arm alone
 
 
 def panels(titles: Sequence[str], unit: str, shared: bool = True) -> tuple[Figure, list[Axes]]:
@@ -64,15 +60,3 @@ def coarse(results: Results, columns: Sequence[str], spans: int = 20) -> pd.Data
     ends = -(-table["step"] // width) * width
     kept = [column for column in columns if column in table]
     return table[kept].groupby([table["arm"], table["seed"], ends]).mean().reset_index()
-
-
-def target(name: str, level: float, per_seed: Mapping[str, list[float]]) -> list[str]:
-    """Whether the mean over seeds reaches `level`, if the experiment has the target's arm."""
-    if not (scores := per_seed.get(TARGET_ARM)):
-        return []
-    mean, interval = statistics.mean(scores), mean_interval(scores)
-    spread = f" (95% interval over seeds {span(interval)})" if interval else ""
-    return [
-        f"Target {'met' if mean >= level else 'missed'}: {name} of at least {level:,g} for "
-        f"{TARGET_ARM}. Measured: {number(mean)}{spread}."
-    ]

@@ -12,7 +12,6 @@ from rlrepro.reporting.section import Section
 from rlrepro.studies.rocket.ratings import ANCHOR, ANCHOR_RATING, elo
 from rlrepro.studies.rocket.sections import parts
 
-ELO_TARGET = 1400
 UNPLAYED = (
     "Not measured: no tournament has been played between these runs. "
     f"`{parts.COMMAND} tournament FILE` plays one."
@@ -70,15 +69,15 @@ def ratings(results: Results) -> Section:
         f"players, with the {ANCHOR} fixed at {ANCHOR_RATING:,.0f} and a draw as half a win. The "
         "scale belongs to these bots and this length of game, and is not the game's own rank."
     )
-    scores = {arm: rows["elo"].tolist() for arm, rows in final.groupby("arm")}
     return Section(
         "Elo",
-        [*parts.target("a final Elo", ELO_TARGET, scores), method],
+        ["The metric elo is the rating of a run's last checkpoint.", method],
         {"The scripted bots, and each run's last checkpoint.": shown},
         {
             "Elo over training: each seed with its 95% intervals, and each arm's mean (thick). "
             "Dashed lines are the scripted bots.": _elo_figure(rated, bots, results)
         },
+        {"elo": final.astype({"seed": int}).set_index(["arm", "seed"])["elo"]},
     )
 
 

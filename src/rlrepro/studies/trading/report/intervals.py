@@ -1,20 +1,11 @@
-"""Two intervals for a score: over training seeds, and over time."""
+"""The interval of a score over time."""
 
 import numpy as np
-from scipy import stats
 
 from rlrepro.studies.trading.trader.scores import sharpe
 
 BLOCK = 10  # sessions, so that runs of volatile days stay together
 DRAWS = 2000
-
-
-def over_seeds(scores: np.ndarray) -> tuple[float, float] | None:
-    """Student's 95% interval for the mean, or None if the seeds do not differ."""
-    if np.ptp(scores) == 0:
-        return None
-    low, high = stats.t.interval(0.95, len(scores) - 1, scores.mean(), stats.sem(scores))
-    return float(low), float(high)
 
 
 def resampled_sharpe(returns: np.ndarray) -> np.ndarray:

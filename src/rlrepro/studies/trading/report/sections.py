@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rlrepro.analysis.results import Results
+from rlrepro.analysis.results import Results, median_seed
+from rlrepro.analysis.verdicts import mean_interval
 from rlrepro.reporting.section import Section
 from rlrepro.studies.trading.report import figures, intervals
 from rlrepro.studies.trading.report.records import Backtest, read_backtest
@@ -50,7 +51,10 @@ def _section(title: str) -> Callable[[Callable[[Backtest], Content]], Callable[[
 
 
 def _span(interval: tuple[float, float] | None) -> str:
-    return f"{interval[0]:.2f} to {interval[1]:.2f}" if interval else "seeds agree"
+    if interval is None:
+        return "one seed"
+    low, high = interval
+    return f"{low:.2f} to {high:.2f}" if low < high else "no spread"
 
 
 def _percent(share: float) -> str:
@@ -73,7 +77,7 @@ def performance(backtest: Backtest) -> Content:
             "Largest drawdown": _percent(scores.max_drawdown(seeds).mean()),
             "Sortino": f"{scores.sortino(seeds).mean():.2f}",
             "Sharpe": f"{sharpe[arm].mean():.2f}",
-            "Sharpe, 95% over seeds": _span(intervals.over_seeds(sharpe[arm])),
+            "Sharpe, 95% over seeds": _span(mean_interval(sharpe[arm].tolist())),
             "Sharpe, 95% over time": _span(intervals.central(draws[arm])),
         }
         for arm, seeds in returns.items()
@@ -130,7 +134,7 @@ def decisions(backtest: Backtest) -> Content:
     arm = counts.index[0]
     returns = backtest.returns[arm]
     gains = (1 + returns).prod(axis=1)[runs.loc[runs["arm"] == arm, "seed"].unique()]
-    seed = gains.sort_values(kind="stable").index[(len(gains) - 1) // 2]
+    seed = median_seed(gains)
     shown = backtest.trades[(backtest.trades["arm"] == arm) & (backtest.trades["seed"] == seed)]
     drawn = {"What became of the setups": figures.funnel(counts)}
     if len(shown):

@@ -1,0 +1,70 @@
+"""What every command shares, the studies' too: its output, its errors and its exit status."""
+
+import io
+import logging
+import os
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+
+import typer
+
+from rlrepro.errors import InputError, RunError
+
+
+def new_app(summary: str, epilog: str | None = None, completion: bool = False) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        epilog=epilog,
+        no_args_is_help=True,
+        add_completion=completion,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise InputError(
+            f"this needs rlrepro's extra `{extra}`; in its checkout, run pip install '.[{extra}]'"
+        )
+
+
+class _Printer(logging.Handler):
+    """Looks the streams up for each line, since the progress display swaps them."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        stream = sys.stderr if record.levelno >= logging.WARNING else sys.stdout
+        print(self.format(record), file=stream, flush=True)
+
+
+def _end_with_dvc() -> None:
+    """DVC leaves a stage running when it is killed."""
+    import psutil
+
+    from rlrepro.processes import exit_with
+
+    ancestors = []
+    with suppress(psutil.Error):
+        for ancestor in psutil.Process().parents():
+            ancestors.append(ancestor.pid)
+            if "DVC_STAGE" not in ancestor.environ():  # DVC itself, above any shell that it started
+                break
+    exit_with(ancestors)
+
+
+def run_app(app: typer.Typer, name: str) -> None:
+    """Exit status: 0 done, 1 a run or a check failed, 2 bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a redirect on Windows cannot encode every name
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("rlrepro")
+    logger.addHandler(_Printer())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    if "DVC_STAGE" in os.environ:
+        _end_with_dvc()
+    try:
+        app(prog_name=name)
+    except (InputError, RunError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
