@@ -38,6 +38,11 @@ class Status:
         return self.state in ("finished", "failed")
 
     @property
+    def baseline(self) -> bool:
+        """Whether it is complete without a step, as the run of an arm that does not learn is."""
+        return not self.step and (self.progress == 1 or self.state == "finished")
+
+    @property
     def duration(self) -> float | None:
         """Seconds that the whole budget takes at the present rate."""
         return self.step / self.progress / self.rate if self.progress and self.rate else None
@@ -75,7 +80,9 @@ def status_of(run: Watched, state: State, progress: dict[str, Any] | None) -> St
 
 
 def share_done(statuses: Sequence[Status]) -> float:
-    return fmean([1.0 if status.ended else status.progress for status in statuses] or [1.0])
+    """Of the training. Counting scripted arms as done would start it far above zero."""
+    learners = [status for status in statuses if not status.baseline]
+    return fmean([1.0 if status.ended else status.progress for status in learners] or [1.0])
 
 
 def seconds_left(statuses: Sequence[Status]) -> float | None:

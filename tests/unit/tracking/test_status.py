@@ -34,6 +34,11 @@ def test_no_time_is_promised_before_a_speed_is_known():
     assert headline([status("a", 0, "training")]) == "0%, 0 of 1 run finished, 1 training"
 
 
+def test_baselines_do_not_count_as_training_done():
+    baselines = [Status(Watched("b", 0, Path("b0")), progress=1.0), status("b", 1, "finished")]
+    assert headline([status("a", 0, "training", 0.25), *baselines]).startswith("25%, 1 of 3 runs")
+
+
 def test_the_report_gives_each_arm_a_line():
     runs = [status("a", 0, "finished", 1, 100, 30), status("a", 1, "training", 0.5, 100, 10)]
     assert progress_report([*runs, status("b", 0, "failed")]).splitlines() == [
