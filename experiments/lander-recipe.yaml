@@ -1,7 +1,8 @@
 question: Does our PPO recipe land better than RL Baselines3 Zoo's after 400,000 steps?
 notes: >-
   Zoo's recipe was tuned for 1M steps, so this compares the two at a short budget, and not at their
-  best. The heuristic is Gymnasium's scripted lander, which does not learn.
+  best. Ours was tuned for this budget, on other seeds. The heuristic is Gymnasium's scripted lander,
+  which does not learn.
 hypotheses:
   - claim: At 400,000 steps, our recipe gives a higher return than Zoo's.
     metric: return

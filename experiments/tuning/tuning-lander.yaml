@@ -17,5 +17,5 @@ search:
     agent.learning_rate.start: {low: 1e-3, high: 8e-3, log: true}
     agent.gamma: {low: 0.985, high: 0.999}
     agent.gae_lambda: {low: 0.85, high: 0.99}
-    agent.ent_coef: {low: 5e-4, high: 2e-2, log: true}
+    agent.ent_coef.start: {low: 2e-3, high: 3e-2, log: true}
     agent.n_steps: {choices: [32, 64, 128]}
