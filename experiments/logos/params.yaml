@@ -19,6 +19,7 @@ defaults:
   seeds: 5
   libraries: [vtracer, resvg_py, pillow]
   report:
+    labels: [logo, setting]
     sections:
       - rlrepro.studies.logos.sections:scores
       - rlrepro.studies.logos.sections:gallery

@@ -151,6 +151,7 @@ def test_the_sections_show_the_results(results):
     assert sum(len(axes.images) for axes in figure.axes) == 4 * 4
     (levels,) = sections.exploration(results).tables.values()
     assert list(levels.loc["upscale = 2", ["defaults", "upscaled"]]) == [0, 1]
+    assert levels.loc["splice_threshold = 45", "defaults"] == 1  # the last digit of a setting
 
 
 def test_the_exported_policy_acts_like_the_trained_one(results, env):

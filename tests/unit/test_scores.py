@@ -68,3 +68,8 @@ def test_an_endless_test_episode_is_an_error(tmp_path, monkeypatch):
     monkeypatch.setattr(episodes, "ENDLESS", 3)
     with pytest.raises(EnvironmentFaultError, match="max_episode_steps"):
         play_test(settings_of({"env": {"id": "toy_envs:Counter-v0"}}, arm=RANDOM), 0, tmp_path)
+
+
+def test_a_whole_number_is_never_rounded(tmp_path):
+    write_table(tmp_path / "t.csv", [{"label": 11001220021.0, "huge": 1.23456e300}], 3, [])
+    assert read_table(tmp_path / "t.csv") == [{"label": "11001220021", "huge": "1.23e+300"}]

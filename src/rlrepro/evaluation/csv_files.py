@@ -13,6 +13,8 @@ from rlrepro.files import write_atomically
 
 def _cell(value: Any, digits: int) -> Any:
     if isinstance(value, float):
+        if value.is_integer() and abs(value) < 2**53:  # a count or a label must not be rounded
+            return int(value)
         return f"{value:.{digits}g}"
     if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
         return f"'{value}"  # a spreadsheet would run it
@@ -20,7 +22,7 @@ def _cell(value: Any, digits: int) -> Any:
 
 
 def write_table(path: Path, rows: Sequence[Row], digits: int, first: Sequence[str]) -> None:
-    """`digits` is the number of significant digits kept."""
+    """`digits` is the number of significant digits kept of a number that is not whole."""
     columns = list(dict.fromkeys([*first, *(key for row in rows for key in row)]))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")

@@ -68,6 +68,8 @@ class ReportSettings(Record):
     """Functions that each add a section."""
     film: str | None = None
     """Choose the videos only among test episodes whose last `info` has this number."""
+    labels: Annotated[tuple[str, ...], OneOrMany] = ()
+    """Numbers in `info` that name something, such as a level. The report shows no means of them."""
 
 
 def _wandb_mode(value: Any) -> Any:

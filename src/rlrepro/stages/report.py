@@ -26,7 +26,8 @@ def report(experiment: Experiment, folders: Folders, command: str) -> dict[str, 
     _check_match(experiment, results)
     with report_style():
         sections = [_section(path, results) for path in experiment.report.sections]
-    analysis = analyse(_with_scores(results, sections), experiment)
+    results = _without_labels(_with_scores(results, sections), experiment.report.labels)
+    analysis = analyse(results, experiment)
     summary = write_report(folders.report, analysis, command, sections, _preview(folders))
     write_index(folders.report.parent)
     log.info("%s", summary["answer"])
@@ -70,6 +71,15 @@ def _with_scores(results: Results, sections: Sequence[Section]) -> Results:
                 raise InputError(f"{where} must have one number per run, indexed by arm and seed")
             scores[f"info.{name}"] = values.astype(float)
     return replace(results, scores=scores.reset_index())
+
+
+def _without_labels(results: Results, labels: Sequence[str]) -> Results:
+    columns = [f"info.{label.removeprefix('info.')}" for label in labels]
+    return replace(
+        results,
+        scores=results.scores.drop(columns=columns, errors="ignore"),
+        training=results.training.drop(columns=columns, errors="ignore"),
+    )
 
 
 def _preview(folders: Folders) -> dict[str, Any]:

@@ -138,7 +138,7 @@ def _draw_panel(axes: Axes, panel: Panel, chart: Chart, height: float) -> None:
     for mark in panel.marks:
         _draw_mark(axes, mark, chart)
         if isinstance(mark, charts.Rule) and mark.text:
-            place = (mark.x, 0.98 - 0.07 * (labelled % 4))
+            place = (mark.x, 0.26 - 0.07 * (labelled % 3))  # returns seldom stay this low
             style: dict[str, Any] = {"va": "top", "size": 8, "color": chart.colour(mark.arm)}
             axes.text(*place, f" {mark.text}", transform=axes.get_xaxis_transform(), **style)
             labelled += 1

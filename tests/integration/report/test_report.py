@@ -39,7 +39,7 @@ EXPERIMENT = Experiment(
     ],
     seeds=4,
     arms={"fast": None},
-    report={"sections": ["report_sections:fuel"]},
+    report={"sections": ["report_sections:fuel"], "labels": "fuel"},
 )
 COMMAND = "rlrepro run experiments/made.yaml"
 CHROMIUM = next(
@@ -102,6 +102,7 @@ def test_the_summary_keeps_its_contract(folders):
     assert summary["targets"][0]["measured"] == pytest.approx(fast.mean())
     assert summary["arms"]["fast"]["return"]["per_seed"] == {str(s): v for s, v in fast.items()}
     assert "auc" not in summary["arms"]["pilot"]
+    assert "fuel" not in summary["arms"]["fast"]
 
 
 @pytest.mark.parametrize(

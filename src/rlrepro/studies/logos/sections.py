@@ -1,5 +1,6 @@
 """The study's sections of a report. They read `results/NAME` and `results/logos`."""
 
+import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,12 @@ def scores(results: Results) -> Section:
     table["bytes"] = table["bytes"].round().astype(int)
     small = int((logos["gap"] < objective.SMALL_GAP).sum())
     beaten = episodes[episodes["above_oracle"] > 1e-6]
-    excess = f", by {beaten['above_oracle'].max():.4f} at most" if len(beaten) else ""
+    excess = "No run beat the oracle on any logo."
+    if len(beaten):
+        excess = (
+            f"Some run beat the oracle on {beaten['number'].nunique()} logos, by "
+            f"{beaten['above_oracle'].max():.4f} at most, which counts as 100%."
+        )
     return Section(
         "Scores on the test logos",
         [
@@ -56,9 +62,7 @@ def scores(results: Results) -> Section:
             f"oracle, and averages {logos['gap'].mean():.3f}. A success closes at least "
             f"{objective.SUCCESS:.0%} of it. The table's SSIM is the plain one (K1 = 0.01).",
             f"{small} of the {len(logos)} logos have a gap under {objective.SMALL_GAP}. Such a "
-            f"logo stays in, with its gap taken as {objective.SMALL_GAP} below the oracle. Some "
-            f"run beat the oracle on {beaten['number'].nunique()} logos{excess}, which counts as "
-            "100%.",
+            f"logo stays in, with its gap taken as {objective.SMALL_GAP} below the oracle. {excess}",
             "Every seed is tested on the same logos. So the verdicts above cover the luck of "
             "training and not the choice of logos, which the Wilson interval here does.",
         ],
@@ -70,7 +74,9 @@ def kinds(results: Results) -> Section:
     episodes = _episodes(results)
     by_kind = episodes.groupby(["kind", "arm"], sort=False)
     names = episodes.sort_values("number")["kind"].unique()
-    figure = Figure(figsize=(9, 1.2 + 0.3 * len(results.arms) * -(-len(names) // 3)))
+    figure = Figure(
+        figsize=(9, 1.2 + 0.3 * len(results.arms) * -(-len(names) // 3)), layout="constrained"
+    )
     panels = figure.subplots(-(-len(names) // 3), min(3, len(names)), sharey=True, squeeze=False)
     for axes, kind in zip(panels.flat, names, strict=False):
         rows = episodes[episodes["kind"] == kind]
@@ -105,14 +111,16 @@ def gallery(results: Results) -> Section:
     shown = rows[[_example(results, number).is_file() for number in rows["number"]]]
     if shown["kind"].nunique() > 1:
         shown = shown.drop_duplicates("kind")
-    figure = Figure(figsize=(9, 2.35 * len(shown)))
+    figure = Figure(figsize=(9, 2.35 * len(shown)), layout="constrained")
     for panels, row in zip(
         figure.subplots(len(shown), 4, squeeze=False), shown.itertuples(), strict=True
     ):
         raster = Raster(np.array(Image.open(_example(results, row.number))))
         height, width, _ = raster.rgb.shape
         panels[0].imshow(raster.rgb, interpolation="nearest")
-        panels[0].set_title(f"input: {row.kind}\n{row.credit}", fontsize=8, parse_math=False)
+        panels[0].set_title(
+            f"input: {row.kind}\n{textwrap.fill(row.credit, 32)}", fontsize=8, parse_math=False
+        )
         traces = {
             "defaults": DEFAULTS,
             f"{arm}: {row.gap_closed:.0%} closed": numbered(int(row.setting)),
@@ -132,7 +140,7 @@ def gallery(results: Results) -> Section:
         "Gallery",
         [
             f"The first test logos, whatever their scores, as traced by seed {seed} of {arm}, its "
-            "median seed.",
+            "median seed. A video shows the input, the latest trace and the kept one, left to right.",
             *[CREDIT] * int(packaged),
         ],
         tables={
@@ -151,7 +159,7 @@ def exploration(results: Results) -> Section:
     ]
     figures = {}
     if learners := _learners(results):
-        figure = Figure(figsize=(9, 6))
+        figure = Figure(figsize=(9, 6), layout="constrained")
         panels = figure.subplots(1, len(learners), sharey=True, squeeze=False)[0]
         for axes, arm in zip(panels, learners, strict=True):
             shares = results.updates[results.updates["arm"] == arm].groupby("step")[columns].mean()
