@@ -62,7 +62,8 @@ def scores(results: Results) -> Section:
             f"oracle, and averages {logos['gap'].mean():.3f}. A success closes at least "
             f"{objective.SUCCESS:.0%} of it. The table's SSIM is the plain one (K1 = 0.01).",
             f"{small} of the {len(logos)} logos have a gap under {objective.SMALL_GAP}. Such a "
-            f"logo stays in, with its gap taken as {objective.SMALL_GAP} below the oracle. {excess}",
+            f"logo stays in, with its gap taken as {objective.SMALL_GAP} below the oracle. "
+            + excess,
             "Every seed is tested on the same logos. So the verdicts above cover the luck of "
             "training and not the choice of logos, which the Wilson interval here does.",
         ],
@@ -140,7 +141,7 @@ def gallery(results: Results) -> Section:
         "Gallery",
         [
             f"The first test logos, whatever their scores, as traced by seed {seed} of {arm}, its "
-            "median seed. A video shows the input, the latest trace and the kept one, left to right.",
+            "median seed. A video shows the input, the latest trace and the kept one.",
             *[CREDIT] * int(packaged),
         ],
         tables={
