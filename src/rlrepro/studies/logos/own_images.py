@@ -28,7 +28,7 @@ def from_folder(folder: Path) -> list[Specimen]:
     paths = image_files(folder)
     if len(paths) > MAX_IMAGES:
         raise InputError(f"{folder} has {len(paths):,} images; the limit is {MAX_IMAGES:,}")
-    unique = {}
+    unique: dict[bytes, Specimen] = {}
     for path in paths:
         try:
             specimen = _specimen(path, path.relative_to(folder))

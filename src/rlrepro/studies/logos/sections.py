@@ -141,7 +141,7 @@ def gallery(results: Results) -> Section:
         "Gallery",
         [
             f"The first test logos, whatever their scores, as traced by seed {seed} of {arm}, its "
-            "median seed. A video shows the input, the latest trace and the kept one.",
+            "median seed.",
             *[CREDIT] * int(packaged),
         ],
         tables={

@@ -7,6 +7,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw
 
 from rlrepro.errors import InputError, suggestion
 from rlrepro.studies.logos.env.actions import LEVELS, decode, number_of
@@ -18,6 +19,7 @@ from rlrepro.studies.logos.env.tries import LIMIT, OBSERVATION_SIZE, TRIES, Try,
 from rlrepro.studies.logos.env.upscaling import Pixels
 
 Observation = NDArray[np.float32]
+PANELS = ("input", "latest trace", "kept trace")
 WORST_REWARD = -1.0  # binary mode on a coloured logo would otherwise cost twenty gaps
 
 
@@ -90,14 +92,16 @@ class LogoEnv(gym.Env[Observation, Any]):
             "setting": number_of(setting),
         }
 
-    def render(self) -> Pixels:  # type: ignore[override]
-        """The input, the latest trace and the kept trace, side by side."""
+    def render(self) -> Pixels:
+        from rlrepro.evaluation.videos import font  # training needs no video libraries
+
         raster = self._logo.scorer.raster
         panels = [raster.rgb.repeat(2, axis=0).repeat(2, axis=1)]
         if self._tries:
             for attempt in (self._tries[-1], kept(self._tries, self._logo.features)):
                 panels.append(draw_doubled(trace(raster, attempt.setting), raster))
-        frame = np.full((2 * SIDE, 6 * SIDE, 3), 255, np.uint8)
-        for place, panel in enumerate(panels):
-            frame[: len(panel), 2 * SIDE * place :][:, : panel.shape[1]] = panel
-        return frame
+        frame = Image.new("RGB", (6 * SIDE, 2 * SIDE + 36), "white")
+        for place, (panel, name) in enumerate(zip(panels, PANELS, strict=False)):
+            frame.paste(Image.fromarray(panel), (2 * SIDE * place, 36))
+            ImageDraw.Draw(frame).text((2 * SIDE * place + 16, 2), name, "#555555", font(26))
+        return np.array(frame)

@@ -29,10 +29,10 @@ def interpolate(pixels: Pixels) -> Pixels:
 
 @numba.njit(cache=True, inline="always")
 def _squared_distance(one: Pixels, y: int, x: int, other: Pixels, j: int, i: int) -> int:
-    total = 0
+    total = np.int64(0)
     for channel in range(3):
         total += (np.int64(one[y, x, channel]) - np.int64(other[j, i, channel])) ** 2
-    return total
+    return int(total)
 
 
 @numba.njit(cache=True)

@@ -27,7 +27,7 @@ def _snapshot(folder: str) -> Player:
     return policy_player(rlrepro.load(folder))
 
 
-class RocketEnv(gymnasium.Env[Observation, int]):
+class RocketEnv(gymnasium.Env[Observation, Any]):
     """The options of `reset` say what is played: see `fixtures`."""
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": STEPS_PER_SECOND}

@@ -7,6 +7,7 @@ an offset by a car's heading puts it in the car's frame: real is ahead, imaginar
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeAlias
 
 import RocketSim as rs  # noqa: N813
 
@@ -26,7 +27,7 @@ TOP_SPEED = 2300.0
 GRAVITY, GROUND_BOOST, AIR_BOOST = 650.0, 991.7, 1058.3  # uu/s²
 BOOST_PER_SECOND = 100 / 3
 
-Controls = rs.CarControls
+Controls: TypeAlias = rs.CarControls
 
 
 @cache
