@@ -266,6 +266,18 @@ def test_every_pipeline_watches_the_code_that_the_key_covers():
         assert wanted <= set(read_mapping(file)["stages"]["train"]["do"]["deps"]), file
 
 
+@pytest.mark.parametrize(
+    "file", sorted(ROOT.glob("experiments/*/dvc.yaml")), ids=lambda file: file.parent.name
+)
+def test_a_pipeline_keeps_the_root_stages_dependencies_and_outputs(file):
+    root, own = (read_mapping(path)["stages"] for path in (ROOT / "dvc.yaml", file))
+    for name in root.keys() & own.keys():
+        wanted, found = root[name]["do"], own[name]["do"]
+        assert {dep for dep in wanted["deps"] if dep.startswith("src/")} <= set(found["deps"]), name
+        for key in ("outs", "metrics", "plots"):
+            assert found.get(key) == wanted.get(key), (name, key)
+
+
 def test_planning_imports_no_torch(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     imports = command(ROOT, "plan", "experiments/lander-recipe.yaml", "--out", tmp_path).split()
