@@ -1,6 +1,7 @@
 # Each of these is an experiment file beside this one, and a market below.
 experiments:
   - trading-simulated
+  - trading-strong-edge
   - trading-tqqq
 
 outside:
@@ -11,6 +12,14 @@ markets:
   trading-simulated:
     bars:
       simulate: {days: 750, seed: 0, edge: 0.3}
+    periods: {validation: 120, test: 200, purge: 10, folds: 1}
+    costs: {commission: 0.5, slippage: 2}
+    regime: {batches: 240, batch_size: 16}
+    risk: {epochs: 20}
+
+  trading-strong-edge:
+    bars:
+      simulate: {days: 900, seed: 1, edge: 0.6}
     periods: {validation: 120, test: 200, purge: 10, folds: 1}
     costs: {commission: 0.5, slippage: 2}
     regime: {batches: 240, batch_size: 16}
