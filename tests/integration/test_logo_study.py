@@ -94,8 +94,10 @@ def test_a_bad_try_is_not_kept_and_only_its_reward_has_a_floor(env):
     total, info = play(env, [bad, good, bad, bad])
     assert total == pytest.approx(first_test_logo().gap_closed(good))
     assert info["traces"] == 2
-    total, info = play(env, [bad] * 4)
-    assert info["gap_closed"] < total == -1
+    outcomes = [play(env, [bad] * 4, episode) for episode in range(8)]
+    assert min(info["gap_closed"] for _, info in outcomes) < -1
+    for total, info in outcomes:
+        assert total == pytest.approx(max(info["gap_closed"], -1), abs=1e-6)
 
 
 def test_the_source_changes_rewards_but_never_observations(tmp_path):

@@ -82,7 +82,7 @@ def installed(folder, route, clean=False):
     else:
         shell.cd(source)("git", "init", "-q")
         shell.cd(source).commit()
-        wanted = f"rlrepro @ git+{source.as_uri()}"
+        wanted = f"git+{source.as_uri()}"
     shell(sys.executable, "-m", "venv", *([] if clean else ["--without-pip"]), home)
     paths = sysconfig.get_paths("venv", {"base": str(home)})
     shell = shell.exporting(PATH=os.pathsep.join([paths["scripts"], shell.variables["PATH"]]))

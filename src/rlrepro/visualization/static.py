@@ -107,7 +107,7 @@ def _room_below(panel: Panel) -> float:
 
 def _tick(value: float, _: int | None = None) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if max(size, 1e4) <= abs(value) < 1e12:
+        if size <= abs(value) < 1e12:
             return f"{value / size:.5g}{suffix}"
     if 0 < abs(value) < 1e-3:
         return np.format_float_scientific(value, precision=3, trim="-", exp_digits=1)

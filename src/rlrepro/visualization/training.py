@@ -186,8 +186,12 @@ def stage_rules(results: Results, arms: list[str]) -> list[Rule]:
 
 
 def _levels(results: Results) -> dict[str, float]:
-    settings = results.settings
-    return {arm: results.per_seed(arm).mean() for arm in settings if not learns(settings[arm])}
+    """Baselines' test returns, unless the test is in another environment than the curves."""
+    return {
+        arm: results.per_seed(arm).mean()
+        for arm, settings in results.settings.items()
+        if not learns(settings) and not settings.get("evaluation", {}).get("env")
+    }
 
 
 def _returns(

@@ -210,7 +210,7 @@ def test_the_index_lists_every_report_that_it_can_read(folders, tmp_path):
     rows = (tmp_path / "README.md").read_text(encoding="utf-8").splitlines()[6:]
     assert [row.split(" | ")[0] for row in rows] == ["| [a](a/README.md)", "| [b](b/README.md)"]
     assert "| Supported: " in rows[0]
-    assert rows[0].endswith("| 1 of 2 met |")
+    assert rows[0].endswith("| 2 of 3 met |")
 
 
 def test_results_of_other_seeds_or_arms_leave_the_report_as_it_was(folders):

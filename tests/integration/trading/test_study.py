@@ -66,7 +66,7 @@ def test_a_backtest_of_other_scores_is_not_shown(walkthrough):
     assert "not been recorded" in walkthrough["stale"][0]
 
 
-@pytest.mark.parametrize("name", ["trading-simulated", "trading-tqqq", "trading-full"])
+@pytest.mark.parametrize("name", [file.stem for file in sorted(STUDY.glob("trading-*.yaml"))])
 def test_each_experiment_has_every_arm_on_every_fold_of_its_market(name):
     file = STUDY / f"{name}.yaml"
     experiment = read_experiment(file)

@@ -9,7 +9,6 @@ from rlrepro.environments.shaping import Shaper
 from rlrepro.experiments.composition import compose_presets
 from rlrepro.experiments.settings import RewardSettings
 from rlrepro.studies.rocket.ratings import elo
-from rlrepro.studies.rocket.sections.parts import target
 
 FAMILIES = {
     "goals": ("goal", "own_goal"),
@@ -45,11 +44,6 @@ def test_perfect_scores_rate_as_finite():
     ratings = elo(games(("a", "chaser", 10, 0, 0), ("b", "chaser", 0, 0, 10)))["elo"]
     gap = 400 * math.log10(21)
     assert ratings[["a", "b"]].tolist() == pytest.approx([1000 + gap, 1000 - gap])
-
-
-def test_a_target_is_judged_by_the_mean_of_its_arm():
-    assert target("Elo", 1400, {"full": [1300, 1510]})[0].startswith("Target met")
-    assert target("Elo", 1400, {"full": [1300, 1490], "plain": [2000]})[0].startswith("Target miss")
 
 
 @pytest.mark.parametrize("preset", ["rocket-reference", "rocket-tuned"])

@@ -15,6 +15,7 @@ from rlrepro.studies.trading.report.records import Backtest, read_backtest
 from rlrepro.studies.trading.trader import scores
 
 Content = dict[str, Any]
+BEST_DAYS = 3
 NOT_RECORDED = (
     "The daily returns and trades of these runs have not been recorded. Run "
     "python -m rlrepro.studies.trading backtest FILE, and then rlrepro report FILE."
@@ -61,6 +62,11 @@ def _percent(share: float) -> str:
     return "none" if np.isnan(share) else f"{share:.1%}"
 
 
+def _without_best_days(returns: np.ndarray) -> np.ndarray:
+    """Each seed's Sharpe ratio without the days on which the seeds gained most on average."""
+    return scores.sharpe(returns[:, np.argsort(returns.mean(axis=0), kind="stable")[:-BEST_DAYS]])
+
+
 def _by_arm(rows: dict[str, dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("Arm")
 
@@ -77,6 +83,7 @@ def performance(backtest: Backtest) -> Content:
             "Largest drawdown": _percent(scores.max_drawdown(seeds).mean()),
             "Sortino": f"{scores.sortino(seeds).mean():.2f}",
             "Sharpe": f"{sharpe[arm].mean():.2f}",
+            f"Without the {BEST_DAYS} best days": f"{_without_best_days(seeds).mean():.2f}",
             "Sharpe, 95% over seeds": _span(mean_interval(sharpe[arm].tolist())),
             "Sharpe, 95% over time": _span(intervals.central(draws[arm])),
         }
@@ -96,7 +103,8 @@ def performance(backtest: Backtest) -> Content:
             f"The market has {facts['bars']:,} five-minute bars and {facts['setups']:,} setups. "
             f"Each fill costs {facts['commission_bp']:g} basis points of commission and "
             f"{facts['slippage_bp']:g} of slippage. Ratios are annualised from daily returns with "
-            "no risk-free rate, and drawdowns are measured between daily closes.",
+            "no risk-free rate, and drawdowns are measured between daily closes. The Sharpe ratio "
+            f"without an arm's {BEST_DAYS} best days shows how much rests on a few lucky ones.",
             "All seeds share one price history and one pair of advisers. So the interval over "
             "seeds, like the verdicts above, covers only the luck of training the policy. The "
             "interval over time covers the luck of which days fell in the test: it resamples "
