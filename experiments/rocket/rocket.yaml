@@ -3,8 +3,8 @@ question: >-
   goals alone?
 notes: >-
   The return is goals scored minus goals conceded. The arms share the environment, its actions and
-  mechanics, the network and the budget. The bundle runs with a higher learning rate, less entropy
-  and a shorter horizon than its preset. The changes are made together, so the study cannot
+  mechanics, the network and the budget. The bundle's values and the curriculum were tuned for this
+  budget on other seeds, and plain PPO was not. The changes are made together, so the study cannot
   say which of them matters. The rivals are this study's own scripted bots, and nothing here says
   how the agent would fare against the game's.
 hypotheses:
@@ -33,8 +33,8 @@ base:
     n_envs: 16
     options:  # what is played without a curriculum
       fixtures:
-        - {start: anywhere, share: 4}
-        - {rival: chaser, start: kickoff, overtime: 10, share: 2}
+        - {start: anywhere, share: 3}
+        - {rival: chaser, start: kickoff, overtime: 10, share: 3}
         - {rival: aimer, start: anywhere, overtime: 10}
         - {rival: aimer, start: kickoff, overtime: 10, share: 2}
         - {rival: mechanic, start: kickoff, overtime: 10}
@@ -69,9 +69,11 @@ arms:
   full:
     use: {agent: ppo-annealed, reward: rocket-tuned, curriculum: rocket}
     agent:  # the bundle's schedules, scaled to a budget of about 1,000 updates
-      learning_rate: {schedule: cosine, start: 1.5e-3, end: 5e-5, warmup: 50_000}
+      learning_rate: {schedule: cosine, start: 1e-3, end: 1.5e-4, warmup: 50_000}
       ent_coef: {schedule: exponential, start: 0.01, decay: 0.998, floor: 0.001}
-      gamma: 0.985
+      clip_range: {end: 0.1}
+      gae_lambda: {low: 0.85}
+      n_epochs: 6
   plain: {}
 report:
   film: margin_aimer
