@@ -1,8 +1,8 @@
-question: Which parts of the bundle help on LunarLander at 250,000 steps?
+question: Which parts of the bundle help on LunarLander at 200,000 steps?
 notes: >-
   Each arm puts one part of ppo-annealed back to plain PPO's value. Plain PPO already clips
   gradients at 0.5, so that arm turns clipping off, and it already has the bundle's discount. The
-  entropy decay is scaled so that it reaches its floor in the last of the 123 updates.
+  entropy decay is scaled so that it reaches its floor in the last of the 98 updates.
 hypotheses:
   - claim: Warm-up and cosine decay of the learning rate raise the return.
     treatment: bundle
@@ -28,10 +28,10 @@ hypotheses:
 base:
   use: {agent: ppo-annealed}
   env: {id: LunarLander-v3, n_envs: 16}
-  steps: 250_000
+  steps: 200_000
   checkpoint_every: 50_000
   evaluation: {episodes: 50, every: 50_000, validation_episodes: 3}
-  agent: {n_steps: 128, ent_coef: {decay: 0.9757}}
+  agent: {n_steps: 128, ent_coef: {decay: 0.9699}}
 arms:
   bundle: {}
   constant-rate: {agent: {learning_rate: 3e-4}}

@@ -10,7 +10,7 @@ base:
 arms:
   recipe: {}
 search:
-  trials: 20
+  trials: 16
   batch: 4
   seeds: 2
   space:
