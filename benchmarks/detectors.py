@@ -16,6 +16,7 @@ from rlrepro.analysis.diagnosis import diagnose_runs
 from rlrepro.stages.pipeline import run_stages
 
 N_ENVS = 8
+FLATTEN = "gymnasium.wrappers:FlattenObservation"  # so that the fused engine takes FrozenLake
 # Environment, steps, reward scale, PPO's settings, and whether rewards vary: shuffling equal
 # rewards breaks nothing.
 TASKS: dict[str, tuple[str, int, float, dict[str, Any], bool]] = {
@@ -50,11 +51,11 @@ def experiment(task: str, seeds: int) -> dict[str, Any]:
             wrapper = {"wrapper": f"_sabotage:{name}", "kwargs": kwargs | {"logged": logged}}
             arms[f"{name.lower()}-{'in-logs' if logged else 'unlogged'}"] = {
                 "agent": {"learning_rate": 1e-3},
-                "env": {"wrappers": [wrapper]},
+                "env": {"wrappers": [FLATTEN, wrapper]},
                 "reward": {"terms": {} if logged else {"sabotage": {"weight": 1}}},
             }
     base = {
-        "env": {"id": env, "n_envs": N_ENVS},
+        "env": {"id": env, "n_envs": N_ENVS, "wrappers": [FLATTEN]},
         "agent": {"algorithm": "ppo", "batch_size": 128, **agent},
         "steps": steps,
         "checkpoint_every": steps,

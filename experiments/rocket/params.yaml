@@ -5,8 +5,8 @@ experiments:
 mechanics:
   trials: 200
 tournament:
-  checkpoints: 5
-  kickoffs: 3
+  checkpoints: 4
+  kickoffs: 2
   final-kickoffs: 12
   seconds: 60
   overtime: 30

@@ -10,7 +10,7 @@ base:
 arms:
   recipe: {}
 search:
-  trials: 16
+  trials: 12
   batch: 4
   seeds: 2
   space:
