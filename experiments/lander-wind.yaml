@@ -1,5 +1,7 @@
 question: Does training in wind help when the test is in wind?
-notes: Both arms are tested in Gymnasium's default wind (power 15, turbulence 1.5).
+notes: >-
+  Both arms are tested in Gymnasium's default wind (power 15, turbulence 1.5). The learning curves
+  show each arm in its own training weather, so calm's lie higher and say nothing of the test.
 hypotheses:
   - claim: Tested in wind, a lander trained in wind gets a higher return than one trained in calm air.
     metric: return
