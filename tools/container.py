@@ -39,7 +39,7 @@ STAGES = {
         }
     }
 }
-IN_IMAGE = ["sh", "-c", "git init -q && dvc init -q && dvc repro"]
+IN_IMAGE = ["sh", "-c", "export DVC_NO_ANALYTICS=1; git init -q && dvc init -q && dvc repro"]
 
 
 def output(*command: str | Path) -> str:
