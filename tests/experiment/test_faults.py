@@ -49,8 +49,14 @@ def checkpoints_in(folder):
     return set()
 
 
+def heed_ctrl_c():
+    """Tests that a shell started in the background inherit an order to ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def until_a_new_checkpoint(folder, file):
-    known, process = checkpoints_in(folder), start(folder, "train", file, "--workers", 1)
+    known = checkpoints_in(folder)
+    process = start(folder, "train", file, "--workers", 1, preexec_fn=heed_ctrl_c)
     while process.poll() is None and checkpoints_in(folder) <= known:
         time.sleep(0.005)
     return process
