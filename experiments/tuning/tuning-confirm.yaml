@@ -9,10 +9,17 @@ hypotheses:
     control: recipe
 seeds: 10
 base:
+  use: {agent: ppo-lander}
   env: {id: LunarLander-v3}
   steps: 100_000
   checkpoint_every: 50_000
   evaluation: {episodes: 30, every: 25_000, validation_episodes: 3}
 arms:
-  tuned: {use: {agent: ppo-lander-short}}
-  recipe: {use: {agent: ppo-lander}}
+  tuned:  # what searches/tuning-lander/preset.yaml changes
+    agent:
+      learning_rate: {start: 0.00311}
+      ent_coef: {start: 0.00884}
+      gamma: 0.99344
+      gae_lambda: 0.9501
+      n_steps: 64
+  recipe: {}
