@@ -80,7 +80,7 @@ def show(results: Results) -> Counter[tuple[bool, bool]]:
         flagged = f"{sum(run.flagged for run in runs)} of {len(runs)}"
         warnings = ", ".join(f"{kind} {amount}" for kind, amount in kinds.most_common())
         score = results.per_seed(arm).mean()
-        print(f"| {results.name} | {arm} | {score:.0f} | {flagged} | {warnings} |")
+        print(f"| {results.name} | {arm} | {score:.3g} | {flagged} | {warnings} |")
     return counts
 
 
