@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import imageio.v3 as imageio
+import psutil
 import pytest
 
 import rlrepro
@@ -205,3 +206,18 @@ def test_gc_removes_only_unused_idle_runs_and_a_dry_run_removes_nothing(project,
     assert [label for label, folder in folders.items() if not folder.exists()] == [
         "arm dqn, seed 1"
     ]
+
+
+def test_every_worker_has_started_before_the_first_run_of_a_single_arm(tmp_path):
+    started = []
+
+    class Counting(LocalPool):
+        def run(self, tasks):
+            started.append(len(psutil.Process().children()))
+            return super().run(tasks)
+
+    plan = make_plan(write_experiment(tmp_path, {"random": RANDOM}))
+    with closing(Counting(2)) as pool:
+        train(plan, tmp_path, pool)
+    before_checks, before_runs = started
+    assert before_runs - before_checks == 2

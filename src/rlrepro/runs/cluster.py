@@ -87,6 +87,9 @@ class ClusterPool:
             raise InputError("\n".join(["cluster: these workers are refused:", *refused]))
         return client
 
+    def width(self) -> int:
+        return int(sum((self._client or self._connect()).nthreads().values()))
+
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
         from distributed import KilledWorker, as_completed
 

@@ -18,12 +18,19 @@ class Pool(Protocol):
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
         """Each task's place in `tasks` with its result or `Failure`, as it finishes."""
 
+    def width(self) -> int:
+        """How many tasks can run at once."""
+
     def close(self) -> None: ...
 
 
 class LocalPool:
     def __init__(self, workers: int) -> None:
         self._threads, self._crew = ThreadPoolExecutor(workers), Crew(Path.cwd())
+        self._workers = workers
+
+    def width(self) -> int:
+        return self._workers
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
         places = {self._threads.submit(self._crew.perform, t): i for i, t in enumerate(tasks)}

@@ -42,12 +42,16 @@ def _take_back(job: Job, output: Path, stored: Path) -> None:
 
 
 def _check(plan: Plan, jobs: Sequence[Job], pool: Pool) -> None:
-    arms = list({job.arm: job for job in jobs}.values())
-    tasks = [Task("rlrepro.runs.tasks:check", (job,), job.settings.stall_timeout) for job in arms]
+    checked = list({job.arm: job for job in jobs}.values())
+    # Idle workers check too, so that they import torch now and not when their first run is due.
+    checked += [job for job in jobs if job not in checked][: max(0, pool.width() - len(checked))]
+    tasks = [
+        Task("rlrepro.runs.tasks:check", (job,), job.settings.stall_timeout) for job in checked
+    ]
     for place, result in pool.run(tasks):
         # Any other failure is left to the runs, which it may not all strike.
         if isinstance(result, Failure) and result.bad_input:
-            raise InputError(f"{plan.file}: arms.{arms[place].arm}: {result.message}")
+            raise InputError(f"{plan.file}: arms.{checked[place].arm}: {result.message}")
 
 
 def training_task(job: Job, folder: Path, origin: dict[str, Any], fresh: bool = False) -> Task:
