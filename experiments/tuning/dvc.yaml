@@ -15,6 +15,8 @@ stages:
       - src/rlrepro/stages/tune.py
       - src/rlrepro/training
       - src/rlrepro/tuning
+      - src/rlrepro/visualization/charts.py
+      - src/rlrepro/visualization/static.py
     outs:
       - searches/tuning-lander:
           cache: false

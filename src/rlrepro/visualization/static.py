@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
 from PIL import Image
 
 from rlrepro.analysis.results import PALETTE
@@ -110,8 +110,21 @@ def _tick(value: float, _: int | None = None) -> str:
         if size <= abs(value) < 1e12:
             return f"{value / size:.5g}{suffix}"
     if 0 < abs(value) < 1e-3:
-        return np.format_float_scientific(value, precision=3, trim="-", exp_digits=1)
+        return np.format_float_scientific(float(f"{value:.4g}"), trim="-", exp_digits=1)
     return f"{value:g}"
+
+
+def _even_ticks(most: int) -> Locator:
+    return MaxNLocator(most, steps=[1, 2, 2.5, 5, 10])
+
+
+def _log_ticks(ratio: float, most: int) -> Locator:
+    """Powers of ten alone leave an axis that spans under two decades with one tick or none."""
+    if ratio < 5:
+        return _even_ticks(most)
+    if ratio < 100:
+        return LogLocator(subs=(1, 2, 5) if ratio < 12 else (1, 3), numticks=15)
+    return LogLocator()
 
 
 def _draw_panel(axes: Axes, panel: Panel, chart: Chart, height: float) -> None:
@@ -126,12 +139,13 @@ def _draw_panel(axes: Axes, panel: Panel, chart: Chart, height: float) -> None:
         axes.set(
             xscale="log" if panel.log_x else "linear", yscale="log" if panel.log_y else "linear"
         )
-    for axis, log, ticks in (
+    scales = (
         (axes.xaxis, panel.log_x, max(3, min(8, int(width * 1.8)))),
         (axes.yaxis, panel.log_y, 6),
-    ):
+    )
+    for axis, log, ticks in scales:
         if not log:
-            axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10]))
+            axis.set_major_locator(_even_ticks(ticks))
         axis.set_major_formatter(FuncFormatter(_tick))
         axis.set_minor_locator(NullLocator())
     labelled = 0
@@ -151,6 +165,10 @@ def _draw_panel(axes: Axes, panel: Panel, chart: Chart, height: float) -> None:
         axes.set_xlim(panel.x_range)
     if panel.y_range:
         axes.set_ylim(panel.y_range)
+    for axis, log, ticks in scales:
+        if log:
+            low, high = axis.get_view_interval()
+            axis.set_major_locator(_log_ticks(high / low, ticks))
 
 
 def _draw_mark(axes: Axes, mark: charts.Mark, chart: Chart) -> None:

@@ -1,4 +1,8 @@
+import pytest
+
 import rlrepro
+from rlrepro.visualization.charts import Chart, Line, Panel
+from rlrepro.visualization.static import draw
 from rlrepro.visualization.training import learning_curves
 from synthetic_results import write_results
 
@@ -14,3 +18,24 @@ def test_a_baseline_is_a_level_only_if_it_is_tested_where_the_others_train(tmp_p
     assert levels(results) == ["pilot"]
     results.settings["pilot"]["evaluation"]["env"] = {"kwargs": {"period": "test"}}
     assert levels(results) == []
+
+
+@pytest.mark.parametrize(
+    ("value", "label"),
+    [(3 * 1e-4, "3e-4"), (-1.25e-4, "-1.25e-4"), (3 * 0.1, "0.3"), (0, "0"), (2500, "2.5k")],
+)
+def test_ticks_are_short_and_free_of_rounding_noise(value, label):
+    panel = Panel("Rate", "Step", "Value", [Line([0, 1], [0, 1])])
+    (axes,) = draw(Chart("rate", "", [panel])).axes
+    assert axes.yaxis.get_major_formatter()(value) == label
+
+
+@pytest.mark.parametrize("ratio", [1.2, 3, 4.6, 7, 11, 15, 60, 95, 500, 1e7])
+@pytest.mark.parametrize("low", [1.05e-3, 2.1, 3.2, 52])
+def test_a_logarithmic_axis_of_any_span_has_enough_ticks_to_read(low, ratio):
+    ends = [low, low * ratio]
+    panel = Panel("", "Rate", "Loss", [Line(ends, ends)], log_x=True, log_y=True)
+    axes = draw(Chart("rate", "", [panel] * 3, columns=3)).axes[0]
+    for axis in (axes.xaxis, axes.yaxis):
+        start, end = axis.get_view_interval()
+        assert 2 <= sum(start <= tick <= end for tick in axis.get_majorticklocs()) <= 8
