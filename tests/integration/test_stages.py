@@ -213,11 +213,11 @@ def test_every_worker_has_started_before_the_first_run_of_a_single_arm(tmp_path)
 
     class Counting(LocalPool):
         def run(self, tasks):
-            started.append(len(psutil.Process().children()))
+            started.append(set(psutil.Process().children()))
             return super().run(tasks)
 
     plan = make_plan(write_experiment(tmp_path, {"random": RANDOM}))
     with closing(Counting(2)) as pool:
         train(plan, tmp_path, pool)
     before_checks, before_runs = started
-    assert before_runs - before_checks == 2
+    assert len(before_runs - before_checks) == 2
