@@ -154,6 +154,7 @@ def _draw_panel(axes: Axes, panel: Panel, chart: Chart, height: float) -> None:
         if isinstance(mark, charts.Rule) and mark.text:
             place = (mark.x, 0.26 - 0.07 * (labelled % 3))  # returns seldom stay this low
             style: dict[str, Any] = {"va": "top", "size": 8, "color": chart.colour(mark.arm)}
+            style["bbox"] = {"color": "white", "alpha": 0.8, "pad": 0, "linewidth": 0}
             axes.text(*place, f" {mark.text}", transform=axes.get_xaxis_transform(), **style)
             labelled += 1
     if panel.rows:
