@@ -10,6 +10,7 @@ from gymnasium.utils.env_checker import check_env
 
 from rlrepro.errors import InputError
 from rlrepro.studies.rocket import meshes
+from rlrepro.studies.rocket.drawing import clock
 from rlrepro.studies.rocket.game.bots import BOTS
 from rlrepro.studies.rocket.game.match import Match
 from rlrepro.studies.rocket.game.physics import Controls, Pitch, Start, predict_ball
@@ -114,6 +115,7 @@ def test_a_level_game_goes_to_overtime_and_a_draw_is_not_a_decided_game():
     _, _, terminated, truncated, info = steps[-1]
     assert (terminated, truncated, info["win"], info["margin_chaser"]) == (False, True, 0, 0)
     assert "beat_chaser" not in info
+    assert clock(env.match) == "2 s, overtime"
 
 
 def test_a_full_game_kicks_off_after_a_goal_and_needs_no_overtime_once_decided():
@@ -121,6 +123,7 @@ def test_a_full_game_kicks_off_after_a_goal_and_needs_no_overtime_once_decided()
     env = staged(start, rival="aimer", seconds=1, overtime=9, first_goal=False)
     steps = finish(env)
     assert len(steps) == 15
+    assert clock(env.match) == "1 s"
     assert env.match.seats[0].view.ball.at == 0
     assert steps[-1][4]["beat_aimer"] == steps[-1][4]["margin_aimer"] == 1
 

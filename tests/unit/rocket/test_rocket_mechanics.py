@@ -26,6 +26,11 @@ def test_each_variant_clearly_beats_plain_driving(variant):
     assert lead >= TRIALS / 2
 
 
+@pytest.mark.parametrize("variant", ["standard_flick", "musty_flick", "turtle_flick"])
+def test_a_flick_waits_for_a_throw_that_works(variant):
+    assert successes(variant, 100, True) >= 80
+
+
 @pytest.mark.parametrize("variant", SCENARIOS)
 def test_one_action_starts_a_mechanic_that_then_keeps_the_controls(variant):
     name, match = SCENARIOS[variant].mechanic, match_from(SCENARIOS[variant].start)
@@ -60,7 +65,7 @@ def test_a_mechanic_that_is_not_on_offer_drives_on_and_is_not_counted(name):
 @pytest.mark.parametrize(
     "variant", ["demolition", "standard_flick", "aerial_save", "wall_shot", "half_flip"]
 )
-def test_the_strongest_bot_uses_every_mechanic(variant):
+def test_the_mechanic_bot_uses_every_mechanic(variant):
     match = match_from(SCENARIOS[variant].start)
     match.play([BOTS["mechanic"], BOTS["chaser"]][: len(match.seats)])
     assert match.seats[0].performer.calls[SCENARIOS[variant].mechanic]

@@ -86,12 +86,17 @@ def _ball(pen: ImageDraw.ImageDraw, ball: Body) -> None:
     pen.circle(_from_side(ball.at.imag, ball.z), 6, "white", INK, 2)
 
 
+def clock(match: Match) -> str:
+    return f"{match.steps / STEPS_PER_SECOND:.0f} s" + ", overtime" * (
+        match.steps > match.full_time
+    )
+
+
 def draw(match: Match, names: Sequence[str]) -> NDArray[np.uint8]:
     image = _background().copy()
     pen = ImageDraw.Draw(image)
     pen.text((WIDTH / 2, 16), "{} : {}".format(*match.goals), INK, font(26), "mm")
-    clock = f"{match.steps / STEPS_PER_SECOND:.0f} s" + ", overtime" * match.overtime
-    pen.text((WIDTH / 2, 43), clock, INK, font(14), "mm")
+    pen.text((WIDTH / 2, 43), clock(match), INK, font(14), "mm")
     for team, seat in enumerate(match.seats):
         car, colour = seat.view.car, TEAMS[team]
         x, align = ((12, "lm"), (WIDTH - 12, "rm"))[team]

@@ -1,4 +1,4 @@
-"""The scripted opponents, from weakest to strongest."""
+"""The scripted opponents. Each adds to the skills of the one before it."""
 
 import cmath
 

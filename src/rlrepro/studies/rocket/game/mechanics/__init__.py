@@ -1,4 +1,4 @@
-"""Scripted mechanics, which the policy calls as actions and the strongest bot uses."""
+"""Scripted mechanics, which the policy calls as actions and the mechanic bot uses."""
 
 from collections import Counter
 

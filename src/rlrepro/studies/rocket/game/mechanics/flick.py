@@ -1,6 +1,6 @@
 """Launch a ball that the car is carrying on its roof: the standard flick, musty and turtle."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from rlrepro.studies.rocket.game.mechanics.routine import Moves, Routine, rehearse
@@ -9,6 +9,7 @@ from rlrepro.studies.rocket.game.vectors import clip
 
 BONNET = 57.0  # uu ahead of the car's centre
 FOLLOW_THROUGH = 6  # steps after the dodge in which the car can still hit the ball
+LONGEST_DRIBBLE = 15  # steps
 
 
 def offer(view: View) -> Routine | None:
@@ -21,20 +22,27 @@ def offer(view: View) -> Routine | None:
     return turtle if abs(gap.imag) > 14 else standard if gap.real > 5 else musty
 
 
-def _carry(view: View) -> Iterator[Controls]:
-    """Dribble until the ball is over the bonnet, for a second at most."""
-    for _ in range(15):
-        car, ball = view.car, view.ball
-        error = (ball.at - car.at) / car.heading - BONNET
-        drift = (ball.motion - car.motion) / car.heading
-        if ball.z < 135 or (error.real > -10 and abs(drift) < 90):
-            return
-        push = 30 * error.real + 10 * drift.real + 4 * BONNET  # uu/s²
-        yield Controls(
-            throttle=clip(push / max(1600 - car.speed, 200), 0.02) if push > -200 else 0.0,
-            steer=clip((error.imag + 0.25 * drift.imag) / 100),
-            boost=push > 1900 - car.speed,
-        )
+def _off_bonnet(view: View) -> tuple[complex, complex]:
+    """The ball's place and speed relative to the bonnet."""
+    car, ball = view.car, view.ball
+    return (ball.at - car.at) / car.heading - BONNET, (ball.motion - car.motion) / car.heading
+
+
+def _settled(view: View) -> bool:
+    error, drift = _off_bonnet(view)
+    return error.real > -10 and abs(drift) < 90
+
+
+def _dribble(view: View) -> Controls:
+    """Work the ball forwards onto the bonnet."""
+    error, drift = _off_bonnet(view)
+    speed = view.car.speed
+    push = 30 * error.real + 10 * drift.real + 4 * BONNET  # uu/s²
+    return Controls(
+        throttle=clip(push / max(1600 - speed, 200), 0.02) if push > -200 else 0.0,
+        steer=clip((error.imag + 0.12 * drift.imag) / 100),
+        boost=push > 1900 - speed,
+    )
 
 
 def _timing(hold: int, wait: int, stick: float, **tilt: float) -> list[Controls]:
@@ -45,17 +53,29 @@ def _timing(hold: int, wait: int, stick: float, **tilt: float) -> list[Controls]
 
 def _throw(view: View, timing: Sequence[Controls]) -> Moves:
     before, heading = abs(view.ball.vel), view.car.heading
-    yield from timing
+    struck = False
+    for step, controls in enumerate(timing):
+        yield controls
+        struck |= view.touched and step >= len(timing) - FOLLOW_THROUGH - 1
     ball = view.ball
     apex = ball.z + max(ball.rise, 0) ** 2 / (2 * GRAVITY)
     straight = (ball.motion / heading).real > 0.9 * abs(ball.motion)
-    return abs(ball.vel) > before + 450 and apex > 300 and straight
+    return struck and abs(ball.vel) > before + 450 and apex > 300 and straight
 
 
 def _flick(view: View, timings: Sequence[Sequence[Controls]]) -> Moves:
-    yield from _carry(view)
+    """Dribble until a throw works in rehearsal. If time or the ball runs out, throw anyway."""
     throws = [partial(_throw, timing=timing) for timing in timings]
-    return (yield from next((t for t in throws if rehearse(view, t)[0]), throws[0])(view))
+    for step in range(LONGEST_DRIBBLE + 1):
+        last_chance = step == LONGEST_DRIBBLE or view.ball.z < 135
+        if last_chance or _settled(view):
+            for throw in throws:
+                if rehearse(view, throw)[0]:
+                    return (yield from throw(view))
+        if last_chance:
+            break
+        yield _dribble(view)
+    return (yield from throws[0](view))
 
 
 def standard(view: View) -> Moves:
