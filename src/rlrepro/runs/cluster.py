@@ -66,9 +66,12 @@ class ClusterPool:
         libraries = sorted({name for arm in plan.arms.values() for name in arm.libraries})
         self._terms = (self._token, Path.cwd(), libraries, _fingerprint(libraries))
 
-    def _connect(self) -> Any:
+    def _connected(self) -> Any:
+        """The client, which connects and vets the workers at its first use."""
         from distributed import Client
 
+        if self._client:
+            return self._client
         try:
             self._client = client = Client(
                 self._address, timeout=CONNECT_TIMEOUT, set_as_default=False
@@ -88,14 +91,14 @@ class ClusterPool:
         return client
 
     def width(self) -> int:
-        return int(sum((self._client or self._connect()).nthreads().values()))
+        return int(sum(self._connected().nthreads().values()))
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, Any]]:
         from distributed import KilledWorker, as_completed
 
         if not tasks:
             return
-        client = self._client or self._connect()
+        client = self._connected()
         places = {
             client.submit(_perform, task, *self._terms, pure=False, priority=-place): place
             for place, task in enumerate(tasks)
