@@ -87,9 +87,8 @@ def _ball(pen: ImageDraw.ImageDraw, ball: Body) -> None:
 
 
 def clock(match: Match) -> str:
-    return f"{match.steps / STEPS_PER_SECOND:.0f} s" + ", overtime" * (
-        match.steps > match.full_time
-    )
+    played = f"{match.steps / STEPS_PER_SECOND:.0f} s"
+    return f"{played}, overtime" if match.steps > match.full_time else played
 
 
 def draw(match: Match, names: Sequence[str]) -> NDArray[np.uint8]:
