@@ -1,1 +1,1 @@
-"""A Rocket League bot on RocketSim's physics. `game` is all that training depends on."""
+"""A Rocket League bot on RocketSim's physics. `game` is Rocket-v0, and `league` Rocket-v1."""

@@ -1,0 +1,83 @@
+"""The rules of `game.match`, played on frames."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from rlrepro.studies.rocket.game.physics import STEPS_PER_SECOND, Car, Controls, Start
+from rlrepro.studies.rocket.game.starts import kickoff
+from rlrepro.studies.rocket.league.arena import Arena
+from rlrepro.studies.rocket.league.seat import Player, Seat
+
+
+class Match:
+    """`seconds` of play and then, if the score is level, up to `overtime` of sudden death."""
+
+    def __init__(
+        self, start: Start, rng: Generator, seconds: float, overtime: float, first_goal: bool
+    ) -> None:
+        self.arena = Arena(start, seed=int(rng.integers(2**30)))
+        self.seats = [Seat(self.arena.frame, team, self.arena) for team in range(len(start.cars))]
+        self.steps = 0
+        self.goals = [0, 0]  # blue, orange
+        for seat in self.seats:
+            seat.goals = self.goals
+        self.goal = 0  # in the last step: 1 for blue, -1 for orange
+        self.over = False
+        self._rng, self._first_goal = rng, first_goal
+        self.full_time = round(seconds * STEPS_PER_SECOND)
+        self._limit = self.full_time + round(overtime * STEPS_PER_SECOND)
+
+    def step(self, controls: Sequence[Controls]) -> bool:
+        """True if a mechanic of blue's has just ended in success."""
+        self.goal = self.arena.step(controls)
+        self.steps += 1
+        succeeded = self.seats[0].advance()
+        if len(self.seats) == 2:
+            self.seats[1].advance()
+        if self.goal:
+            self.goals[self.goal < 0] += 1
+            self.over = self._first_goal
+        if self.steps >= self.full_time:
+            self.over = self.steps >= self._limit or self.goals[0] != self.goals[1]
+            for seat in self.seats:
+                seat.overtime |= not self.over
+        return succeeded
+
+    def place(self, start: Start) -> None:
+        self.arena.place(start)
+        for seat in self.seats:
+            seat.restart()
+
+    def kick_off(self) -> None:
+        """Restart after a goal that has not ended the game."""
+        self.place(kickoff(self._rng, len(self.seats)))
+
+    def play(
+        self, players: Sequence[Player], watch: Callable[["Match"], None] | None = None
+    ) -> None:
+        """`watch` sees the match after every step."""
+        while not self.over:
+            if self.goal:
+                self.kick_off()
+            self.step([play(seat) for play, seat in zip(players, self.seats, strict=True)])
+            if watch:
+                watch(self)
+
+    def picture(self, names: Sequence[str]) -> NDArray[np.uint8]:
+        from rlrepro.studies.rocket.drawing import draw  # training has no need of its libraries
+
+        # A frame does not say whether a car is boosting, so the cars are the simulator's own.
+        seats = [
+            SimpleNamespace(
+                view=replace(seat.view, car=Car(car.get_state())), performer=seat.performer
+            )
+            for seat, car in zip(self.seats, self.arena.cars, strict=True)
+        ]
+        shown: Any = SimpleNamespace(**vars(self) | {"seats": seats})
+        return draw(shown, names)
