@@ -1,6 +1,6 @@
 """The tournament stage: each run's checkpoints play the scripted bots and their earlier selves."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import combinations
@@ -11,14 +11,18 @@ import numpy as np
 
 import rlrepro
 from rlrepro import FinishedRun, InputError
+from rlrepro.studies.rocket import playing
 from rlrepro.studies.rocket.game.bots import BOTS
 from rlrepro.studies.rocket.game.match import Match
 from rlrepro.studies.rocket.game.players import Player, policy_player
 from rlrepro.studies.rocket.game.starts import kickoff
+from rlrepro.studies.rocket.league import bots as league_bots
+from rlrepro.studies.rocket.league.network import read_run
 from rlrepro.toolkit.files import read_versioned, write_json, write_table
 from rlrepro.toolkit.stages import map_in_workers, read_outline, unseen_seed
 
 Row = dict[str, Any]
+Sides = Sequence[str | Path]  # blue and orange: a name is a scripted bot, and a path a snapshot
 
 
 @dataclass(frozen=True)
@@ -30,24 +34,54 @@ class Rules:
     overtime: float
 
 
-def play_pairing(
-    player: str | Path, rival: str | Path, seed: int, kickoffs: int, rules: Rules
-) -> list[Row]:
-    """A row for each game. A name is a scripted bot, and a path is a snapshot."""
-    rows = []
-    for number in range(kickoffs):
-        for side, order in (("blue", 1), ("orange", -1)):
-            rng = np.random.default_rng(unseen_seed(seed, number))
-            match = Match(kickoff(rng, 2), rng, rules.seconds, rules.overtime, first_goal=False)
-            match.play([_player(player), _player(rival)][::order])
-            goals, conceded = match.goals[::order]
-            rows.append({"kickoff": number, "side": side, "goals": goals, "conceded": conceded})
-    return rows
-
-
 @cache
 def _player(who: str | Path) -> Player:
     return BOTS[who] if isinstance(who, str) else policy_player(rlrepro.load(who))
+
+
+def _first_game(sides: Sides, seed: int, rules: Rules) -> list[int]:
+    rng = np.random.default_rng(seed)
+    match = Match(kickoff(rng, 2), rng, rules.seconds, rules.overtime, first_goal=False)
+    match.play([_player(who) for who in sides])
+    return match.goals
+
+
+_network = cache(read_run)
+
+
+def _league_game(sides: Sides, seed: int, rules: Rules) -> list[int]:
+    players = [who if isinstance(who, str) else _network(who) for who in sides]
+    return playing.play_game(players, seed, rules.seconds, rules.overtime)
+
+
+@dataclass(frozen=True)
+class Version:
+    """A version of the environment: its bots, and the goals of one game."""
+
+    bots: tuple[str, ...]
+    play: Callable[[Sides, int, Rules], list[int]]
+
+
+FIRST = Version(tuple(BOTS), _first_game)
+LEAGUE = Version(tuple(league_bots.BOTS), _league_game)
+
+
+def play_pairing(
+    player: str | Path,
+    rival: str | Path,
+    seed: int,
+    kickoffs: int,
+    rules: Rules,
+    version: Version = FIRST,
+) -> list[Row]:
+    """A row for each game."""
+    rows = []
+    for number in range(kickoffs):
+        for side, order in (("blue", 1), ("orange", -1)):
+            sides = (player, rival)[::order]
+            goals, conceded = version.play(sides, unseen_seed(seed, number), rules)[::order]
+            rows.append({"kickoff": number, "side": side, "goals": goals, "conceded": conceded})
+    return rows
 
 
 def spaced(steps: list[int], count: int) -> list[int]:
@@ -58,7 +92,9 @@ def spaced(steps: list[int], count: int) -> list[int]:
     return sorted({steps[-(-len(steps) * rank // count) - 1] for rank in range(1, count + 1)})
 
 
-def play_checkpoints(run: FinishedRun, rules: Rules) -> tuple[str, list[Row]]:
+def play_checkpoints(
+    run: FinishedRun, rules: Rules, version: Version = FIRST
+) -> tuple[str, list[Row]]:
     """The digest of a run's weights, and the games of its rated checkpoints."""
     snapshots, (arm, _, seed) = run.folder / "snapshots", run.id
     kept = sorted(int(folder.name) for folder in snapshots.glob("*"))
@@ -66,20 +102,20 @@ def play_checkpoints(run: FinishedRun, rules: Rules) -> tuple[str, list[Row]]:
         raise InputError("it kept no snapshots to rate; set base.snapshots: true")
     steps, rows = spaced(kept, rules.checkpoints), []
     for place, step in enumerate(steps):
-        rivals: dict[str, str | Path] = {bot: bot for bot in BOTS}
+        rivals: dict[str, str | Path] = {bot: bot for bot in version.bots}
         if place:
             rivals[f"{arm}/{seed}/{steps[place - 1]}"] = snapshots / str(steps[place - 1])
         kickoffs = rules.final_kickoffs if step == steps[-1] else rules.kickoffs
         head = {"arm": arm, "seed": seed, "step": step, "player": f"{arm}/{seed}/{step}"}
         for name, rival in rivals.items():
-            games = play_pairing(snapshots / str(step), rival, seed, kickoffs, rules)
+            games = play_pairing(snapshots / str(step), rival, seed, kickoffs, rules, version)
             rows += [head | {"rival": name} | game for game in games]
     return read_versioned(run.folder / "run.json")["weights"], rows
 
 
-def play_bots(pair: tuple[str, str], rules: Rules) -> list[Row]:
+def play_bots(pair: tuple[str, str], rules: Rules, version: Version = FIRST) -> list[Row]:
     rival, player = pair
-    games = play_pairing(player, rival, 0, 2 * rules.final_kickoffs, rules)
+    games = play_pairing(player, rival, 0, 2 * rules.final_kickoffs, rules, version)
     return [{"player": player, "rival": rival} | game for game in games]
 
 
@@ -89,11 +125,19 @@ def tournament(
     outline = read_outline(file, overrides)
     if outline.tasks:
         raise InputError(f"{file}: the tournament rates the runs of one task; remove `tasks`")
+    versions = {LEAGUE if s.env.id.endswith("Rocket-v1") else FIRST for s in outline.settings}
+    if len(versions) > 1:
+        raise InputError(f"{file}: the tournament rates runs of one version of the environment")
+    [version] = versions
     runs = rlrepro.map_runs(
-        partial(play_checkpoints, rules=rules), file, overrides, out, workers=workers
+        partial(play_checkpoints, rules=rules, version=version),
+        file,
+        overrides,
+        out,
+        workers=workers,
     )
-    pairs = list(combinations(BOTS, 2))
-    bots = map_in_workers(partial(play_bots, rules=rules), pairs, workers=workers)
+    pairs = list(combinations(version.bots, 2))
+    bots = map_in_workers(partial(play_bots, rules=rules, version=version), pairs, workers=workers)
     rows = [row for games in (*bots, *(games for _, games in runs.values())) for row in games]
     weights = {f"{run.arm}/{run.seed}": digest for run, (digest, _) in runs.items()}
     folder = out / "results" / f"{outline.name}-tournament"
