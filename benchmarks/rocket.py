@@ -1,7 +1,8 @@
 """The speed of training in the Rocket League study, beside that of its simulator alone.
 
-Each stage of the curriculum trains an untrained policy for a while on one core, in this process.
-Speeds are per second of CPU time, and a step is one decision of the learning car: 8 physics ticks.
+Each stage of each version's curriculum trains an untrained policy for a while on one core, in this
+process, in turns with the simulator. Speeds are per second of CPU time, and a step is one decision
+of the learning car: 8 physics ticks.
 """
 
 import argparse
@@ -21,23 +22,27 @@ from rlrepro.planning.planner import make_plan
 from rlrepro.studies.rocket.game.physics import TICK_SKIP, Controls, new_arena
 from rlrepro.training.loop import build
 
-FILE = Path(__file__).parents[1] / "experiments" / "rocket" / "rocket.yaml"
-TARGET = 8000
+EXPERIMENTS = Path(__file__).parents[1] / "experiments"
+FILES = {
+    "Rocket-v0": EXPERIMENTS / "rocket" / "rocket.yaml",
+    "Rocket-v1": EXPERIMENTS / "rocket-v1" / "rocket-league.yaml",
+}
+TARGET = 0.7  # of the simulator's speed, in the stages with a rival
+EPISODE = 200  # steps
 
 
-def simulator_rate(cars: int, steps: int) -> float:
-    """Cars that drive in circles from a kickoff, with nothing read back."""
-    rng, started = np.random.default_rng(0), time.process_time()
-    for episode in range(episodes := max(steps // 200, 1)):
-        arena = new_arena()
-        for team in range(cars):
-            arena.add_car(team).set_controls(Controls(throttle=1, steer=rng.uniform(-0.5, 0.5)))
-        arena.reset_kickoff(seed=episode)
-        arena.step(200 * TICK_SKIP)
-    return episodes * 200 / (time.process_time() - started)
+def simulator_seconds(rng: np.random.Generator) -> float:
+    """One episode of two cars that drive in circles from a kickoff, with nothing read back."""
+    started, arena = time.process_time(), new_arena()
+    for team in range(2):
+        arena.add_car(team).set_controls(Controls(throttle=1, steer=rng.uniform(-0.5, 0.5)))
+    arena.reset_kickoff(seed=int(rng.integers(1000)))
+    arena.step(EPISODE * TICK_SKIP)
+    return time.process_time() - started
 
 
-def training_rate(settings: Settings, steps: int) -> float:
+def rates(settings: Settings, steps: int) -> tuple[float, float]:
+    """Of training, and of the simulator between its updates."""
     with tempfile.TemporaryDirectory() as scratch:
         envs, engine = build(settings, 0, Path(scratch))
         with closing(envs):
@@ -49,30 +54,35 @@ def training_rate(settings: Settings, steps: int) -> float:
             clock = Clock(step=first, progress=0.5)
             values = {key: value_at(s, clock) for key, s in schedules_of(settings.agent).items()}
 
-            def learn(amount: int) -> float:
-                began, started = envs.state.steps, time.process_time()
-                while envs.state.steps < began + amount:
-                    engine.collect(values, 0.5)
-                    engine.update()
-                return (envs.state.steps - began) / (time.process_time() - started)
+            def learn() -> float:
+                started = time.process_time()
+                engine.collect(values, 0.5)
+                engine.update()
+                return time.process_time() - started
 
-            learn(1)  # loads the compiled kernels
-            return learn(steps)
+            for _ in range(5):  # loads the compiled kernels and the snapshot
+                learn()
+            rng, began, training, bare = np.random.default_rng(0), envs.state.steps, 0.0, []
+            while envs.state.steps < began + steps:
+                training += learn()
+                bare += [simulator_seconds(rng) for _ in range(3)]
+            return (envs.state.steps - began) / training, EPISODE * len(bare) / sum(bare)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=50_000, help="timed for each row")
-    steps = parser.parse_args().steps
-    full = make_plan(FILE).arm("full").settings
-    bare = {cars: simulator_rate(cars, steps // 4) for cars in (1, 2)}
-    rows = [[f"simulator, {cars} car(s)", f"{rate:,.0f}", "", ""] for cars, rate in bare.items()]
-    for stage in full.curriculum:
-        rate = training_rate(full.model_copy(update={"curriculum": (stage,)}), steps)
-        verdict = "met" if rate >= TARGET else "missed"
-        rows.append([f"training, {stage.name}", f"{rate:,.0f}", f"{rate / bare[2]:.0%}", verdict])
-    columns = ["Work", "Steps/s", "Of the simulator with 2 cars", f"Target of {TARGET:,}"]
-    show("Rocket League on one core", columns, rows)
+    steps, rows = parser.parse_args().steps, []
+    for version, file in FILES.items():
+        full = make_plan(file).arm("full").settings
+        for stage in full.curriculum:
+            rate, bare = rates(full.model_copy(update={"curriculum": (stage,)}), steps)
+            verdict = "met" if rate >= TARGET * bare else "missed"
+            alone = not any("rival" in fixture for fixture in stage.options["fixtures"])
+            figures = [f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0%}"]
+            rows.append([version, stage.name, *figures, "no rival" if alone else verdict])
+    columns = ["Version", "Stage", "Steps/s", "Simulator, 2 cars", "Share"]
+    show("Rocket League on one core", [*columns, f"Target of {TARGET:.0%}"], rows)
 
 
 if __name__ == "__main__":

@@ -42,9 +42,14 @@ def _rates_figure(rates: pd.DataFrame) -> Figure:
     return parts.add_legend(figure)
 
 
-def _use(results: Results, names: list[str]) -> pd.DataFrame:
+def mechanic_names(results: Results) -> list[str]:
+    counted = (column for column in results.test if column.endswith("_calls"))
+    return [column.removeprefix("info.").removesuffix("_calls") for column in counted]
+
+
+def use_table(episodes: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     rows = []
-    for arm, test in results.test.groupby("arm", sort=False):
+    for arm, test in episodes.groupby("arm", sort=False):
         minutes = test["length"].sum() / STEPS_PER_MINUTE
         for name in names:
             calls, successes = (test[f"info.{name}_{n}"].sum() for n in ("calls", "successes"))
@@ -52,7 +57,7 @@ def _use(results: Results, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Arm", "Mechanic", "Calls", "A minute", "Share that worked"])
 
 
-def _use_chart(results: Results, names: list[str]) -> Chart:
+def use_chart(results: Results, names: list[str]) -> Chart:
     training = parts.coarse(results, ["length", *(f"info.{name}_calls" for name in names)])
     panels = []
     for name in names:
@@ -63,14 +68,13 @@ def _use_chart(results: Results, names: list[str]) -> Chart:
 
 
 def mechanics(results: Results) -> Section:
-    counted = (column for column in results.test if column.endswith("_calls"))
-    names = [column.removeprefix("info.").removesuffix("_calls") for column in counted]
+    names = mechanic_names(results)
     tables = {
         "The policies' calls in their test episodes, over all seeds. Here success is the "
-        "mechanic's own check as it ends.": _use(results, names)
+        "mechanic's own check as it ends.": use_table(results.test, names)
     }
     figures = {
-        "Calls in training: each seed, and the arm's mean (thick).": _use_chart(results, names)
+        "Calls in training: each seed, and the arm's mean (thick).": use_chart(results, names)
     }
     folder = results.folder.with_name("rocket-mechanics")
     if not (folder / "trials.json").is_file():

@@ -14,6 +14,7 @@ from rlrepro.studies.rocket.ratings import ANCHOR, ANCHOR_RATING, elo
 from rlrepro.studies.rocket.sections import parts
 from rlrepro.toolkit.files import read_versioned
 
+KEEPER_TARGET = 0.75
 UNPLAYED = (
     "Not measured: no tournament has been played between these runs. "
     f"`{parts.COMMAND} tournament FILE` plays one."
@@ -89,6 +90,15 @@ def ratings(results: Results) -> Section:
     )
 
 
+def _tallies(games: pd.DataFrame, by: str) -> pd.DataFrame:
+    margin = games["goals"] - games["conceded"]
+    tallies = pd.DataFrame({"Won": margin > 0, "Drawn": margin == 0, "Lost": margin < 0})
+    tallies[["Goals for", "Goals against"]] = games[["goals", "conceded"]]
+    table = tallies.groupby([games[by], games["rival"]], sort=False).sum()
+    decided = (table["Won"] + table["Lost"]).replace(0, np.nan)
+    return table.assign(**{"Share of decided games": table["Won"] / decided})
+
+
 def win_rates(results: Results) -> Section:
     columns = {
         "Goal on an empty net": "info.empty_net",
@@ -110,16 +120,19 @@ def win_rates(results: Results) -> Section:
     if games is None:
         return Section("Win rates", [UNPLAYED], figures=figures)
     final = _final(games[~games["rival"].str.contains("/")])  # a checkpoint is arm/seed/step
-    margin = final["goals"] - final["conceded"]
-    tallies = pd.DataFrame({"Won": margin > 0, "Drawn": margin == 0, "Lost": margin < 0})
-    tallies[["Goals for", "Goals against"]] = final[["goals", "conceded"]]
-    table = tallies.groupby([final["arm"], final["rival"]], sort=False).sum()
-    table["Share of decided games"] = table["Won"] / (table["Won"] + table["Lost"]).replace(
-        0, np.nan
-    )
-    tables = {
-        "The last checkpoints' games in the tournament, over all seeds.": table.rename_axis(
-            ["Arm", "Rival"]
-        )
-    }
+    table = _tallies(final, "arm").rename_axis(["Arm", "Rival"])
+    tables = {"The last checkpoints' games in the tournament, over all seeds.": table}
     return Section("Win rates", tables=tables, figures=figures)
+
+
+def bots(results: Results) -> Section:
+    games = _games(results)
+    if games is None:
+        return Section("The bots", [UNPLAYED])
+    table = _tallies(games[games["arm"].isna()], "player").rename_axis(["Bot", "Rival"])
+    share = table["Share of decided games"].get(("keeper", "aimer"), np.nan)
+    verdict = (
+        f"Target {'met' if share >= KEEPER_TARGET else 'missed'}: the keeper is to win at least "
+        f"{KEEPER_TARGET:.0%} of its decided games against the aimer."
+    )
+    return Section("The bots", [verdict], {"The scripted bots' games with each other.": table})
