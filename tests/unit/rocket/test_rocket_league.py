@@ -148,6 +148,7 @@ def test_it_can_roll_and_dodge_to_either_side(side, way):
     assert after("roll", 4).up.x * expected > 0.5
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("mechanic", DRILLS)
 def test_each_drill_pays_its_mechanic(mechanic):
     def goals(calling):

@@ -1,0 +1,182 @@
+"""The study on Rocket-v1 at a tiny budget, and its commands for the policy that ships."""
+
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import time
+import tomllib
+
+import imageio.v2 as imageio
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from rlbot import config, flat
+
+import rlrepro
+from rlrepro.commands.run import run_stages
+from rlrepro.files import read_json, read_rows
+from rlrepro.planning.planner import make_plan
+from rlrepro.studies.rocket.game.physics import Controls
+from rlrepro.studies.rocket.ingame.bot import controls_of
+from rlrepro.studies.rocket.ingame.simulated import field_info, game_packet
+from rlrepro.studies.rocket.league.bots import BOTS, new_bot
+from rlrepro.studies.rocket.league.compiled.rivals import likeliest
+from rlrepro.studies.rocket.league.network import read_file, read_run
+from rlrepro.studies.rocket.playing import play_game, read_policy
+from rlrepro.training.loop import train
+from rocket_players import new_match
+from toy_runs import ROOT, SEARCH_PATH, start
+
+pytestmark = pytest.mark.long
+FILE = ROOT / "experiments" / "rocket-v1" / "rocket-league.yaml"
+SHORT = "{start: anywhere, seconds: 2}"
+DRILL = "{rival: aimer, start: flick, seconds: 2}"
+STAGES = (
+    f"{{name: solo, max_steps: 500, options: {{fixtures: [{SHORT}]}}}}, "
+    "{name: duel, self_play: true, options: {fixtures: "
+    f"[{DRILL}, {{rival: snapshot, seconds: 4, share: 3}}]}}}}"
+)
+TINY = [
+    "seeds=2",
+    "base.steps=6144",
+    "base.checkpoint_every=512",
+    "base.env.n_envs=8",
+    "base.agent.n_steps=32",
+    "base.agent.batch_size=256",
+    "base.evaluation.validation_episodes=0",
+    "base.evaluation.episodes=3",
+    "base.evaluation.env.numbered=true",
+    f"base.evaluation.env.options.fixtures=[{{rival: keeper, seconds: 2}}, {SHORT}, {DRILL}]",
+    f"base.curriculum=[{STAGES}]",
+    "tracking={wandb: disabled, tensorboard: false}",
+]
+ENVIRON = os.environ | {"PYTHONPATH": SEARCH_PATH}
+
+
+def command(folder, *arguments):
+    line = [sys.executable, "-m", "rlrepro.studies.rocket", *map(str, arguments)]
+    return subprocess.run(line, cwd=folder, env=ENVIRON, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def out(tmp_path_factory):
+    out = tmp_path_factory.mktemp("league")
+    with start(out, "train", FILE, *TINY, "--workers", 1) as first:
+        while not list(out.glob(".rlrepro/store/*/snapshots/1536")):
+            assert first.poll() is None, first.stdout.read()
+            time.sleep(0.02)
+        for process in (*psutil.Process(first.pid).children(recursive=True), first):
+            process.kill()
+    run_stages(["train", "evaluate", "render"], FILE, TINY, out, workers=1)
+    return out
+
+
+def test_a_run_killed_in_self_play_ends_as_an_unbroken_one(out, tmp_path):
+    unbroken = train(make_plan(FILE, TINY).arm("full").settings, 0, tmp_path)
+    run = out / "runs" / "rocket-league" / "full" / "0"
+    assert any(read_json(file)["resumed_from"] for file in out.glob(".rlrepro/*/*/progress.json"))
+    assert read_json(run / "run.json")["weights"] == unbroken["weights"]
+    assert any("info.margin_snapshot" in row for row in read_rows(run / "episodes.jsonl"))
+
+
+def test_the_export_is_the_best_run_on_validation_and_acts_as_it_does(out):
+    done = command(out, "export", "runs/rocket-league", "best.json", "--kickoffs=1", "--workers=1")
+    assert done.returncode == 0, done.stderr
+    stored, network = read_json(out / "best.json"), read_file(out / "best.json")
+    assert set(stored["validation"]) == {"full/0", "full/1"}
+    assert stored["validation"][stored["chosen"]] == max(stored["validation"].values())
+    run = out / "runs" / "rocket-league" / stored["chosen"]
+    np.testing.assert_array_equal(network.parameters, read_run(run).parameters)
+    seen, trained = np.random.default_rng(0).normal(size=(200, 72)).astype("f"), rlrepro.load(run)
+    actions = [likeliest(network.parameters, network.widths, network.relu, row) for row in seen]
+    assert actions == [trained(row) for row in seen]
+    assert len(set(actions)) > 1
+
+
+def test_the_report_rates_a_parked_car_and_the_keeper_on_the_studys_own_scale(out):
+    rules = ["--checkpoints=1", "--final-kickoffs=1", "--seconds=2", "--overtime=0"]
+    played = command(out, "tournament", FILE, *TINY, *rules, "--workers=1")
+    assert played.returncode == 0, played.stderr
+    games = pd.read_csv(out / "results" / "rocket-league-tournament" / "games.csv")
+    assert set(games.loc[games["player"] == "full/0/6144", "rival"]) == set(BOTS)
+    run_stages(["report"], FILE, TINY, out)
+    report = (out / "reports" / "rocket-league" / "README.md").read_text(encoding="utf-8")
+    for expected in ("| parked |", "| keeper |", "study's own", "Mechanic called"):
+        assert expected in report
+    assert "study's own" in (out / "reports" / "README.md").read_text(encoding="utf-8")
+
+
+def test_play_takes_a_bot_from_the_working_folder_and_keeps_an_earlier_video(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import RocketSim\n\ndef bot(seat):\n    return RocketSim.CarControls(throttle=-1)\n"
+    )
+    done = command(tmp_path, "play", "mine:bot", "--seconds=12", "--overtime=0", "--games=3")
+    assert done.returncode == 0, done.stderr
+    goals = [play_game((read_policy(None), "rocket_players:reverse"), n, 12, 0) for n in range(3)]
+    won, lost = sum(a > b for a, b in goals), sum(a < b for a, b in goals)
+    assert f"Seed 2: agent {goals[2][0]}, mine:bot {goals[2][1]}" in done.stdout
+    assert f"Won {won}, drew {3 - won - lost} and lost {lost}." in done.stdout
+    with imageio.get_reader(tmp_path / "game.mp4") as video:
+        assert video.count_frames() == 12 * 15
+    before, again = (tmp_path / "game.mp4").read_bytes(), command(tmp_path, "play", "chaser")
+    assert (again.returncode, (tmp_path / "game.mp4").read_bytes()) == (2, before)
+    assert "--overwrite" in again.stderr
+
+
+class Server:
+    """RLBot's side of the socket, with one car's seat to report on."""
+
+    def __init__(self, connection):
+        self._stream, self._goals = connection.makefile("rwb"), None
+
+    def send(self, message):
+        data = flat.CorePacket(message).pack()
+        self._stream.write(len(data).to_bytes(2, "big") + data)
+        self._stream.flush()
+
+    def receive(self):
+        size = int.from_bytes(self._stream.read(2), "big")
+        return flat.InterfacePacket.unpack(self._stream.read(size)).message
+
+    def __call__(self, seat):
+        phases = [flat.MatchPhase.Countdown] * (seat.goals != self._goals)
+        self._goals = list(seat.goals)
+        for phase in (*phases, flat.MatchPhase.Active):
+            self.send(game_packet(seat.arena, seat, phase))
+            answer = self.receive()
+        return Controls(**controls_of(answer.controller_state))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="starts the folder's command for Linux")
+def test_the_folders_own_command_plays_a_whole_game_over_rlbots_socket(tmp_path):
+    assert command(tmp_path, "rlbot", "my bot").returncode == 0
+    folder = tmp_path / "my bot"
+    line = tomllib.loads((folder / "bot.toml").read_text())["settings"]["run_command_linux"]
+    direct, remote = (new_match("kickoff", 1, 60, overtime=30, first_goal=False) for _ in range(2))
+    direct.play([read_policy(None), new_bot("aimer")])
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(120)
+        where = {
+            "RLBOT_SERVER_IP": "127.0.0.1",
+            "RLBOT_SERVER_PORT": str(listener.getsockname()[1]),
+        }
+        bot = subprocess.Popen(shlex.split(line), cwd=folder, env=ENVIRON | where)
+        try:
+            with listener.accept()[0] as connection:
+                connection.settimeout(120)
+                server = Server(connection)
+                assert server.receive().agent_id == "rlrepro/rocket"
+                server.send(config.load_match_config(folder / "match.toml"))
+                server.send(field_info(remote.arena))
+                server.send(flat.ControllableTeamInfo(0, [flat.ControllableInfo(0, 0)]))
+                assert isinstance(server.receive(), flat.InitComplete)
+                remote.play([server, new_bot("aimer")])
+                server.send(flat.DisconnectSignal())
+                assert bot.wait(30) == 0
+        finally:
+            bot.kill()
+    assert remote.goals == direct.goals != [0, 0]
+    np.testing.assert_array_equal(remote.arena.frame, direct.arena.frame)
