@@ -71,5 +71,8 @@ def make_env(settings: EnvSettings, *, render: bool = False) -> Env:
     return env
 
 
-def reset_options(settings: EnvSettings, episode: int) -> dict[str, Any]:
-    return settings.options | ({"episode": episode} if settings.numbered else {})
+def reset_options(
+    settings: EnvSettings, episode: int, run_seed: int | None = None
+) -> dict[str, Any]:
+    numbered = {"episode": episode} if settings.numbered else {}
+    return settings.options | numbered | ({"run_seed": run_seed} if settings.pass_seed else {})

@@ -46,6 +46,8 @@ def describe(settings: EnvSettings) -> Description:
         )
     if settings.processes:
         raise InputError(f"processes: a compiled simulator needs none; remove it, {_OR_GYMNASIUM}")
+    if settings.pass_seed:
+        raise InputError(f"pass_seed: a compiled simulator takes none; remove it, {_OR_GYMNASIUM}")
     with closing(make_env(settings)) as env:
         spec, simulator = env.spec, simulator_of(env)
         assert spec is not None

@@ -127,7 +127,7 @@ class TrainingEnvs:
         episode = self.state.running[index]
         stage = self.state.curriculum.stages[episode.stage]
         number = episode.number * self.n_envs + index
-        options = reset_options(self._settings.env, number) | stage.options
+        options = reset_options(self._settings.env, number, self._seed) | stage.options
         if stage.self_play:
             chosen = episode.opponent
             options["opponent"] = None if chosen is None else str(self._snapshots / str(chosen))

@@ -94,7 +94,7 @@ def play(
         seed_globals(own_seed)
         seed, options = (
             derive(run_seed, stream, episode=episode),
-            reset_options(env_settings, episode),
+            reset_options(env_settings, episode, run_seed),
         )
         with environment_call:
             playing[index] = _Playing(place, copies.reset(index, seed, {}, options))

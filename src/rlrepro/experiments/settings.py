@@ -86,6 +86,9 @@ class EnvSettings(Record):
     numbered: bool = False
     """Also pass the episode's number as `options["episode"]`, so that validation and test
     episodes (0, 1, 2, ...) can go through a data set."""
+    pass_seed: bool = False
+    """Also pass the run's seed as `options["run_seed"]`, so that each seed can have data or
+    frozen models of its own. It is None in the trial episodes of `plan` and `doctor`."""
     max_episode_steps: Count | None = None
     """A time limit in place of the registered one."""
     atari: Annotated[AtariSettings | None, BeforeValidator(_switched)] = None
