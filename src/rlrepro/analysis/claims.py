@@ -1,4 +1,4 @@
-"""An experiment's hypotheses and targets, measured against its results."""
+"""An experiment's hypotheses, judged against its results."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -6,13 +6,13 @@ from typing import Any
 
 from rlrepro.analysis.estimates import Estimate, Sample
 from rlrepro.analysis.formatting import count
-from rlrepro.analysis.items import Luck, aligned, moves_of, widened
+from rlrepro.analysis.items import luck_of, why_no_items
 from rlrepro.analysis.results import Results
-from rlrepro.analysis.rules import ESTIMATORS, Rule, level_per_look
+from rlrepro.analysis.rules import Rule
 from rlrepro.analysis.scales import OF_TRAINING, why_items_are_not_covered, why_not_averaged
 from rlrepro.analysis.scopes import Scope, scope_of
 from rlrepro.analysis.verdicts import Judgement, apply, unseen_rate, worded
-from rlrepro.experiments.claims import CHANCE, Hypothesis, Items, Target
+from rlrepro.experiments.claims import CHANCE, Hypothesis, Items
 from rlrepro.experiments.schema import Experiment, SequentialSeeds
 
 Json = dict[str, Any]
@@ -82,11 +82,11 @@ def judge_arms(
     luck = (
         None
         if why_items_are_not_covered(rule.statistic, rule.bounds)
-        else _luck(scope, arms, items)
+        else luck_of(scope, arms, items)
     )
     if luck is None:
         found, (first, second) = rule.compare(treatment, control)
-        reason = why_items_are_not_covered(rule.statistic, rule.bounds) or _no_items(
+        reason = why_items_are_not_covered(rule.statistic, rule.bounds) or why_no_items(
             scope.metric, items
         )
         unjudged = _unjudged(reason, max(treatment.counts + control.counts))
@@ -113,46 +113,6 @@ def _over_seeds(
     samples = (scope.sample(arm).first(judgement.seeds_used) for arm in arms)
     low, high = rule.compare(*samples)[0].interval(rule.level)
     return float(low), float(high)
-
-
-def measure_target(results: Results, target: Target, experiment: Experiment) -> Json:
-    """A target is met by the statistic, and `clear` if its whole interval lies on the same side."""
-    scope = scope_of(results, target.metric, target.task)
-    entry = target.model_dump() | {"normalised": bool(scope.references), "items": None}
-    entry |= {"measured": None, "interval": None, "met": False, "clear": False, "reason": ""}
-    reason = scope.why_unmeasured(target.arm)
-    if reason := reason or ("" if target.task else why_not_averaged(results.tasks, target.metric)):
-        return entry | {"reason": reason}
-    sample = scope.sample(target.arm)
-    found = ESTIMATORS[target.statistic](sample)
-    entry |= {"measured": float(found.value), "met": target.holds(float(found.value))}
-    if experiment.items and target.metric not in OF_TRAINING:
-        if (luck := _luck(scope, (target.arm,), experiment.items)) is None:
-            return entry | {"reason": _no_items(target.metric, experiment.items)}
-        moves = luck[0].of(sample, target.statistic)
-        found, entry["items"] = widened(found, moves, experiment.items.order), len(moves)
-    if min(sample.counts) < 2:
-        return entry
-    # The arm's own scores helped to decide at which look it stopped.
-    low, high = map(float, found.interval(level_per_look(experiment.alpha, experiment.looks)))
-    bounds = [bound for bound in (target.at_least, target.at_most) if bound is not None]
-    return entry | {"interval": (low, high), "clear": not any(low < b < high for b in bounds)}
-
-
-def _luck(scope: Scope, arms: tuple[str, ...], items: Items) -> list[Luck] | None:
-    tables: list[list[Any]] = [[] for _ in arms]
-    for arm, of_arm in zip(arms, tables, strict=True):
-        for task, results in scope.tasks.items():
-            seeds = list(scope.scores(arm, task).index)
-            if (moves := moves_of(results, arm, scope.metric, items, seeds)) is None:
-                return None
-            of_arm.append(moves / scope.unit(task))
-    return aligned(tables)
-
-
-def _no_items(metric: str, items: Items) -> str:
-    named = f" named by {items.by}" if items.by else ""
-    return f"{metric} has no values for two or more items{named}, so no interval covers their luck"
 
 
 def _narrow(scope: Scope, arms: tuple[str, str], rule: Rule, judgement: Judgement) -> str:

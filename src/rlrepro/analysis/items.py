@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.fft import dct
 
 from rlrepro.analysis.estimates import Array, Estimate, Sample, iqm_weights, mean_weights
 from rlrepro.analysis.results import Results
+from rlrepro.analysis.scopes import Scope
 from rlrepro.experiments.claims import Items
 
 
@@ -67,3 +69,23 @@ def aligned(arms: Sequence[Sequence[pd.DataFrame]]) -> list[Luck]:
         Luck([moves.reindex(columns=labels, fill_value=0.0).to_numpy() for moves in tasks])
         for tasks in arms
     ]
+
+
+def luck_of(
+    scope: Scope, arms: Sequence[str], items: Items, metrics: Sequence[str] = ()
+) -> list[Luck] | None:
+    """Each arm's luck in each of `metrics`, which by default are the scope's one."""
+    tables: list[list[pd.DataFrame]] = []
+    for arm, metric in product(arms, metrics or [scope.metric]):
+        tables.append([])
+        for task, results in scope.tasks.items():
+            seeds = list(scope.scores(arm, task).index)
+            if (moves := moves_of(results, arm, metric, items, seeds)) is None:
+                return None
+            tables[-1].append(moves / scope.unit(task))
+    return aligned(tables)
+
+
+def why_no_items(metric: str, items: Items) -> str:
+    named = f" named by {items.by}" if items.by else ""
+    return f"{metric} has no values for two or more items{named}, so no interval covers their luck"

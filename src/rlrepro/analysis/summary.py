@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from rlrepro.analysis import fairness
-from rlrepro.analysis.claims import judge_hypothesis, measure_target
+from rlrepro.analysis.claims import judge_hypothesis
 from rlrepro.analysis.comparison import describe
 from rlrepro.analysis.diagnosis import Diagnosis, diagnose_runs
 from rlrepro.analysis.pairs import Ranking, compare_pairs
@@ -13,6 +13,7 @@ from rlrepro.analysis.parameters import differences, in_effect, variance_explain
 from rlrepro.analysis.results import FORMAT, Results
 from rlrepro.analysis.scopes import scope_of
 from rlrepro.analysis.suites import Suite, describe_suite
+from rlrepro.analysis.targets import measure_target
 from rlrepro.analysis.verdicts import unseen_rate
 from rlrepro.experiments.identity import RunId
 from rlrepro.experiments.metrics import METRICS
@@ -125,7 +126,8 @@ def _explored(
         return [name for name in dict.fromkeys([*short, "return"]) if name in names.values()]
 
     claimed = [hypothesis.metric for hypothesis in experiment.hypotheses]
-    declared = measured([*claimed, *(target.metric for target in experiment.targets)]) or ["return"]
+    aimed = [target.metric for target in experiment.targets if not target.per]
+    declared = measured([*claimed, *aimed]) or ["return"]
     known = fairness.entrants(results, diagnoses)
     pairs, rankings = compare_pairs(results, experiment, measured(claimed), known)
     variance = [] if results.tasks else variance_explained(results, declared[0])

@@ -93,6 +93,20 @@ class Target(Bound):
     references."""
     statistic: Annotated[Literal["mean", "iqm"], AnyCase] = "mean"
     """What must reach the level: the mean or the interquartile mean."""
+    per: Metric | None = None
+    """A count to pool the runs by. The target is then for the total of `metric` over the total of
+    this, as in wins per trade."""
+    unless: str | None = None
+    """An arm that does nothing. Its score is shown too, and if it reaches the level, the target
+    does not count as met."""
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> "Target":
+        if self.per and self.statistic != "mean":
+            raise ValueError("`per` pools all the runs, and the IQM drops half; remove one")
+        if self.unless == self.arm:
+            raise ValueError("`unless` names the target's own arm; name one that does nothing")
+        return self
 
 
 class Items(Record):

@@ -123,15 +123,19 @@ def check_claimed_metrics(experiment: Experiment, tasks: Tasks, probe: Probe) ->
         for role in ("treatment", "control")
     ]
     named += [(f"targets.{i}", "arm", target) for i, target in enumerate(experiment.targets)]
+    named += [(f"targets.{i}", "unless", t) for i, t in enumerate(experiment.targets) if t.unless]
     for where, role, claim in named:
-        name, metric = getattr(claim, role), claim.metric
+        name = getattr(claim, role)
+        metrics = {key: getattr(claim, key, None) for key in ("metric", "per")}
         for task, arms in tasks.items():
             if name not in arms:
                 raise InputError(f"{where}.{role}: unknown arm {name!r}; {suggestion(name, arms)}")
-            # Only running the functions under `scores` shows what they name.
-            if claim.task in (None, task) and (metric in METRICS or not experiment.scores):
-                with at(f"{where}.metric: " + (f"on task {task}, " if task else "")):
-                    probe.check_metric(metric, arms[name].settings, arms[name].settings.test_env)
+            settings = arms[name].settings
+            for key, metric in metrics.items() if claim.task in (None, task) else ():
+                # Only running the functions under `scores` shows what they name.
+                if metric and (metric in METRICS or not experiment.scores):
+                    with at(f"{where}.{key}: " + (f"on task {task}, " if task else "")):
+                        probe.check_metric(metric, settings, settings.test_env)
 
 
 def check_distinct(tasks: Tasks) -> None:

@@ -73,13 +73,18 @@ def verdicts(analysis: Analysis) -> Table:
 def targets(analysis: Analysis) -> Table:
     level = percent(1 - analysis.experiment.alpha)
     header = ["Target", "Result", "Measured", f"{level} interval"]
-    return Table("", header, list(map(_target_row, analysis.targets)))
+    rows = list(map(_target_row, analysis.targets))
+    if not any(target["unless"] for target in analysis.targets):
+        return Table("", header, rows)
+    idle = [f"{number(t['idle'])} ({t['unless']})" if t["unless"] else "" for t in analysis.targets]
+    rows = [[*row, score] for row, score in zip(rows, idle, strict=True)]
+    return Table("", [*header, "Doing nothing"], rows)
 
 
 def _target_row(target: Json) -> list[str]:
     bounds = {key: target[key] for key in ("at_least", "at_most") if target[key] is not None}
     level = " and ".join(f"{key.replace('_', ' ')} {exact(bound)}" for key, bound in bounds.items())
-    result = "met" if target["met"] else "missed"
+    result = "met" if target["met"] else "missed" if target["counted"] else "not counted"
     if target["reason"]:
         result += f": {target['reason']}"
     elif target["interval"] and not target["clear"]:

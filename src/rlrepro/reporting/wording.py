@@ -25,6 +25,7 @@ def measure(claim: Json) -> str:
     """
     words = [STATISTICS[claim["statistic"]], "clipped" * bool(claim.get("bounds"))]
     words += ["normalised" * claim["normalised"], claim["metric"]]
+    words += [f"per {claim['per']}"] if claim.get("per") else []
     return " ".join(filter(None, words)) + (f" on {claim['task']}" if claim["task"] else "")
 
 

@@ -97,15 +97,31 @@ def play_and_score(run: FinishedRun, functions: Sequence[str]) -> tuple[list[Row
     measured = {column for row in test for column in row}
     for path in functions:
         seed_globals(derive(run.id.seed, Stream.TEST, env=2))
-        for name, values in _numbers_by_name(path, imported(path)(run)).items():
+        numbers = _numbers_by_name(path, imported(path)(run))
+        labels = _item_labels(path, numbers)
+        for name, values in numbers.items():
             column = f"info.{name}"
             if name in METRICS or column in scores or (column in measured and values.ndim == 0):
                 raise InputError(f"scores: {path} gives {name!r}, which is a metric already")
-            for item, value in enumerate(values.tolist() if values.ndim else ()):
+            for item, value in zip(labels, values.tolist() if values.ndim else (), strict=False):
                 items.setdefault(item, {"item": item})[column] = value
             if column not in measured and values.size and np.isfinite(values).all():
                 scores[column] = math.fsum(values.flat) / values.size
     return test, scores, list(items.values())
+
+
+def _item_labels(path: str, numbers: dict[str, NDArray[np.float64]]) -> Sequence[int]:
+    """Takes `item` out of `numbers`. Without it the items are numbered from 0."""
+    sizes = {values.size for values in numbers.values() if values.ndim}
+    if (named := numbers.pop("item", None)) is None:
+        return range(max(sizes, default=0))
+    whole = named.ndim == 1 and all(label.is_integer() for label in named.tolist())
+    if not whole or len(np.unique(named)) < named.size or len(sizes) > 1:
+        raise InputError(
+            f"scores: {path} must give `item` as different whole numbers, one for each value of "
+            "its other lists"
+        )
+    return [int(label) for label in named]
 
 
 def _numbers_by_name(path: str, given: Any) -> dict[str, NDArray[np.float64]]:

@@ -52,7 +52,8 @@ def analysed(experiment: Experiment, folders: Folders) -> tuple[Analysis, list[S
 def _check_match(experiment: Experiment, results: Results) -> None:
     again = "if the experiment has changed, run it again before its report"
     named = [arm for claim in experiment.hypotheses for arm in (claim.treatment, claim.control)]
-    for arm in (*named, *(target.arm for target in experiment.targets)):
+    named += [arm for target in experiment.targets for arm in (target.arm, target.unless) if arm]
+    for arm in named:
         if arm not in results.settings:
             raise InputError(
                 f"{results.folder} has no arm {arm!r} ({suggestion(arm, results.arms)}); {again}"

@@ -127,6 +127,7 @@ def _fill_summary(tested_runs: Sequence[TestedRun], findings: Findings, run: "Ru
         ],
         "targets": [
             {key: found[key] for key in ("arm", "metric", "measured", "met")}
+            | ({"metric": f"{found['metric']} per {found['per']}"} if found.get("per") else {})
             | ({"task": found.get("task") or ""} if suite else {})
             for found in targets
         ],

@@ -88,7 +88,7 @@ def every_seed(results: Results, metrics: list[str], targets: list[dict[str, Any
             Rule(target[bound], arm=target["arm"])
             for target in targets
             for bound in ("at_least", "at_most")
-            if target["metric"] == metric and target[bound] is not None
+            if target["metric"] == metric and not target["per"] and target[bound] is not None
         ]
         panels.append(Panel(metric, LABELS.get(metric, metric), "", marks, rows=results.arms))
     caption = "A dot is one seed's score; below them are the mean and its 95% interval."
