@@ -23,6 +23,7 @@ class Outline:
     inputs: tuple[Path, ...]
     tasks: tuple[str, ...]  # empty unless it is a suite
     settings: tuple[Settings, ...]  # of each arm on each task
+    seeds: tuple[int, ...]  # all that it may train
 
 
 def read_outline(file: Path, overrides: Sequence[str] = ()) -> Outline:
@@ -34,6 +35,7 @@ def read_outline(file: Path, overrides: Sequence[str] = ()) -> Outline:
         inputs=tuple(map(Path, experiment.inputs)),
         tasks=tuple(filter(None, tasks)),
         settings=tuple(settings for arms in tasks.values() for settings in arms.values()),
+        seeds=experiment.seed_list,
     )
 
 

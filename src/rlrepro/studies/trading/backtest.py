@@ -56,11 +56,23 @@ def replay(run: FinishedRun) -> Replay:
 
 def market_folder(outline: Outline, file: Path) -> Path:
     if outline.tasks:
-        raise InputError(f"{file}: a backtest is of one market; use a file for each, not `tasks`")
+        raise InputError(f"{file}: a backtest of Setups-v0 has no `tasks`; use Setups-v1 for those")
+    return data_folder(outline, file)
+
+
+def data_folder(outline: Outline, file: Path) -> Path:
     folders = {arm.test_env.kwargs.get("data") for arm in outline.settings}
     if len(folders) > 1 or not isinstance(folder := folders.pop(), str):
         raise InputError(f"{file}: give all arms one base.env.kwargs.data: data/trading/MARKET")
     return Path(folder)
+
+
+def require_same_return(run: str, replayed: float, scored: float, results: Path) -> None:
+    if not math.isclose(replayed, scored, rel_tol=1e-5, abs_tol=1e-9):
+        raise RunError(
+            f"{run}: the replay returns {replayed:.6g}, and {results} says {scored:.6g}; "
+            "run `rlrepro evaluate` first"
+        )
 
 
 def write_backtest(file: Path, workers: int | None = None) -> None:
@@ -72,11 +84,7 @@ def write_backtest(file: Path, workers: int | None = None) -> None:
     days, trades, first_seed = [], [], next(iter(replays)).seed
     for run, replayed in replays.items():
         scored = tested["return"].get((run.arm, run.seed), math.nan)
-        if not math.isclose(replayed.total, scored, rel_tol=1e-5, abs_tol=1e-9):
-            raise RunError(
-                f"{run}: the replay returns {replayed.total:.6g}, and {results} says "
-                f"{scored:.6g}; run `rlrepro evaluate` first"
-            )
+        require_same_return(str(run), replayed.total, scored, results)
         labels = {"arm": run.arm, "seed": run.seed}
         days.append(pd.DataFrame(labels | dict(replayed.daily.items())))
         if replayed.learned or run.seed == first_seed:

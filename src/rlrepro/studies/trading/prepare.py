@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from rlrepro.studies.trading.settings import Market
+from rlrepro.studies.trading.settings import BarSettings, Market
 from rlrepro.studies.trading.trader import book
 from rlrepro.toolkit.files import write_atomically, write_json
 
@@ -19,11 +19,14 @@ log = logging.getLogger(__name__)
 
 
 def bars(market: Market, data: Path) -> None:
+    write_bars(market.bars, data / "bars.parquet")
+
+
+def write_bars(source: BarSettings, file: Path) -> None:
     from rlrepro.studies.trading.market.bars import read_bars
     from rlrepro.studies.trading.market.fetch import fetch
     from rlrepro.studies.trading.market.simulate import simulate
 
-    source = market.bars
     if source.simulate:
         table = simulate(source.simulate)
     elif source.fetch:
@@ -31,7 +34,7 @@ def bars(market: Market, data: Path) -> None:
             table = read_bars(fetch(source.fetch, Path(scratch)), source, source.calendar)
     else:
         table = read_bars(Path(str(source.file)).expanduser(), source, source.calendar)
-    write_atomically(data / "bars.parquet", table.to_parquet())
+    write_atomically(file, table.to_parquet())
     log.info("%d bars in %d sessions", len(table), table["day"].nunique())
 
 

@@ -1,9 +1,10 @@
 """The settings of everything that comes before the policy: an entry of `markets` in params.yaml."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from rlrepro import InputError
 from rlrepro.toolkit.settings import (
@@ -55,7 +56,7 @@ class Layout(Record):
 
 
 class Simulation(Record):
-    """A market with three planted regimes."""
+    """A market with a planted edge."""
 
     days: Annotated[Count, Field(le=10_000)] = 750
     """Sessions of 78 bars."""
@@ -65,6 +66,8 @@ class Simulation(Record):
     """The planted drift per bar, in deviations of a bar. 0 gives a random walk."""
     regime_days: Count = 25
     """The mean length of a regime."""
+    plant: Annotated[Literal["volume", "regimes", "exits", "streaks"], AnyCase] = "volume"
+    """What decides where the price drifts. See `market/plants.py`."""
 
 
 class BarSettings(Layout):
@@ -154,7 +157,56 @@ class Market(Record):
     risk: RiskSettings = RiskSettings()
 
 
+class SizingSettings(Record):
+    """Phase two of `Setups-v1`."""
+
+    epochs: Count = 16
+    """Passes over the training setups. The best on validation is kept."""
+    batch_size: Count = 512
+    """Setups in a batch."""
+    learning_rate: Positive = 1e-2
+    """Adam's step size."""
+    sparsity: NonNegative = 0.002
+    """Weight of the penalty on each input that a network uses."""
+
+
+class PooledRegimeSettings(RegimeSettings):
+    """Phase one of `Setups-v1`. Its `seed` is added to each run's."""
+
+    batches: Count = 80
+    batch_size: Count = 32
+    width: Annotated[Count, Field(multiple_of=4, le=4096)] = 32
+    learning_rate: Positive = 1e-2
+
+
+class Basket(Record):
+    """Several price histories, prepared alike for `Setups-v1`."""
+
+    instruments: Annotated[
+        dict[Annotated[str, AfterValidator(safe_name)], BarSettings], Field(min_length=1)
+    ]
+    """Each one's bars."""
+    periods: PeriodSettings = PeriodSettings()
+    costs: Costs = Costs()
+    regime: PooledRegimeSettings = PooledRegimeSettings()
+    sizing: SizingSettings = SizingSettings()
+    portfolio: bool = True
+    """Also report an account that holds an equal share of each instrument's."""
+    tried: dict[str, Count] = {}
+    """The variants that were tried on these prices before, by a description of each group. The
+    deflated Sharpe ratio counts them beside the experiment's arms."""
+
+
 def read_market(params: Path, name: str) -> Market:
+    market = read_any_market(params, name)
+    if not isinstance(market, Market):
+        raise InputError(
+            f"{params}: markets.{name} has `instruments`; train its advisers with `advice FILE`"
+        )
+    return market
+
+
+def read_any_market(params: Path, name: str) -> Market | Basket:
     markets = read_mapping(params).get("markets")
     if not isinstance(markets, dict):
         raise InputError(f"{params} has no `markets`; list each market's settings under that key")
@@ -164,4 +216,11 @@ def read_market(params: Path, name: str) -> Market:
         safe_name(name)
     except ValueError as error:
         raise InputError(f"{params}: markets: {error}") from None
-    return validated(Market, markets[name], params, lambda keys: ".".join(["markets", name, *keys]))
+    given = markets[name]
+
+    def place(keys: Iterable[str]) -> str:
+        return ".".join(["markets", name, *keys])
+
+    if isinstance(given, dict) and "instruments" in given:
+        return validated(Basket, given, params, place)
+    return validated(Market, given, params, place)

@@ -40,6 +40,7 @@ class RegimeEngine(nn.Module):
     """Reconstructs the scaled signatures themselves, as a level and a trend for each term.
 
     A target that the encoder made, such as its own hidden state, could be met by a constant.
+    With a `stride` it reads only every so many rows, of signatures that have been `pooled`.
     """
 
     centre: Tensor
@@ -47,8 +48,9 @@ class RegimeEngine(nn.Module):
     recency: Tensor
     positions: Tensor
 
-    def __init__(self, width: int, training_rows: np.ndarray) -> None:
+    def __init__(self, width: int, training_rows: np.ndarray, stride: int = 1) -> None:
         super().__init__()
+        self.stride = stride
         self.embed = nn.Linear(TERMS, width)
         self.first, self.second = Block(width), Block(width)
         self.posterior = nn.Linear(width, 2 * LATENT)
@@ -56,7 +58,7 @@ class RegimeEngine(nn.Module):
         nn.init.constant_(self.posterior.bias[LATENT:], -4.0)  # little noise until codes differ
 
         low, centre, high = np.quantile(training_rows, [0.16, 0.5, 0.84], axis=0)
-        ago = torch.arange(ROWS - 1, -1, -1.0)
+        ago = torch.arange(ROWS - stride, -1, -float(stride))
         angles = ago[:, None] * 1000 ** -torch.linspace(0, 1, width // 2)
         buffers = {
             "centre": torch.tensor(centre),
@@ -69,7 +71,8 @@ class RegimeEngine(nn.Module):
 
     def sequences(self, signatures: np.ndarray, last: np.ndarray) -> Tensor:
         """The scaled sequences that end at the rows `last`. asinh tames their heavy tails."""
-        rows = torch.from_numpy(signatures[last[:, None] + np.arange(1 - ROWS, 1)])
+        ago = np.arange(ROWS - self.stride, -1, -self.stride)
+        rows = torch.from_numpy(signatures[last[:, None] - ago])
         return ((rows.to(self.centre.device) - self.centre) / self.spread).asinh()
 
     def encode(self, sequences: Tensor) -> tuple[Tensor, Tensor]:
@@ -83,7 +86,7 @@ class RegimeEngine(nn.Module):
     def error(self, codes: Tensor, sequences: Tensor) -> Tensor:
         """The squared error of reconstruction, summed over terms and averaged over rows."""
         level, trend = self.decoder(codes)[:, None].chunk(2, dim=2)
-        time = torch.linspace(-1.5, 0.5, ROWS, device=codes.device)[:, None]
+        time = torch.linspace(-1.5, 0.5, len(self.recency), device=codes.device)[:, None]
         return ((level + time * trend - sequences).square().sum(dim=2) @ self.recency).mean()
 
 
@@ -92,13 +95,27 @@ def divergence(mean: Tensor, log_variance: Tensor) -> Tensor:
     return (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=1).mean() / 2
 
 
-def train_engine(setups: Setups, fold: int, settings: RegimeSettings) -> RegimeEngine:
+def pooled(signatures: np.ndarray, rows: int) -> np.ndarray:
+    """The mean of each row and those before it, of which the first rows have fewer.
+
+    >>> pooled(np.array([[1.0], [3.0], [7.0]]), 2).tolist()
+    [[1.0], [2.0], [5.0]]
+    """
+    totals = signatures.cumsum(axis=0, dtype=float)
+    totals[rows:] -= totals[:-rows].copy()
+    counts = np.minimum(np.arange(1, len(totals) + 1), rows)
+    return (totals / counts[:, None]).astype(np.float32)
+
+
+def train_engine(
+    setups: Setups, fold: int, settings: RegimeSettings, stride: int = 1
+) -> RegimeEngine:
     rows = int(np.searchsorted(setups.signature_day, setups.days(fold, "training").stop))
     ends = np.arange(ROWS - 1, rows)
     per_epoch = math.ceil(len(ends) / settings.batch_size)
     batches = settings.epochs * per_epoch if settings.epochs else settings.batches
     with seeded(settings.seed, settings.device):
-        engine = RegimeEngine(settings.width, setups.signatures[:rows]).to(settings.device)
+        engine = RegimeEngine(settings.width, setups.signatures[:rows], stride).to(settings.device)
         optimizer = torch.optim.AdamW(engine.parameters())
         for batch in range(batches):
             if batch % per_epoch == 0:
@@ -128,9 +145,10 @@ def train_engine(setups: Setups, fold: int, settings: RegimeSettings) -> RegimeE
 def regime_vectors(engine: RegimeEngine, signatures: np.ndarray, last: np.ndarray) -> np.ndarray:
     """Posterior means. Setups of the same half hour share one pass."""
     rows, inverse = np.unique(last, return_inverse=True)
+    batch = 16 * engine.stride
     with seeded(0, engine.centre.device.type):
         means = [
-            engine.encode(engine.sequences(signatures, rows[start : start + 16]))[0]
-            for start in range(0, len(rows), 16)
+            engine.encode(engine.sequences(signatures, rows[start : start + batch]))[0]
+            for start in range(0, len(rows), batch)
         ]
     return torch.cat(means).cpu().numpy()[inverse]

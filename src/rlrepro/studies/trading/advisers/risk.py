@@ -25,10 +25,10 @@ class RiskEnsemble(nn.Module):
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, training_inputs: Tensor) -> None:
+    def __init__(self, training_inputs: Tensor, hidden: int = 128) -> None:
         super().__init__()
         self.agents = nn.ModuleList(
-            nn.Sequential(nn.Linear(INPUTS, 128), nn.ReLU(), nn.Linear(128, len(choices)))
+            nn.Sequential(nn.Linear(INPUTS, hidden), nn.ReLU(), nn.Linear(hidden, len(choices)))
             for choices in (SIZES, STOPS, TARGETS)
         )
         spread = training_inputs.std(dim=0)

@@ -26,13 +26,18 @@ def backtest_folder(results: Path) -> Path:
     return results.with_name(f"{results.name}-backtest")
 
 
-def read_backtest(results: Results) -> Backtest | None:
-    """None if the backtest is missing, or was made from other scores."""
-    folder = backtest_folder(results.folder)
-    if not (folder / "study.json").is_file():
+def current_facts(results: Results, latest: int) -> dict[str, Any] | None:
+    """`study.json`, or None if the backtest is missing or was made from other scores."""
+    file = backtest_folder(results.folder) / "study.json"
+    if not file.is_file():
         return None
-    facts = read_versioned(folder / "study.json", FORMAT)
-    if facts["scores"] != file_digest(results.folder / "scores.csv"):
+    facts = read_versioned(file, latest)
+    return facts if facts["scores"] == file_digest(results.folder / "scores.csv") else None
+
+
+def read_backtest(results: Results) -> Backtest | None:
+    folder = backtest_folder(results.folder)
+    if (facts := current_facts(results, FORMAT)) is None:
         return None
     # A grid over folds names its arms ARM-FOLD.
     names = {

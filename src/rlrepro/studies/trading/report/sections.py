@@ -9,16 +9,13 @@ import pandas as pd
 
 from rlrepro import Results, Section
 from rlrepro.studies.trading.report import figures, intervals
+from rlrepro.studies.trading.report.intervals import BEST_DAYS, without_best_days
 from rlrepro.studies.trading.report.records import Backtest, read_backtest
+from rlrepro.studies.trading.report.wording import NOT_RECORDED, percent, span
 from rlrepro.studies.trading.trader import scores
 from rlrepro.toolkit.sections import mean_interval, median_seed
 
 Content = dict[str, Any]
-BEST_DAYS = 3
-NOT_RECORDED = (
-    "The daily returns and trades of these runs have not been recorded. Run "
-    "python -m rlrepro.studies.trading backtest FILE, and then rlrepro report FILE."
-)
 REGIME_CHECKS = {
     "parameters": "Parameters",
     "active_units": "Latent units in use, of 8",
@@ -52,23 +49,6 @@ def _section(title: str) -> Callable[[Callable[[Backtest], Content]], Callable[[
     return decorate
 
 
-def _span(interval: tuple[float, float] | None) -> str:
-    if interval is None:
-        return "one seed"
-    low, high = interval
-    return f"{low:.2f} to {high:.2f}" if low < high else "no spread"
-
-
-def _percent(share: float) -> str:
-    return "none" if np.isnan(share) else f"{share:.1%}"
-
-
-def _without_best_days(returns: np.ndarray, year: int) -> np.ndarray:
-    """Each seed's Sharpe ratio without the days on which the seeds gained most on average."""
-    others = np.argsort(returns.mean(axis=0), kind="stable")[:-BEST_DAYS]
-    return scores.sharpe(returns[:, others], year)
-
-
 def _by_arm(rows: dict[str, dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("Arm")
 
@@ -82,13 +62,13 @@ def performance(backtest: Backtest) -> Content:
     sharpe = {arm: scores.sharpe(seeds, year) for arm, seeds in returns.items()}
     table = {
         arm: {
-            "Gain": _percent(np.mean(np.prod(1 + seeds, axis=1) - 1)),
-            "Largest drawdown": _percent(scores.max_drawdown(seeds).mean()),
+            "Gain": percent(np.mean(np.prod(1 + seeds, axis=1) - 1)),
+            "Largest drawdown": percent(scores.max_drawdown(seeds).mean()),
             "Sortino": f"{scores.sortino(seeds, year).mean():.2f}",
             "Sharpe": f"{sharpe[arm].mean():.2f}",
-            f"Without the {BEST_DAYS} best days": (f"{_without_best_days(seeds, year).mean():.2f}"),
-            "Sharpe, 95% over seeds": _span(mean_interval(sharpe[arm].tolist())),
-            "Sharpe, 95% over time": _span(intervals.central(draws[arm])),
+            f"Without the {BEST_DAYS} best days": (f"{without_best_days(seeds, year).mean():.2f}"),
+            "Sharpe, 95% over seeds": span(mean_interval(sharpe[arm].tolist())),
+            "Sharpe, 95% over time": span(intervals.central(draws[arm])),
         }
         for arm, seeds in returns.items()
     }
@@ -98,7 +78,7 @@ def performance(backtest: Backtest) -> Content:
             low, high = intervals.central(draws[first] - draws[arm])
             differences[arm] = {
                 "Difference": f"{sharpe[first].mean() - sharpe[arm].mean():.2f}",
-                "95% over time": _span((low, high)),
+                "95% over time": span((low, high)),
                 "Excludes zero": "yes" if low > 0 or high < 0 else "no",
             }
     return {
@@ -137,7 +117,7 @@ def decisions(backtest: Backtest) -> Content:
     by_arm = runs.groupby("arm", sort=False)
     counts = by_arm[list(figures.FATES)].sum().div(by_arm["seed"].nunique(), axis=0)
     labels = {fate: label.capitalize() for fate, (label, _) in figures.FATES.items()}
-    quality = by_arm[shares].mean().map(_percent)
+    quality = by_arm[shares].mean().map(percent)
     quality.columns = ["Win rate", "Accuracy", "Accuracy of skipping all", "Gate agreement"]
     for cost, label in (("gross_bp", "before costs"), ("net_bp", "after costs")):
         mean = backtest.trades.groupby("arm")[cost].mean().reindex(quality.index)

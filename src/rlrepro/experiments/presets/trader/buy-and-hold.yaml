@@ -1,0 +1,6 @@
+# @package _global_
+# For Setups-v1: all equity is held through the period, nights included.
+env: {kwargs: {hold: true}}
+agent:
+  algorithm: scripted
+  policy: rlrepro.studies.trading.v1.trader.baselines:take_all

@@ -1,0 +1,6 @@
+# @package _global_
+# For Setups-v1: every setup is traded, with fixed sizes and exits.
+env: {kwargs: {risk: false}}
+agent:
+  algorithm: scripted
+  policy: rlrepro.studies.trading.v1.trader.baselines:take_all

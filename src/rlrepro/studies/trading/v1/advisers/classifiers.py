@@ -1,0 +1,54 @@
+"""What a quant would try first: a classifier that filters the setups, with fixed sizes and exits.
+
+It has every input of the system but the account. A setup weighs as much as it gains or loses, so
+a chance above a half means a positive expected return. The strength of the fit and the threshold
+are chosen by the Sharpe ratio per setup on validation.
+"""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from rlrepro.studies.trading.advisers.risk import outcomes
+from rlrepro.studies.trading.trader import scores
+from rlrepro.studies.trading.trader.book import Setups
+from rlrepro.studies.trading.trader.env import FIXED_PROPOSAL
+from rlrepro.studies.trading.v1.trader.inputs import market_inputs, standardised
+
+STRENGTHS = (0.001, 0.01, 0.1)  # scikit-learn's C
+ROUNDS, EVERY = 60, 20
+THRESHOLDS = (0.5, 0.55, 0.6)
+
+
+def votes(setups: Setups, fold: int, vectors: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+    """Whether each classifier takes each setup."""
+    training, validation = setups.within(fold, "training"), setups.within(fold, "validation")
+    known = np.hstack([market_inputs(setups), vectors, setups.context])
+    inputs = standardised(known, training).astype(float)
+    returns = outcomes(setups)[:, *FIXED_PROPOSAL[1:]].astype(float)
+    won, stakes = returns[training] > 0, np.abs(returns[training])
+    if won.all() or not won.any():  # as where costs exceed every move
+        return dict.fromkeys(("logistic", "trees"), np.full(len(inputs), won[0]))
+    examples = inputs[training], won, stakes / stakes.mean()
+
+    def best(candidates: Iterator[np.ndarray]) -> np.ndarray:
+        taken = np.array([chances[:, 1] > level for chances in candidates for level in THRESHOLDS])
+        return taken[scores.sharpe(taken[:, validation] * returns[validation]).argmax()]
+
+    regressions = (LogisticRegression(C=strength).fit(*examples) for strength in STRENGTHS)
+    trees = HistGradientBoostingClassifier(
+        max_iter=ROUNDS,
+        max_depth=3,
+        min_samples_leaf=40,
+        max_features=0.5,
+        max_bins=32,
+        early_stopping=False,
+        random_state=seed,
+    ).fit(*examples)
+    return {
+        "logistic": best(regression.predict_proba(inputs) for regression in regressions),
+        "trees": best(islice(trees.staged_predict_proba(inputs), EVERY - 1, None, EVERY)),
+    }
