@@ -9,14 +9,14 @@ stages:
       cmd: python src rlrepro.studies.trading bars ${item}
       params:
         - experiments/trading/params.yaml:
-            - markets.${item}.bars
+            - markets.${item}.instruments
       deps:
         - src/rlrepro/studies/trading/features/gaps.py
         - src/rlrepro/studies/trading/market
         - src/rlrepro/studies/trading/prepare.py
         - src/rlrepro/studies/trading/settings.py
       outs:
-        - data/trading/${item}/bars.parquet
+        - data/trading/${item}/bars
 
   setups:
     foreach: ${experiments}
@@ -28,52 +28,37 @@ stages:
             - markets.${item}.costs
             - markets.${item}.periods
       deps:
-        - data/trading/${item}/bars.parquet
+        - data/trading/${item}/bars
         - src/rlrepro/studies/trading/features
-        - src/rlrepro/studies/trading/prepare.py
         - src/rlrepro/studies/trading/settings.py
         - src/rlrepro/studies/trading/trader/book.py
+        - src/rlrepro/studies/trading/v1/prepare.py
       outs:
-        - data/trading/${item}/setups.npz
+        - data/trading/${item}/setups
 
-  regime:
+  advice:
     foreach: ${experiments}
     do:
       wdir: ../..
-      cmd: python src rlrepro.studies.trading regime ${item}
+      cmd: python src rlrepro.studies.trading advice experiments/trading/${item}.yaml
       params:
         - experiments/trading/params.yaml:
             - markets.${item}.regime
+            - markets.${item}.sizing
+        - experiments/trading/${item}.yaml:
+            - arms
+            - seeds
+            - tasks
       deps:
-        - data/trading/${item}/setups.npz
-        - src/rlrepro/studies/trading/advisers/regime.py
-        - src/rlrepro/studies/trading/advisers/regime_checks.py
-        - src/rlrepro/studies/trading/advisers/seeding.py
-        - src/rlrepro/studies/trading/prepare.py
+        - data/trading/${item}/setups
+        - src/rlrepro/studies/trading/advisers
         - src/rlrepro/studies/trading/settings.py
-        - src/rlrepro/studies/trading/trader/book.py
+        - src/rlrepro/studies/trading/trader
+        - src/rlrepro/studies/trading/v1/advisers
+        - src/rlrepro/studies/trading/v1/prepare.py
+        - src/rlrepro/studies/trading/v1/trader/inputs.py
       outs:
-        - data/trading/${item}/regime
-
-  risk:
-    foreach: ${experiments}
-    do:
-      wdir: ../..
-      cmd: python src rlrepro.studies.trading risk ${item}
-      params:
-        - experiments/trading/params.yaml:
-            - markets.${item}.risk
-      deps:
-        - data/trading/${item}/regime
-        - data/trading/${item}/setups.npz
-        - src/rlrepro/studies/trading/advisers/risk.py
-        - src/rlrepro/studies/trading/advisers/seeding.py
-        - src/rlrepro/studies/trading/prepare.py
-        - src/rlrepro/studies/trading/settings.py
-        - src/rlrepro/studies/trading/trader/book.py
-        - src/rlrepro/studies/trading/trader/ledger.py
-      outs:
-        - data/trading/${item}/risk
+        - data/trading/${item}/advice
 
   plan:
     foreach: ${experiments}
@@ -104,8 +89,12 @@ stages:
         - src/rlrepro/training
         - src/rlrepro/stages/plan.py
         - data/trading/${item}
-        - src/rlrepro/studies/trading/by_day.py
+        - src/rlrepro/studies/trading/__init__.py
         - src/rlrepro/studies/trading/trader
+        - src/rlrepro/studies/trading/v1/__init__.py
+        - src/rlrepro/studies/trading/v1/by_month.py
+        - src/rlrepro/studies/trading/v1/playback.py
+        - src/rlrepro/studies/trading/v1/trader
         - experiments/trading/${item}.yaml
       outs:
         - plans/${item}/train.json
@@ -190,13 +179,21 @@ stages:
     do:
       wdir: ../..
       cmd: python src rlrepro.studies.trading backtest experiments/trading/${item}.yaml
+      params:
+        - experiments/trading/params.yaml:
+            - markets.${item}.portfolio
+            - markets.${item}.tried
       deps:
         - data/trading/${item}
         - results/${item}/scores.csv
-        - results/${item}/test.csv
         - runs/${item}
-        - src/rlrepro/studies/trading/backtest.py
+        - src/rlrepro/studies/trading/report/intervals.py
+        - src/rlrepro/studies/trading/v1/accounts.py
+        - src/rlrepro/studies/trading/v1/backtest.py
+        - src/rlrepro/studies/trading/v1/playback.py
+        - src/rlrepro/studies/trading/v1/statistics.py
       outs:
+        - data/trading/${item}-daily.csv
         - results/${item}-backtest:
             cache: false
             persist: true
@@ -219,7 +216,7 @@ stages:
         - src/rlrepro/visualization
         - results/${item}-backtest
         - src/rlrepro/studies/trading/report
-        - src/rlrepro/studies/trading/trader/scores.py
+        - src/rlrepro/studies/trading/v1/sections.py
       outs:
         - reports/${item}/index.html:
             persist: true

@@ -1,83 +1,77 @@
 # Each of these is an experiment file beside this one, and a market below.
 experiments:
-  - trading-simulated
-  - trading-strong-edge
-  - trading-tqqq
-
-outside:
-  - trading-full
+  - trading-parts
+  - trading-random-walk
+  - trading-walk-forward
 
 # docs/studies/trading.md lists the keys. A market is prepared in data/trading/NAME.
 markets:
-  trading-simulated:
-    bars:
-      simulate: {days: 750, seed: 0, edge: 0.3}
-    periods: {validation: 120, test: 200, purge: 10, folds: 1}
+  trading-parts:
+    instruments:
+      volume: {simulate: {plant: volume, edge: 0.5, days: 1750, seed: 11}}
+      regimes: {simulate: {plant: regimes, edge: 0.3, days: 1750, seed: 12}}
+      exits: {simulate: {plant: exits, edge: 0.3, days: 1750, seed: 13}}
+      streaks: {simulate: {plant: streaks, edge: 1, days: 1750, seed: 14}}
+    periods: {validation: 200, test: 750, purge: 10, folds: 1}
     costs: {commission: 0.5, slippage: 2}
-    regime: {batches: 240, batch_size: 16}
-    risk: {epochs: 20}
+    regime: {}
+    sizing: {}
+    portfolio: false
+    tried: {}
 
-  trading-strong-edge:
-    bars:
-      simulate: {days: 900, seed: 1, edge: 0.6}
-    periods: {validation: 120, test: 200, purge: 10, folds: 1}
-    costs: {commission: 0.5, slippage: 2}
-    regime: {batches: 240, batch_size: 16}
-    risk: {epochs: 20}
+  trading-random-walk:
+    instruments:
+      walk-1: {simulate: {edge: 0, days: 1700, seed: 21}}
+      walk-2: {simulate: {edge: 0, days: 1700, seed: 22}}
+      walk-3: {simulate: {edge: 0, days: 1700, seed: 23}}
+      walk-4: {simulate: {edge: 0, days: 1700, seed: 24}}
+      walk-5: {simulate: {edge: 0, days: 1700, seed: 25}}
+      walk-6: {simulate: {edge: 0, days: 1700, seed: 26}}
+    periods: {validation: 150, test: 1000, purge: 10, folds: 1}
+    # Costs would hide a small leak.
+    costs: {commission: 0, slippage: 0}
+    regime: {}
+    sizing: {}
+    portfolio: true
+    tried: {}
 
-  trading-tqqq:
-    bars: &tqqq
-      # piekstra/market-data (MIT): split-adjusted prices from the IEX feed.
-      fetch:
-        repository: https://github.com/piekstra/market-data
-        commit: ad39e6020457403fa1bd3bb0a74d691879d2270d
-        folder: data/TQQQ
-        digest: 5c0be47241c5bae604c5a5e460219ba23fa96926aa791df0f731d0aa27f349b6
-    periods: {validation: 150, test: 252, purge: 10, folds: 1}
+  trading-walk-forward:
+    # piekstra/market-data (MIT): split-adjusted prices from the IEX feed.
+    instruments:
+      TQQQ:
+        fetch:
+          repository: &repository https://github.com/piekstra/market-data
+          commit: &commit ad39e6020457403fa1bd3bb0a74d691879d2270d
+          folder: data/TQQQ
+          digest: 0854690c4d71d2febd909a72463ea66ccbdfe939a5b2778d3ddc7f918fc79a9d
+      LABU:
+        fetch:
+          repository: *repository
+          commit: *commit
+          folder: data/LABU
+          digest: a5472f8f43535b2545f310bde47805297bbef5a56b5e8db2f9164d99969e61b0
+      FAS:
+        fetch:
+          repository: *repository
+          commit: *commit
+          folder: data/FAS
+          digest: fa46d3aea2547d594e5899a312c4d8d10f2f7edf581b0e5b36af75382daa5749
+    periods: {validation: 120, test: 200, purge: 10, folds: 4}
     costs: {commission: 0.5, slippage: 2}
-    regime: {batches: 240, batch_size: 16}
-    risk: {epochs: 20}
-
-  # NOT RUN. It needs a GPU.
-  trading-full:
-    bars: *tqqq
-    periods: {validation: 100, test: 126, purge: 10, folds: 4}
-    costs: {commission: 0.5, slippage: 2}
-    regime: {epochs: 200, batch_size: 128, learning_rate: 5e-4, device: cuda}
-    risk: {epochs: 150, learning_rate: 5e-4, device: cuda}
+    regime: {}
+    sizing: {}
+    portfolio: true
+    tried:
+      the arms that release 0.1.0 tested on TQQQ: 8
+      repeats of its full system with other advisers: 2
 
 defaults:
-  seeds: 5
-  # All seeds are tested on the same days, so the verdicts cover the luck of those too.
-  items: time
-  scores: [rlrepro.studies.trading.by_day:scores_by_day]
+  # All seeds are tested on the same months, so the verdicts cover the luck of those too.
+  items: independent
+  scores: [rlrepro.studies.trading.v1.by_month:scores_by_month]
   base:
-    use: {trading: cpu}
-  arms:
-    full: {}
-    no-regime:
-      env: {kwargs: {regime: false}}
-    no-risk:
-      env: {kwargs: {risk: false}}
-    no-gates:
-      env: {kwargs: {gates: false}}
-      agent: {policy_kwargs: {passes: 0, confidence: 0.5}}
-    risk-only:
-      env: {kwargs: {gates: false}}
-      agent: {algorithm: scripted, policy: "rlrepro.studies.trading.trader.baselines:take_all"}
-    take-all:
-      env: {kwargs: {regime: false, risk: false, gates: false}}
-      agent: {algorithm: scripted, policy: "rlrepro.studies.trading.trader.baselines:take_all"}
-    random:
-      env: {kwargs: {regime: false, risk: false, gates: false}}
-      agent: {algorithm: scripted, policy: "rlrepro.studies.trading.trader.baselines:take_at_random"}
-    buy-and-hold:
-      env:
-        id: rlrepro.studies.trading.trader:BuyAndHold-v0
-        kwargs: {regime: false, risk: false}
-      agent: {algorithm: scripted, policy: "rlrepro.studies.trading.trader.baselines:take_all"}
+    use: {trading: v1}
   report:
     sections:
-      - rlrepro.studies.trading.report.sections:performance
-      - rlrepro.studies.trading.report.sections:decisions
-      - rlrepro.studies.trading.report.sections:advisers
+      - rlrepro.studies.trading.v1.sections:performance
+      - rlrepro.studies.trading.v1.sections:decisions
