@@ -32,9 +32,9 @@ def store(folder, bars, costs=FREE, **periods):
     return setups
 
 
-def play(env, choose):
+def play(env, choose, options=None):
     """Each observation and action of one episode, its return and its last info."""
-    observation, _ = env.reset(seed=0)
+    observation, _ = env.reset(seed=0, options=options)
     observations, actions, total, done = [], [], 0.0, False
     while not done:
         observations.append(observation)

@@ -155,6 +155,14 @@ def test_episodes_are_numbered_and_seeded_apart_across_runs_and_copies():
     assert len(set(seeds)) == 12
 
 
+def test_an_environment_is_told_the_runs_seed_only_if_it_asks():
+    asking, other = (counter({"env": {"pass_seed": on}}, n_envs=2, seed=7) for on in (True, False))
+    for envs in (asking, other):
+        rewards(envs, 8)
+    assert [row["info.run_seed"] for row in asking.episode_rows] == [7] * 4
+    assert "info.run_seed" not in other.episode_rows[0]
+
+
 def test_seed_streams_cannot_overlap():
     for stream in Stream:
         assert {derive(7, stream, 0, episode) >> 29 for episode in range(200)} == {stream}

@@ -21,7 +21,7 @@ def test_the_command_leads_to_the_file_and_the_outputs_without_an_absolute_path(
 @pytest.mark.parametrize(
     ("file", "command"),
     [
-        ("trading/trading-tqqq", "dvc repro experiments/trading/dvc.yaml:report@trading-tqqq"),
+        ("trading/trading-parts", "dvc repro experiments/trading/dvc.yaml:report@trading-parts"),
         ("lander-recipe", "rlrepro run experiments/lander-recipe.yaml"),
     ],
 )

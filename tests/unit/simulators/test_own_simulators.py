@@ -115,6 +115,7 @@ REFUSALS = {
     "env.wrappers: .*TimeAwareObservation": (WRAPPED, {}),
     "env.processes": ({"processes": 2}, {}),
     "env.numbered": ({"numbered": True}, {}),
+    "env.pass_seed": ({"pass_seed": True}, {}),
     "env.simulator: FrozenLake-v1 has no": ({"id": "FrozenLake-v1"}, {}),
     "env.simulator: simulated:LongPole-v0 has no": ({"id": "simulated:LongPole-v0"}, {}),
     "env.options.lwo: .*low": ({"options": {"lwo": 1}}, {}),

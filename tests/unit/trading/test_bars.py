@@ -7,7 +7,7 @@ import pytest
 from rlrepro.errors import InputError, RunError
 from rlrepro.studies.trading.market.bars import MERGE, in_sessions, read_bars
 from rlrepro.studies.trading.market.fetch import LOCAL_COPY, fetch, folder_digest
-from rlrepro.studies.trading.settings import Fetch, Layout, read_market
+from rlrepro.studies.trading.settings import Fetch, Layout, read_any_market, read_market
 from rlrepro.studies.trading.trader import scores
 from trading_markets import public
 
@@ -194,9 +194,21 @@ def test_real_exports_are_read(name, layout, calendar, first, prices):
     assert tuple(bars[["open", "close"]].iloc[0])[: len(prices)] == pytest.approx(prices)
 
 
-def test_the_public_bars_have_the_pinned_digest(request):
+@pytest.mark.parametrize("name", ["TQQQ", "LABU", "FAS"])
+def test_the_public_bars_have_the_pinned_digest(request, name):
     params = request.config.rootpath / "experiments" / "trading" / "params.yaml"
-    assert folder_digest(public("TQQQ")) == read_market(params, "trading-tqqq").bars.fetch.digest
+    pinned = read_any_market(params, "trading-walk-forward").instruments[name].fetch
+    assert (pinned.folder, pinned.digest) == (
+        f"data/{name}",
+        folder_digest(public("complete") / name),
+    )
+
+
+def test_the_pin_of_the_first_release_finds_its_years_in_the_whole_folder(tmp_path, monkeypatch):
+    digest = "5c0be47241c5bae604c5a5e460219ba23fa96926aa791df0f731d0aa27f349b6"
+    monkeypatch.setenv(LOCAL_COPY, str(public("complete")))
+    pinned = Fetch(repository="unused", commit="0" * 40, folder="data/TQQQ", digest=digest)
+    assert min(year.name for year in fetch(pinned, tmp_path).iterdir()) == "2022"
 
 
 @pytest.mark.slow
