@@ -103,13 +103,15 @@ def _equity(accounts: dict[str, pd.DataFrame], first: str) -> Chart:
     panels = []
     for account, rows in accounts.items():
         marks: list[Band | Line] = []
+        start = pd.Timestamp(rows["date"].min())
         for arm, curve in rows.groupby("arm", sort=False):
-            dates = pd.DatetimeIndex(curve["date"])
-            years = np.asarray(dates.year + (dates.day_of_year - 1) / 366)
+            years = np.asarray((pd.DatetimeIndex(curve["date"]) - start).days) / 365.25
             mean, *ends = (100 * curve[name].to_numpy() for name in ("mean", "lowest", "highest"))
             marks += [Band(years, ends[0], ends[1], first)] if arm == first else []
             marks.append(Line(years, mean, str(arm)))
-        panels.append(Panel(account, "Year", "Gain at equal risk (%)", marks))
+        panels.append(
+            Panel(account, f"Years since {start.date()}", "Gain at equal risk (%)", marks)
+        )
     return Chart("", "", panels)
 
 
