@@ -2,6 +2,7 @@
 experiments:
   - trading-parts
   - trading-random-walk
+  - trading-longer-walks
   - trading-walk-forward
 
 # docs/studies/trading.md lists the keys. A market is prepared in data/trading/NAME.
@@ -29,6 +30,25 @@ markets:
       walk-6: {simulate: {edge: 0, days: 1700, seed: 26}}
     periods: {validation: 150, test: 1000, purge: 10, folds: 1}
     # Costs would hide a small leak.
+    costs: {commission: 0, slippage: 0}
+    regime: {}
+    sizing: {}
+    portfolio: true
+    tried: {}
+
+  trading-longer-walks:
+    instruments:
+      walk-1: {simulate: {edge: 0, days: 3200, seed: 31}}
+      walk-2: {simulate: {edge: 0, days: 3200, seed: 32}}
+      walk-3: {simulate: {edge: 0, days: 3200, seed: 33}}
+      walk-4: {simulate: {edge: 0, days: 3200, seed: 34}}
+      walk-5: {simulate: {edge: 0, days: 3200, seed: 35}}
+      walk-6: {simulate: {edge: 0, days: 3200, seed: 36}}
+      walk-7: {simulate: {edge: 0, days: 3200, seed: 37}}
+      walk-8: {simulate: {edge: 0, days: 3200, seed: 38}}
+      walk-9: {simulate: {edge: 0, days: 3200, seed: 39}}
+      walk-10: {simulate: {edge: 0, days: 3200, seed: 40}}
+    periods: {validation: 150, test: 2520, purge: 10, folds: 1}
     costs: {commission: 0, slippage: 0}
     regime: {}
     sizing: {}

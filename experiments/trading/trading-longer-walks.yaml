@@ -1,0 +1,30 @@
+question: Over a hundred years of random walks, does the three-phase agent find an edge where there is none?
+notes: >-
+  Each task is a simulated random walk, traded with no costs, so any lasting gain would be a leak
+  or a flaw in the fills. This is a second attempt, with the same system and margin, on unseen
+  seeds and price histories. The 24 years of trading-random-walk were too few to decide.
+hypotheses:
+  - claim: In a random walk, the full system's Sharpe ratio is within 0.5 of doing nothing.
+    metric: info.sharpe
+    treatment: full
+    control: skip-all
+    expect: equivalent
+    margin: 0.5
+seeds: [200, 201, 202]
+inputs: [data/trading/trading-longer-walks]
+base:
+  env: {kwargs: {data: data/trading/trading-longer-walks}}
+tasks:
+  walk-1: {env: {kwargs: {instrument: walk-1}}}
+  walk-2: {env: {kwargs: {instrument: walk-2}}}
+  walk-3: {env: {kwargs: {instrument: walk-3}}}
+  walk-4: {env: {kwargs: {instrument: walk-4}}}
+  walk-5: {env: {kwargs: {instrument: walk-5}}}
+  walk-6: {env: {kwargs: {instrument: walk-6}}}
+  walk-7: {env: {kwargs: {instrument: walk-7}}}
+  walk-8: {env: {kwargs: {instrument: walk-8}}}
+  walk-9: {env: {kwargs: {instrument: walk-9}}}
+  walk-10: {env: {kwargs: {instrument: walk-10}}}
+arms:
+  full: {}
+  skip-all: {use: {trader: skip-all}}
