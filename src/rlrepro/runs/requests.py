@@ -73,10 +73,3 @@ def remember(plan: Plan, out: Path, jobs: Sequence[Job], folders: dict[str, Path
     ]
     history = {*last_request(plan, out)["history"], *(run["folder"] for run in runs)}
     update(plan, out, runs=runs, history=sorted(history))
-
-
-def folders_ever_asked(home: Path, file: Path) -> list[Path]:
-    """The stored runs of an experiment and of its search, under any settings that it has had."""
-    own = (request for request in remembered(home) if Path(request["file"]) == file.resolve())
-    folders = {home / "store" / name for request in own for name in request["history"]}
-    return sorted(folder for folder in folders if folder.is_dir())
