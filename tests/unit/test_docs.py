@@ -23,3 +23,9 @@ def test_every_local_link_has_its_file_and_heading(page):
             target = page.parent / path if path else page
             assert target.exists(), link
             assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    names = sorted(page.name for page in ROOT.glob("docs/*.md"))
+    assert [name for name in names if f"](docs/{name})" not in readme] == []

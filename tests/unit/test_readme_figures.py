@@ -1,0 +1,142 @@
+"""The README quotes the committed summaries and the benchmark tables, and no other figures.
+
+Each function in `QUOTES` words its part of the README from the source of its figures. After a
+result changes, the failure shows what the README must say. After rewording the README, reword the
+function.
+"""
+
+import json
+import re
+from decimal import ROUND_HALF_UP, Decimal
+
+import pytest
+
+from toy_runs import ROOT
+
+
+def prose():
+    """The README on one line, without its code, its links' addresses and its tags."""
+    text = (ROOT / "README.md").read_text(encoding="utf-8")
+    return " ".join(re.sub(r"(?s)```.*?```|`.*?`|(?<=\])\(.*?\)|<img .*?>", "", text).split())
+
+
+def summary(name):
+    return json.loads((ROOT / "reports" / name / "summary.json").read_bytes())
+
+
+def hypothesis(report, treatment, control):
+    arms = (treatment, control)
+    [found] = (h for h in report["hypotheses"] if (h["treatment"], h["control"]) == arms)
+    return found
+
+
+def verdict_of_all(report):
+    [verdict] = {entry["verdict"] for entry in report["hypotheses"]}
+    return verdict
+
+
+def mean(report, arm, metric):
+    return report["arms"][arm][metric]["mean"]
+
+
+def percent(share):
+    """Halves round up, as a reader expects."""
+    return f"{(100 * Decimal(str(share))).quantize(1, ROUND_HALF_UP)}%"
+
+
+def benchmark_row(start):
+    """The cells of a row in docs/performance.md, which is the only record of the benchmarks."""
+    lines = (ROOT / "docs" / "performance.md").read_text(encoding="utf-8").splitlines()
+    [row] = (line for line in lines if line.startswith(f"| {start}"))
+    return [cell.strip() for cell in row.strip("|").split("|")]
+
+
+def first_number(cell):
+    return float(re.search(r"\d[\d,.]*", cell)[0].replace(",", ""))
+
+
+def lander():
+    report = summary("lander-recipe")
+    claim = hypothesis(report, "recipe", "zoo")
+    [seeds], (low, high) = set(claim["seeds"]), claim["interval"]
+    ours, zoo = (mean(report, arm, "return") for arm in ("recipe", "zoo"))
+    return [
+        f"**{report['question']} {claim['verdict'].capitalize()}:** over {seeds} seeds, "
+        f"its mean return is {ours:.1f} against Zoo's {zoo:.1f}.",
+        f"The {percent(claim['confidence'])} interval of the difference "
+        f"is {low:.1f} to {high:.1f}.",
+    ]
+
+
+def speed():
+    _, compiled, *_, stock = benchmark_row("LunarLander |")
+    _, ours, rejax, _ = benchmark_row("PPO on CartPole")
+    *_, seconds = benchmark_row("`ppo-lander` on the compiled simulator")
+    return [
+        f"PPO is {first_number(compiled) / first_number(stock):.0f} times as fast as Stable-",
+        f"reaches a return of 200 in {first_number(seconds)} s",
+        f"PPO is {first_number(ours) / first_number(rejax):.1f} times as fast as Rejax",
+    ]
+
+
+def logos():
+    report = summary("logos-wide")
+    ours, defaults = (percent(mean(report, arm, "success_rate")) for arm in ("ppo-4", "defaults"))
+
+    def beats(treatment, control):
+        return hypothesis(report, treatment, control)["verdict"] == "supported"
+
+    counts = {"one": 1, "two": 2, "four": 4}
+    won = [word for word, n in counts.items() if beats(f"ppo-{n}", f"presets-{n}")]
+    return [
+        f"{ours} of its traces are close to the source, against {defaults} for VTracer's defaults",
+        f"It beats fitted presets at {' and '.join(won)} traces, "
+        f"{'and' if beats('ppo-1', 'rule') else 'but not'} a small decision tree",
+    ]
+
+
+def rocket():
+    report = summary("rocket")
+
+    def share(arm, metric):
+        return percent(mean(report, arm, metric))
+
+    return [
+        f"{verdict_of_all(report).capitalize()}: the agent scores on {share('full', 'empty_net')} "
+        f"of empty nets against {share('plain', 'empty_net')}",
+        f"wins {share('full', 'beat_aimer')} of decided games against a bot that aims, "
+        f"against {share('plain', 'beat_aimer')}",
+    ]
+
+
+def trading():
+    report = summary("trading-walk-forward")
+    edge = hypothesis(report, "full", "skip-all")
+    low, high = edge["interval"]
+    _, holding = hypothesis(report, "full", "buy-and-hold")["estimates"]
+    answer = {"supported": "Yes", "refuted": "No", "inconclusive": "Unclear"}[edge["verdict"]]
+    assert verdict_of_all(summary("trading-parts")) == "supported"
+    return [
+        f"have an edge on TQQQ, LABU and FAS? {answer}:",
+        f"its Sharpe ratio is {edge['difference']:.2f} ({low:.2f} to {high:.2f}), "
+        f"against {holding:.2f} for holding",
+        "Where an edge is planted, it finds it, and each of its parts helps",
+    ]
+
+
+QUOTES = [lander, speed, logos, rocket, trading]
+# The README's numbers that are not measurements.
+UNMEASURED = ["Python 3.11 to 3.13", "tuned for 1M steps", "x86-64", "release 0.1.0", "CC BY 4.0"]
+
+
+@pytest.mark.parametrize("quote", QUOTES)
+def test_the_readme_says_what_was_measured(quote):
+    readme = prose()
+    assert [words for words in quote() if words not in readme] == []
+
+
+def test_the_readme_has_no_figure_that_goes_unchecked():
+    rest = prose()
+    for words in [*(words for quote in QUOTES for words in quote()), *UNMEASURED]:
+        rest = rest.replace(words, "")
+    assert re.findall(r".{0,30}\b\d.{0,30}", rest) == []
