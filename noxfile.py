@@ -99,7 +99,7 @@ def faults(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def bench(session: nox.Session) -> None:
-    """Run the scripts in benchmarks/: all, or those named, as in `nox -s bench -- engines`."""
+    """Run the scripts in benchmarks/: all, or those named, as in `nox -s bench -- speed`."""
     folder = Path("benchmarks")
     named = [folder / f"{name}.py" for name in session.posargs]
     for script in named or sorted(folder.glob("[!_]*.py")):

@@ -22,7 +22,7 @@ def simulation(monkeypatch):
 def test_false_support_is_at_most_five_percent(simulation, statistic, tasks, repeats):
     rule = Rule(statistic=statistic)
     for seeds, shape, (spread, more) in product((3, 5, 10), simulation.SHAPES, [(1, 1), (3, 2)]):
-        # Welch's test cannot hold here; docs/verdicts.md gives the rates.
+        # Welch's test cannot hold here; docs/calibration.md gives the rates.
         if not (rule.is_welch(tasks) and shape != "normal" and spread > 1):
             world = simulation.World(shape, tasks, spread)
             rate = simulation.false_support(rule, world, repeats, seeds, more)
