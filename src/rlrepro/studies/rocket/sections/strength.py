@@ -53,9 +53,11 @@ def _elo_figure(rated: pd.DataFrame, bots: pd.DataFrame, results: Results) -> Fi
     for place, ((arm, _), run) in enumerate(runs):
         steps = run["step"] + (place - (len(runs) - 1) / 2) * rated["step"].max() / 200
         axes.vlines(steps, run["low"], run["high"], results.colours[arm], linewidth=0.8, alpha=0.5)
+    height, line_height = -np.inf, np.ptp(axes.get_ylim()) / 16
     for name, bot in bots.iterrows():
+        height = max(bot["elo"], height + line_height)  # bots that are level keep their names apart
         axes.axhline(bot["elo"], color="#777777", linewidth=0.8, linestyle="--")
-        axes.text(1.005, bot["elo"], str(name), transform=axes.get_yaxis_transform(), va="center")
+        axes.text(1.005, height, str(name), transform=axes.get_yaxis_transform(), va="center")
     axes.set_xlim(left=0)
     return parts.add_legend(figure)
 
