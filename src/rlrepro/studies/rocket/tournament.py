@@ -11,13 +11,10 @@ import numpy as np
 
 import rlrepro
 from rlrepro import FinishedRun, InputError
-from rlrepro.studies.rocket import playing
 from rlrepro.studies.rocket.game.bots import BOTS
 from rlrepro.studies.rocket.game.match import Match
 from rlrepro.studies.rocket.game.players import Player, policy_player
 from rlrepro.studies.rocket.game.starts import kickoff
-from rlrepro.studies.rocket.league import bots as league_bots
-from rlrepro.studies.rocket.league.network import read_run
 from rlrepro.toolkit.files import read_versioned, write_json, write_table
 from rlrepro.toolkit.stages import map_in_workers, read_outline, unseen_seed
 
@@ -46,14 +43,6 @@ def _first_game(sides: Sides, seed: int, rules: Rules) -> list[int]:
     return match.goals
 
 
-_network = cache(read_run)
-
-
-def _league_game(sides: Sides, seed: int, rules: Rules) -> list[int]:
-    players = [who if isinstance(who, str) else _network(who) for who in sides]
-    return playing.play_game(players, seed, rules.seconds, rules.overtime)
-
-
 @dataclass(frozen=True)
 class Version:
     """A version of the environment: its bots, and the goals of one game."""
@@ -63,7 +52,24 @@ class Version:
 
 
 FIRST = Version(tuple(BOTS), _first_game)
-LEAGUE = Version(tuple(league_bots.BOTS), _league_game)
+
+
+@cache
+def _league() -> Version:
+    # Imported here, since Gymnasium warns about Rocket-v0 once Rocket-v1 is registered.
+    from rlrepro.studies.rocket.league import bots
+    from rlrepro.studies.rocket.playing import play_game, read_policy
+
+    networks: dict[Path, Any] = {}
+
+    def play(sides: Sides, seed: int, rules: Rules) -> list[int]:
+        for who in sides:
+            if isinstance(who, Path) and who not in networks:
+                networks[who] = read_policy(who)
+        players = [who if isinstance(who, str) else networks[who] for who in sides]
+        return play_game(players, seed, rules.seconds, rules.overtime)
+
+    return Version(tuple(bots.BOTS), play)
 
 
 def play_pairing(
@@ -125,7 +131,7 @@ def tournament(
     outline = read_outline(file, overrides)
     if outline.tasks:
         raise InputError(f"{file}: the tournament rates the runs of one task; remove `tasks`")
-    versions = {LEAGUE if s.env.id.endswith("Rocket-v1") else FIRST for s in outline.settings}
+    versions = {_league() if s.env.id.endswith("Rocket-v1") else FIRST for s in outline.settings}
     if len(versions) > 1:
         raise InputError(f"{file}: the tournament rates runs of one version of the environment")
     [version] = versions
