@@ -39,6 +39,7 @@ stages:
         - src/rlrepro/studies/rocket/meshes.py
         - src/rlrepro/studies/rocket/scenarios.py
         - experiments/rocket-v1/${item}.yaml
+        - src/rlrepro/studies/rocket/__init__.py
       outs:
         - plans/${item}/train.json
         - plans/${item}/test.json
