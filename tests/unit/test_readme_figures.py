@@ -96,16 +96,12 @@ def logos():
 
 
 def rocket():
-    report = summary("rocket")
-
-    def share(arm, metric):
-        return percent(mean(report, arm, metric))
-
+    targets = {target["metric"]: target for target in summary("rocket-league")["targets"]}
+    keeper, aimer = targets["info.beat_keeper"], targets["info.beat_aimer"]
     return [
-        f"{verdict_of_all(report).capitalize()}: the agent scores on {share('full', 'empty_net')} "
-        f"of empty nets against {share('plain', 'empty_net')}",
-        f"wins {share('full', 'beat_aimer')} of decided games against a bot that aims, "
-        f"against {share('plain', 'beat_aimer')}",
+        f"never met? {'Yes' if keeper['met'] else 'No'}: it wins {percent(keeper['measured'])} of "
+        f"decided games against a target of {percent(keeper['at_least'])}, "
+        f"and {percent(aimer['measured'])} against a bot that only aims"
     ]
 
 
