@@ -5,13 +5,11 @@ import shlex
 import socket
 import subprocess
 import sys
-import time
 import tomllib
 
 import imageio.v2 as imageio
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 from rlbot import config, flat
 
@@ -28,7 +26,7 @@ from rlrepro.studies.rocket.league.network import read_file, read_run
 from rlrepro.studies.rocket.playing import play_game, read_policy
 from rlrepro.training.loop import train
 from rocket_players import new_match
-from toy_runs import ROOT, SEARCH_PATH, start
+from toy_runs import ROOT, SEARCH_PATH, kill_at_snapshot
 
 pytestmark = pytest.mark.long
 FILE = ROOT / "experiments" / "rocket-v1" / "rocket-league.yaml"
@@ -64,12 +62,7 @@ def command(folder, *arguments):
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
     out = tmp_path_factory.mktemp("league")
-    with start(out, "train", FILE, *TINY, "--workers", 1) as first:
-        while not list(out.glob(".rlrepro/store/*/snapshots/1536")):
-            assert first.poll() is None, first.stdout.read()
-            time.sleep(0.02)
-        for process in (*psutil.Process(first.pid).children(recursive=True), first):
-            process.kill()
+    kill_at_snapshot(out, 1536, FILE, *TINY)
     run_stages(["train", "evaluate", "render"], FILE, TINY, out, workers=1)
     return out
 

@@ -3,10 +3,8 @@
 import os
 import subprocess
 import sys
-import time
 
 import pandas as pd
-import psutil
 import pytest
 
 from rlrepro.commands.run import run_stages
@@ -14,7 +12,7 @@ from rlrepro.files import read_json, read_rows
 from rlrepro.planning.planner import make_plan
 from rlrepro.studies.rocket import trials
 from rlrepro.training.loop import train
-from toy_runs import ROOT, SEARCH_PATH, start
+from toy_runs import ROOT, SEARCH_PATH, kill_at_snapshot
 
 pytestmark = pytest.mark.long
 FILE = ROOT / "experiments" / "rocket" / "rocket.yaml"
@@ -42,12 +40,7 @@ TINY = [
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
     out = tmp_path_factory.mktemp("rocket")
-    with start(out, "train", FILE, *TINY, "--workers", 1) as first:
-        while not list(out.glob(".rlrepro/store/*/snapshots/1536")):
-            assert first.poll() is None, first.stdout.read()
-            time.sleep(0.02)
-        for process in (*psutil.Process(first.pid).children(recursive=True), first):
-            process.kill()
+    kill_at_snapshot(out, 1536, FILE, *TINY)
     run_stages(["train", "evaluate", "render"], FILE, TINY, out, workers=1)
     return out
 

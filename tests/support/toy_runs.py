@@ -5,7 +5,10 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
+
+import psutil
 
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.schema import Experiment
@@ -98,6 +101,16 @@ def start(folder, *arguments, **options):
         text=True,
         **options,
     )
+
+
+def kill_at_snapshot(folder, step, *arguments):
+    """Train with one worker, and kill it all once a run has saved its self-play snapshot."""
+    with start(folder, "train", *arguments, "--workers", 1) as first:
+        while not list(folder.glob(f".rlrepro/store/*/snapshots/{step}")):
+            assert first.poll() is None, first.stdout.read()
+            time.sleep(0.02)
+        for process in (*psutil.Process(first.pid).children(recursive=True), first):
+            process.kill()
 
 
 def command(folder, *arguments, status=0):
