@@ -130,8 +130,10 @@ def check_claimed_metrics(experiment: Experiment, tasks: Tasks, probe: Probe) ->
         for task, arms in tasks.items():
             if name not in arms:
                 raise InputError(f"{where}.{role}: unknown arm {name!r}; {suggestion(name, arms)}")
+            if claim.task not in (None, task):
+                continue
             settings = arms[name].settings
-            for key, metric in metrics.items() if claim.task in (None, task) else ():
+            for key, metric in metrics.items():
                 # Only running the functions under `scores` shows what they name.
                 if metric and (metric in METRICS or not experiment.scores):
                     with at(f"{where}.{key}: " + (f"on task {task}, " if task else "")):

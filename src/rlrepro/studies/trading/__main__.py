@@ -88,9 +88,15 @@ def inspect(
 @app.command()
 def prepare(market: Name, params: Params = PARAMS) -> None:
     """Run the stages that need no experiment file. For Setups-v1, `advice` comes next."""
-    market_of = read_any_market(params, market)
-    for name in ("bars", "setups") + ("regime", "risk") * isinstance(market_of, Market):
-        _run_stage(name, market, params)
+    from rlrepro.studies.trading.prepare import prepare_all
+    from rlrepro.studies.trading.v1.prepare import bars, setups
+
+    settings = read_any_market(params, market)
+    if isinstance(settings, Market):
+        prepare_all(settings, DATA / market)
+    else:
+        bars(settings, DATA / market)
+        setups(settings, DATA / market)
 
 
 def _run_stage(name: str, market: str, params: Path) -> None:

@@ -10,18 +10,18 @@ from rlrepro.toolkit.commands import require_extra
 from rlrepro.toolkit.stages import Outline, read_outline, run_stages
 
 
-def _market_of(file: Path) -> tuple[Market | Basket, Path, Outline]:
+def _market_of(outline: Outline, file: Path) -> tuple[Market | Basket, Path]:
     """The market is the one that the experiment's data folder is named after."""
-    outline = read_outline(file)
     data = backtest.data_folder(outline, file)
     market = read_any_market(outline.params, data.name)
     if isinstance(market, Basket):
         require_extra("trading", "arch", "sklearn")
-    return market, data, outline
+    return market, data
 
 
 def write_advice(file: Path, workers: int | None = None) -> None:
-    market, data, outline = _market_of(file)
+    outline = read_outline(file)
+    market, data = _market_of(outline, file)
     if not isinstance(market, Basket):
         raise InputError(f"{data.name} has `bars`, so its advisers come from `regime` and `risk`")
     prepare_v1.advice(market, data, outline, workers)
@@ -32,7 +32,7 @@ def write_backtest(file: Path, workers: int | None = None) -> None:
     if not all(arm.env.id.endswith("Setups-v1") for arm in outline.settings):
         backtest.write_backtest(file, workers)
         return
-    market, data, _ = _market_of(file)
+    market, data = _market_of(outline, file)
     if not isinstance(market, Basket):
         raise InputError(f"{data.name} has `bars`, and Setups-v1 needs `instruments`")
     from rlrepro.studies.trading.v1.backtest import write_backtest as write
@@ -41,7 +41,8 @@ def write_backtest(file: Path, workers: int | None = None) -> None:
 
 
 def run_study(file: Path, workers: int | None = None) -> None:
-    market, data, outline = _market_of(file)
+    outline = read_outline(file)
+    market, data = _market_of(outline, file)
     if data not in outline.inputs:
         raise InputError(f"{file}: list {data} under `inputs`, or new bars would retrain nothing")
     if isinstance(market, Basket):

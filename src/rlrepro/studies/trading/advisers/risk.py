@@ -63,13 +63,20 @@ def outcomes(setups: Setups) -> np.ndarray:
     return 100 * net_return(direction, entry, setups.exit_price, setups.costs).astype(np.float32)
 
 
-def expected_sortino(probabilities: list[Tensor], returns: Tensor, floor: float = 0.0) -> Tensor:
-    """E[size * r] / sqrt(E[min(size * r, 0)²] + floor), over setups and independent choices."""
+def sized_moments(
+    probabilities: list[Tensor], returns: Tensor, squares: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Each setup's E[size * return] and E[size² * square], over independent choices."""
     size, stop, target = probabilities
     units = torch.tensor(SIZES).to(size)
     exit_choice = stop[:, :, None] * target[:, None, :]
     mean = (size @ units) * (exit_choice * returns).sum(dim=(1, 2))
-    downside = (size @ units**2) * (exit_choice * returns.clamp(max=0) ** 2).sum(dim=(1, 2))
+    return mean, (size @ units**2) * (exit_choice * squares).sum(dim=(1, 2))
+
+
+def expected_sortino(probabilities: list[Tensor], returns: Tensor, floor: float = 0.0) -> Tensor:
+    """E[size * r] / sqrt(E[min(size * r, 0)²] + floor), over setups and independent choices."""
+    mean, downside = sized_moments(probabilities, returns, returns.clamp(max=0) ** 2)
     return mean.mean() / (downside.mean() + floor).clamp(min=1e-12).sqrt()
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rlrepro.studies.trading.advisers.risk import RiskEnsemble, outcomes, risk_inputs
+from rlrepro.studies.trading.advisers.risk import RiskEnsemble, outcomes, risk_inputs, sized_moments
 from rlrepro.studies.trading.advisers.seeding import seeded
 from rlrepro.studies.trading.settings import SizingSettings
 from rlrepro.studies.trading.trader.book import SIZES, Setups
@@ -25,11 +25,7 @@ HEAD_START = 1.0  # of the fixed choices, in logits
 
 def utility(probabilities: list[Tensor], returns: Tensor) -> Tensor:
     """The mean of x - x² / 2k over setups and independent choices."""
-    size, stop, target = probabilities
-    units = torch.tensor(SIZES).to(size)
-    exit_choice = stop[:, :, None] * target[:, None, :]
-    mean = (size @ units) * (exit_choice * returns).sum(dim=(1, 2))
-    square = (size @ units**2) * (exit_choice * returns**2).sum(dim=(1, 2))
+    mean, square = sized_moments(probabilities, returns, returns**2)
     return (mean - square / (2 * TOLERANCE)).mean()
 
 
