@@ -10,15 +10,15 @@ hypotheses:
     expect: higher
 targets:
   - {arm: windy, metric: return, at_least: 200}
-seeds: 10
+seeds: {start: 500, first: 20, batch: 10, at_most: 40}
 base:
   use: {agent: ppo-lander}
-  env: {id: LunarLander-v3}
+  env: {id: LunarLander-v3, simulator: compiled}
   steps: 400_000
-  checkpoint_every: 50_000
+  checkpoint_every: 200_000
   evaluation:
-    episodes: 100
-    every: 50_000
+    episodes: 50
+    every: 100_000
     env: {kwargs: {enable_wind: true}}
 arms:
   windy: {env: {kwargs: {enable_wind: true}}}

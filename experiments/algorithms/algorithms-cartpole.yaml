@@ -2,6 +2,7 @@ question: Do PPO (100,000 steps) and DQN (50,000 steps) reach their published sc
 notes: >-
   Each target is RL Baselines3 Zoo's published score for these hyperparameters and this budget.
   Zoo's score is that of one run, and 500 is the most that an episode can pay.
+  This is a second attempt, on unseen seeds, since the first was inconclusive with three.
 hypotheses:
   - claim: PPO and DQN end within 25 of each other, as their published scores do.
     treatment: dqn
@@ -11,6 +12,7 @@ hypotheses:
 targets:
   - {arm: ppo, metric: return, at_least: 500}
   - {arm: dqn, metric: return, at_least: 500}
+seeds: {start: 500, first: 20, batch: 20, at_most: 60}
 base:
   env: {id: CartPole-v1}
 arms:

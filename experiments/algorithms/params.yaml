@@ -4,7 +4,9 @@ experiments:
   - algorithms-lander
   - algorithms-acrobot
 
+# Agents train in the compiled simulators, and are tested in Gymnasium.
 defaults:
-  seeds: 3
+  seeds: {start: 500, first: 10, batch: 10, at_most: 20}
   base:
+    env: {simulator: compiled}
     evaluation: {episodes: 100, validation_episodes: 5}

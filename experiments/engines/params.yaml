@@ -1,6 +1,7 @@
 # The experiments that `dvc repro experiments/engines/dvc.yaml` runs.
 experiments:
   - engines-cartpole
+  - engines-pendulum
   - engines-simulator
 
 # Any key of an experiment file. A file's own keys win.

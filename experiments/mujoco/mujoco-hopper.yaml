@@ -3,7 +3,8 @@ notes: >-
   The budget is 3% of the usual million steps, so that the experiment takes minutes on one core. It
   shows the start of learning, and says nothing of which algorithm ends higher. Each arm's settings
   were tried once, on seed 100, and were not tuned. The targets were set below the validation returns
-  of that trial.
+  of that trial. This is a second attempt, on unseen seeds, since five seeds left the first
+  hypothesis open.
 hypotheses:
   - claim: SAC's return is higher than PPO's.
     treatment: sac
@@ -14,7 +15,7 @@ hypotheses:
 targets:
   - {arm: sac, metric: return, at_least: 500}
   - {arm: ppo, metric: return, at_least: 200}
-seeds: 5
+seeds: {start: 500, first: 10, batch: 10, at_most: 30}
 base:
   env: {id: Hopper-v5}
   steps: 30_720

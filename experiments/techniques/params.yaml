@@ -1,7 +1,8 @@
+# The experiments that `dvc repro experiments/techniques/dvc.yaml` runs.
 experiments:
-  - techniques-bundle
-  - techniques-parts
+  - techniques-suite
   - techniques-wind
 
+# Any key of an experiment file. A file's own keys win.
 defaults:
-  seeds: 10
+  alpha: 0.05

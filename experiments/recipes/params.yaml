@@ -1,0 +1,7 @@
+# The experiments that `dvc repro experiments/recipes/dvc.yaml` runs.
+experiments:
+  - recipes-long
+
+# Any key of an experiment file. A file's own keys win.
+defaults:
+  alpha: 0.05
