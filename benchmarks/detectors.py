@@ -1,4 +1,4 @@
-"""How many healthy runs, and how many broken on purpose, the diagnosis flags.
+"""How many broken runs the diagnosis flags, and how many that learned.
 
 python benchmarks/detectors.py [TASK ...] [--seeds N] [--out DIR] [--workers N]
 """
@@ -8,105 +8,150 @@ import json
 import sys
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from rlrepro import Results, load_results
+from rlrepro import load_results
 from rlrepro.analysis.diagnosis import diagnose_runs
 from rlrepro.commands.run import run_stages
 
-N_ENVS = 8
-FLATTEN = "gymnasium.wrappers:FlattenObservation"  # so that the fused engine takes FrozenLake
-# Environment, steps, reward scale, PPO's settings, and whether rewards vary: shuffling equal
-# rewards breaks nothing.
-TASKS: dict[str, tuple[str, int, float, dict[str, Any], bool]] = {
-    "cartpole": (
-        "CartPole-v1",
-        50_000,
-        1,
-        {"n_steps": 32, "gamma": 0.98, "gae_lambda": 0.8},
-        False,
-    ),
-    "lander": ("LunarLander-v3", 200_000, 0.05, {"n_steps": 256, "gamma": 0.995}, True),
-    "pendulum": ("Pendulum-v1", 100_000, 0.1, {"n_steps": 128, "gamma": 0.9}, True),
-    "acrobot": ("Acrobot-v1", 60_000, 0.1, {"n_steps": 64, "gamma": 0.99}, False),
-    "frozenlake": ("FrozenLake-v1", 100_000, 1, {"n_steps": 64, "gamma": 0.99}, True),
+N_ENVS = {"ppo": 8, "a2c": 8, "dqn": 8, "sac": 2, "td3": 2}
+FLATTEN = "gymnasium.wrappers:FlattenObservation"
+SMALL = {"batch_size": 64, "learning_starts": 1000, "policy_kwargs": {"net_arch": [64, 64]}}
+AGENTS: dict[str, dict[str, Any]] = {
+    "ppo": {"n_steps": 128, "batch_size": 128},
+    "a2c": {"n_steps": 8, "gae_lambda": 0.95},
+    "dqn": SMALL
+    | {"train_freq": 1, "n_steps": 3, "target_update_interval": 800, "exploration_fraction": 0.3},
+    "sac": SMALL | {"tau": 0.02},
+    "td3": SMALL | {"tau": 0.02, "action_noise": {"kind": "normal", "sigma": 0.2}},
 }
-HELD_OUT = ("acrobot", "frozenlake")  # the detectors were tuned on the others
 
 
-def experiment(task: str, seeds: int) -> dict[str, Any]:
-    env, steps, scale, agent, varied = TASKS[task]
+class Task(NamedTuple):
+    env: str
+    steps: dict[str, int]  # by algorithm
+    scale: float
+    gamma: float
+    random: float  # about what random actions score
+    solved: float
+    varied: bool  # whether the rewards vary, since shuffling equal rewards breaks nothing
+
+
+DISCRETE = {"ppo": 60_000, "a2c": 100_000, "dqn": 60_000}
+CONTINUOUS = {"ppo": 100_000, "a2c": 100_000, "sac": 20_000, "td3": 20_000}
+TASKS = {
+    "cartpole": Task("CartPole-v1", DISCRETE, 0.1, 0.98, 22, 475, varied=False),
+    "lander": Task(
+        "LunarLander-v3", dict.fromkeys(DISCRETE, 150_000), 0.05, 0.995, -180, 200, True
+    ),
+    "pendulum": Task("Pendulum-v1", CONTINUOUS, 0.1, 0.95, -1230, -150, varied=True),
+    "acrobot": Task("Acrobot-v1", DISCRETE, 0.1, 0.99, -500, -100, varied=False),
+    "frozenlake": Task("FrozenLake-v1", DISCRETE, 1, 0.99, 0, 0.7, varied=True),
+    "pole": Task("InvertedPendulum-v5", CONTINUOUS, 0.1, 0.98, 5, 950, varied=False),
+    "reacher": Task("Reacher-v5", CONTINUOUS, 1, 0.9, -43, -3.75, varied=True),
+}
+HELD_OUT = ("acrobot", "frozenlake", "pole", "reacher")  # the rules were tuned on the others
+
+
+class Run(NamedTuple):
+    task: str
+    algorithm: str
+    arm: str
+    sound: bool  # in its settings
+    learned: bool  # its test return is at least half of the way from random to solved
+    warnings: frozenset[str]
+
+
+def experiment(task: Task, algorithm: str, seeds: int) -> dict[str, Any]:
+    steps, n_envs = task.steps[algorithm], N_ENVS[algorithm]
     arms: dict[str, Any] = {
-        "healthy-decaying-rate": {
-            "agent": {"learning_rate": {"schedule": "linear", "start": 2e-3}}
-        },
-        "healthy-constant-rate": {"agent": {"learning_rate": 1e-3}},
+        "sound-decaying-rate": {"agent": {"learning_rate": {"schedule": "linear", "start": 2e-3}}},
+        "sound-constant-rate": {},
+        "sound-low-rate": {"agent": {"learning_rate": 5e-4}},
         "huge-rate": {"agent": {"learning_rate": 0.1}},
         "zero-rate": {"agent": {"learning_rate": 0}},
     }
-    faults = {"Negated": {"after": steps // 2 // N_ENVS}} | ({"Shuffled": {}} if varied else {})
+    faults: dict[str, dict[str, int]] = {"Negated": {"after": steps // 2 // n_envs}}
+    if task.varied:
+        faults["Shuffled"] = {}
     for name, kwargs in faults.items():
         for logged in (True, False):
             wrapper = {"wrapper": f"_sabotage:{name}", "kwargs": kwargs | {"logged": logged}}
             arms[f"{name.lower()}-{'in-logs' if logged else 'unlogged'}"] = {
-                "agent": {"learning_rate": 1e-3},
                 "env": {"wrappers": [FLATTEN, wrapper]},
                 "reward": {"terms": {} if logged else {"sabotage": {"weight": 1}}},
             }
     base = {
-        "env": {"id": env, "n_envs": N_ENVS, "wrappers": [FLATTEN]},
-        "agent": {"algorithm": "ppo", "batch_size": 128, **agent},
+        "env": {"id": task.env, "n_envs": n_envs, "wrappers": [FLATTEN]},
+        "agent": AGENTS[algorithm]
+        | {"algorithm": algorithm, "gamma": task.gamma, "learning_rate": 1e-3},
         "steps": steps,
         "checkpoint_every": steps,
-        "reward": {"scale": scale},
-        "evaluation": {"episodes": 5, "validation_episodes": 0},
+        "reward": {"scale": task.scale},
+        "evaluation": {"episodes": 20, "validation_episodes": 0, "env": {"wrappers": [FLATTEN]}},
     }
     tracking = {"wandb": "disabled", "tensorboard": False}
     return {"seeds": seeds, "base": base, "arms": arms, "tracking": tracking}
 
 
-def show(results: Results) -> Counter[tuple[bool, bool]]:
-    """Print a row per arm, and count the runs by (healthy, flagged)."""
-    diagnoses, counts = diagnose_runs(results), Counter[tuple[bool, bool]]()
-    for arm in results.arms:
-        runs = [found for run, found in diagnoses.items() if run.arm == arm]
-        counts.update((arm.startswith("healthy"), run.flagged) for run in runs)
-        kinds = Counter(
-            kind
-            for run in runs
-            for kind in sorted({f.kind for f in run.findings if f.severity == "warning"})
-        )
-        flagged = f"{sum(run.flagged for run in runs)} of {len(runs)}"
-        warnings = ", ".join(f"{kind} {amount}" for kind, amount in kinds.most_common())
-        score = results.per_seed(arm).mean()
-        print(f"| {results.name} | {arm} | {score:.3g} | {flagged} | {warnings} |")
-    return counts
+def diagnosed(name: str, algorithm: str, seeds: int, out: Path, workers: int) -> Iterator[Run]:
+    task, file = TASKS[name], out / f"{name}-{algorithm}.yaml"
+    file.write_text(json.dumps(experiment(task, algorithm, seeds)), encoding="utf-8")
+    run_stages(("train", "evaluate"), file, out=out, workers=workers)
+    results = load_results(out / "results" / file.stem)
+    for run, found in diagnose_runs(results).items():
+        learned = results.per_seed(run.arm)[run.seed] >= (task.random + task.solved) / 2
+        warnings = frozenset(f.kind for f in found.findings if f.severity == "warning")
+        yield Run(name, algorithm, run.arm, run.arm.startswith("sound"), learned, warnings)
+
+
+GROUPS = {  # by (sound, learned)
+    (False, False): "Broken",
+    (True, True): "Learned",
+    (False, True): "Learned despite a fault",
+    (True, False): "Sound, but did not learn",
+}
+
+
+def flagged(runs: list[Run], group: tuple[bool, bool]) -> tuple[int, int]:
+    members = [run for run in runs if (run.sound, run.learned) == group]
+    return sum(bool(run.warnings) for run in members), len(members)
+
+
+def show(runs: list[Run]) -> None:
+    print(f"| Algorithm | {' | '.join(GROUPS.values())} |\n|---|{'--:|' * len(GROUPS)}")
+    rows = {name: [run for run in runs if run.algorithm == name] for name in AGENTS}
+    for name, members in (rows | {"all": runs}).items():
+        cells = ("{} of {}".format(*flagged(members, group)) for group in GROUPS)
+        print(f"| {name} | {' | '.join(cells)} |")
+    errors = Counter(run for run in runs if run.sound == run.learned == bool(run.warnings))
+    for run, amount in errors.items():
+        error = f"flagged for {', '.join(sorted(run.warnings))}" if run.sound else "not flagged"
+        print(f"{amount} of {run.algorithm} on {run.task}, {run.arm}: {error}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=HELD_OUT, help=", ".join(TASKS))
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--out", type=Path, help="keep the runs and results here")
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
-    counts = Counter[tuple[bool, bool]]()
-    print("| Task | Arm | Test return | Flagged | Warnings |\n|---|---|--:|--:|---|")
     with tempfile.TemporaryDirectory() as scratch:
         out = arguments.out or Path(scratch)
-        for task in arguments.tasks:
-            file = Path(scratch) / f"{task}.yaml"
-            file.write_text(json.dumps(experiment(task, arguments.seeds)), encoding="utf-8")
-            run_stages(("train", "evaluate"), file, out=out, workers=arguments.workers)
-            counts += show(load_results(out / "results" / task))
-    shares = {}
-    for healthy, name in ((False, "broken"), (True, "healthy")):
-        total = counts[healthy, True] + counts[healthy, False]
-        shares[name] = counts[healthy, True] / total
-        print(f"Flagged: {counts[healthy, True]} of {total} {name} runs ({shares[name]:.0%})")
-    if shares["broken"] < 0.9 or shares["healthy"] > 0.1:
-        sys.exit("Missed: the targets are at least 90% of broken runs, and at most 10% of healthy.")
+        out.mkdir(parents=True, exist_ok=True)
+        runs = [
+            run
+            for name in arguments.tasks
+            for algorithm in TASKS[name].steps
+            for run in diagnosed(name, algorithm, arguments.seeds, out, arguments.workers)
+        ]
+    show(runs)
+    (caught, broken), (blamed, learned) = flagged(runs, (False, False)), flagged(runs, (True, True))
+    if caught < 0.95 * broken or blamed > 0.05 * learned:
+        sys.exit("Missed: the targets are 95% of the broken runs, and 5% of those that learned.")
 
 
 if __name__ == "__main__":

@@ -67,8 +67,20 @@ class Returns:
     @cached_property
     def improved(self) -> bool:
         """Whether some stretch lies clearly above an earlier one: 4.5 standard errors."""
-        wide = max(WINDOW, len(self) // 5)
-        means = np.lib.stride_tricks.sliding_window_view(self.values, wide).mean(axis=1)
+        return any(self._gains(k).max() > 4.5 for k in (3, self._fifth))
+
+    @property
+    def ends_higher(self) -> bool:
+        """Whether the last fifth lies 3 standard errors above the start."""
+        return any(self._gains(k)[-1] > 3 for k in (3, self._fifth))
+
+    @property
+    def _fifth(self) -> int:
+        return max(WINDOW, len(self) // 5)
+
+    def _gains(self, first: int) -> np.ndarray:
+        """By how many standard errors each later fifth exceeds the `first` spans."""
+        means = np.lib.stride_tricks.sliding_window_view(self.values, self._fifth).mean(axis=1)
         noise = self.noise
         if len(self) >= 10 * WINDOW:  # a curve that wanders is noisier than its neighbours show
             bends = (
@@ -77,11 +89,8 @@ class Returns:
                 + self.smooth[: -2 * WINDOW]
             )
             noise = max(noise, np.median(np.abs(bends)) / 0.6745 * np.sqrt(WINDOW / 6))
-        early = [(self.values[:k].mean(), k) for k in (3, wide)]
-        return any(
-            means[k:].max() - mean > 4.5 * noise * np.sqrt(1 / k + 1 / wide) + self.rounding
-            for mean, k in early
-        )
+        error = max(noise * np.sqrt(1 / first + 1 / self._fifth), 1e-100)
+        return (means[first:] - self.values[:first].mean() - self.rounding) / error
 
     @property
     def rounding(self) -> float:

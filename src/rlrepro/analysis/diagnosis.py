@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import pandas as pd
 
 from rlrepro.analysis import return_anomalies, update_anomalies
 from rlrepro.analysis.convergence import MIN_SPANS, Convergence, Returns, convergence
+from rlrepro.analysis.curves import WINDOW, series
 from rlrepro.analysis.findings import Finding, finding, health
 from rlrepro.analysis.formatting import number
 from rlrepro.analysis.parameters import learns
@@ -58,7 +60,8 @@ def diagnose(
     solved = threshold is not None and len(whole) > 0 and whole.final >= threshold
     if len(stages) == 1 and len(whole) >= MIN_SPANS and progress >= 0.5:
         if not solved:
-            findings += return_anomalies.no_learning(whole)
+            collapsed = any(f.kind == "collapse" and f.severity == "warning" for f in findings)
+            findings += return_anomalies.no_learning(whole, collapsed)
         if threshold is not None and progress >= 1:
             findings += return_anomalies.stagnation(whole, threshold)
 
@@ -90,6 +93,8 @@ def diagnose_runs(results: Results) -> dict[RunId, Diagnosis]:
                 continue
             if seed in outlying:
                 extra.append(finding("outlier_seed", False, record.get("steps", 0), outlying[seed]))
+            if run in training:
+                extra += _failed_test(training[run], scores[seed], settings)
             # Against its own past selves a run wins half its games, however much it learns.
             self_play = any(stage.get("self_play") for stage in settings.get("curriculum", ()))
             found = diagnose(
@@ -101,6 +106,17 @@ def diagnose_runs(results: Results) -> dict[RunId, Diagnosis]:
             )
             diagnoses[RunId(arm, "", seed)] = replace(found, findings=(*found.findings, *extra))
     return diagnoses
+
+
+def _failed_test(training: pd.DataFrame, score: float, settings: dict[str, Any]) -> list[Finding]:
+    """Only where the test is on the task that was trained on, with or without its wrappers."""
+    evaluation, returns = settings.get("evaluation", {}), Returns.of(training)
+    same_task = set(evaluation.get("env") or ()) <= {"wrappers"} and not settings.get("curriculum")
+    if not same_task or "episodes" not in evaluation or len(returns) < MIN_SPANS:
+        return []
+    spread = max([returns.noise, *series(training, "return_std")[1][-WINDOW:]])
+    error = spread / evaluation["episodes"] ** 0.5
+    return list(return_anomalies.failed_test(returns, score, error))
 
 
 def _by_run(table: pd.DataFrame) -> dict[tuple[str, int], pd.DataFrame]:

@@ -41,6 +41,12 @@ KINDS = {
         30,
         "Find the term that pays for low returns, and lower its weight or change its sign.",
     ),
+    "failed_test": Kind(
+        "Test contradicts training",
+        50,
+        "Check that training pays the rewards that the test does, and try "
+        "`evaluation.deterministic: false`.",
+    ),
     "stagnation": Kind(
         "Stagnation",
         30,

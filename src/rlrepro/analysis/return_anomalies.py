@@ -10,11 +10,13 @@ from rlrepro.analysis.findings import Finding, finding
 from rlrepro.analysis.formatting import count, number
 
 
-def no_learning(returns: Returns) -> Iterator[Finding]:
-    if not returns.improved:
+def no_learning(returns: Returns, collapsed: bool) -> Iterator[Finding]:
+    """A run that never rose, or that wandered back to its start with no fall to call a collapse."""
+    if not returns.improved or not (collapsed or returns.ends_higher):
         evidence = (
-            f"the return went from {number(returns.start)} to {number(returns.final)} and never "
-            f"rose beyond its noise of {number(returns.noise)}"
+            f"the return went from {number(returns.start)} to {number(returns.final)} and "
+            f"{'kept no gain' if returns.improved else 'never rose'} beyond its noise of "
+            f"{number(returns.noise)}"
         )
         yield finding("no_learning", True, returns.steps[-1], evidence)
 
@@ -66,7 +68,8 @@ def reward_flip(returns: Returns, name: str = "return") -> Iterator[Finding]:
     least = max(0.3 * np.ptp(returns.smooth), 6 * returns.noise)
     for before in np.flatnonzero(signs).tolist():
         # Episodes that straddle the change blur it. A rise must be sharper to count, and must
-        # follow some learning, since a quick learner leaves its first level just as fast.
+        # follow some learning, since a quick learner leaves its first level just as fast. Only an
+        # exact mirror image, well into the run, needs no learning before it.
         gap = 8 if signs[before] > 0 else 3
         for after in range(before + side, min(before + side + gap + 1, len(means))):
             old, new = means[before], means[after]
@@ -79,8 +82,11 @@ def reward_flip(returns: Returns, name: str = "return") -> Iterator[Finding]:
             leap = np.diff(values[before + side - 1 : after + 1]).max()
             spread = max(spreads[before], spreads[after], returns.noise)
             sharp = 8 * spread < new - old < 2 * leap
-            if (old > 0 and (unanimous or old - new > least)) or (
-                (unanimous or sharp) and old - returns.start > 4 * returns.noise
+            mirrored = unanimous and sharp and 0.8 < -new / old < 1.25 and before > len(values) / 4
+            if (
+                (old > 0 and (unanimous or old - new > least))
+                or ((unanimous or sharp) and old - returns.start > 4 * returns.noise)
+                or mirrored
             ):
                 turned = before + int(np.argmax(values[before:] * old < 0))
                 evidence = f"the {name} jumped from {number(old)} to {number(new)}"
@@ -105,6 +111,17 @@ def opposed_reward(returns: Returns, shaped: Returns) -> Iterator[Finding]:
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
     return float(np.corrcoef(first, second)[0, 1]) if np.ptp(first) and np.ptp(second) else 0.0
+
+
+def failed_test(returns: Returns, score: float, error: float) -> Iterator[Finding]:
+    """A test that keeps under a tenth of training's gain, and lies over 4 `error` below its end."""
+    gain, gap = returns.final - returns.start, returns.final - score
+    if returns.improved and returns.ends_higher and gap > max(0.9 * gain, 4 * error):
+        evidence = (
+            f"the training return rose from {number(returns.start)} to {number(returns.final)}, "
+            f"but the test return is {number(score)}"
+        )
+        yield finding("failed_test", True, returns.steps[-1], evidence)
 
 
 def outliers(returns: Returns) -> Iterator[Finding]:

@@ -2,10 +2,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rlrepro.analysis.diagnosis import diagnose
+from rlrepro import load_results
+from rlrepro.analysis.diagnosis import diagnose, diagnose_runs
 from rlrepro.analysis.findings import finding, health
 from rlrepro.analysis.return_anomalies import far_out
-from synthetic_results import THRESHOLD, rising, training_rows, update_rows
+from synthetic_results import (
+    THRESHOLD,
+    edit_table,
+    rising,
+    training_rows,
+    update_rows,
+    write_results,
+)
 
 SPAN = np.arange(100)
 NOISE = np.random.default_rng(0).normal(0, 6, 100)
@@ -62,6 +70,41 @@ def test_a_small_flip_shows_when_every_episode_changes_sign():
     assert not diagnose(training, update_rows()).flagged
     training = training.assign(return_min=returns - 10, return_max=returns + 10)
     assert kinds(diagnose(training, update_rows())) == {"reward_flip": 61_000}
+
+
+def test_a_mirror_image_is_a_flip_even_if_nothing_was_learned_before_it():
+    def found(turn, level):
+        returns = np.where(turn > SPAN, -150, level) + NOISE
+        training = training_rows(returns).assign(return_min=returns - 9, return_max=returns + 9)
+        return kinds(diagnose(training, update_rows()))
+
+    assert found(50, 150) == {"reward_flip": 51_000}
+    assert found(10, 150) == found(50, 300) == {}
+
+
+def test_a_run_that_wanders_back_to_its_start_has_not_learned():
+    returns = -150 + 18 * np.sin(np.pi * np.minimum(SPAN / 80, 1)) + NOISE
+    [found] = (f for f in diagnosed(returns, None).findings if f.severity == "warning")
+    assert found.kind == "no_learning"
+    assert "kept no gain" in found.evidence
+
+
+@pytest.mark.parametrize(
+    ("score", "test_env", "expected"),
+    [
+        (-140, {}, True),
+        (-140, {"wrappers": []}, True),
+        (0, {}, False),
+        (-140, {"kwargs": {"enable_wind": True}}, False),
+    ],
+)
+def test_a_test_that_keeps_none_of_the_gain_is_found(tmp_path, score, test_env, expected):
+    write_results(tmp_path, {"arm": 250}, seeds=2)
+    edit_table(tmp_path / "scores.csv", "arm", 0, **{"return": score})
+    results = load_results(tmp_path)
+    results.settings["arm"]["evaluation"]["env"] = test_env
+    failed, sound = diagnose_runs(results).values()
+    assert ("failed_test" in kinds(failed), sound.flagged) == (expected, False)
 
 
 def test_shaping_that_comes_to_pay_for_low_returns_is_found():
