@@ -7,5 +7,5 @@ experiments:
 # Any key of an experiment file. A file's own keys win.
 defaults:
   alpha: 0.05
-  tracking:
-    wandb: offline
+  # Hundreds of short runs would take longer to publish than to train.
+  tracking: {wandb: disabled, tensorboard: false}

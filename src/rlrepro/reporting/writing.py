@@ -11,14 +11,13 @@ from rlrepro.files import write_atomically, write_json
 from rlrepro.outputs import recover, replacing
 from rlrepro.reporting import formats, index, opening
 from rlrepro.reporting.outline import compose
-from rlrepro.reporting.ownership import FIXED, LABEL, written_before
+from rlrepro.reporting.ownership import LABEL, written_before
 from rlrepro.reporting.pdf import pdf
 from rlrepro.reporting.section import Section
 from rlrepro.visualization.static import report_style
 
 Json = dict[str, Any]
 Files = dict[str, bytes | str | Json]  # by path from the report's folder
-OUTPUTS = tuple(dict.fromkeys(["figures", *(Path(name).parts[0] for name in FIXED)]))
 
 
 def write_report(

@@ -23,7 +23,7 @@ import synthetic_results
 from rlrepro.experiments.plan import Folders
 from rlrepro.experiments.schema import Experiment
 from rlrepro.reporting.index import index_text
-from rlrepro.reporting.writing import OUTPUTS
+from rlrepro.reporting.ownership import FIXED
 from rlrepro.stages.report import report
 from synthetic_results import write_results
 
@@ -83,7 +83,8 @@ def folders(tmp_path_factory):
 
 
 def test_it_writes_its_outputs_and_leaves_the_rest(folders):
-    assert {path.name for path in folders.report.iterdir()} == {*OUTPUTS, "preview", "videos"}
+    written = {name.split("/")[0] for name in FIXED} | {"figures", "preview", "videos"}
+    assert {path.name for path in folders.report.iterdir()} == written
     figures = {path.stem for path in folders.report.glob("figures/*")}
     assert figures == {
         *("learning-curves", "scores", "verdicts", "health", "profiles", "episodes", "stability"),
