@@ -21,7 +21,8 @@ def headline(analysis: Analysis) -> str:
     if len(values) == 1 and rankings[0].statistic == CHANCE:  # of beating no other arm
         return NO_VERDICT
     if len(values) == 1:
-        return f"{NO_VERDICT.removesuffix('.')}; the {what} is {values[0]}."
+        [(arm, value)] = rankings[0].values.items()
+        return f"{NO_VERDICT.removesuffix('.')}; the {what} of {arm} is {number(value)}."
     untested = all(pair["interval"] is None for pair in analysis.pairs)
     if len(rankings) == 1 and untested and analysis.fewest_seeds == 1:
         ranked = listing(values, limit=6)

@@ -28,6 +28,7 @@ def analysed(levels, test=None, **keys):
 @pytest.mark.parametrize(
     ("levels", "words"),
     [
+        ({"a": 3}, "no verdict; the mean return of a is 3."),
         ({"a": 3, "b": 0}, "a and b cannot be told apart."),
         ({"a": 100, "b": 0}, "a is better than b. No hypothesis"),
         ({"a": 100, "b": 3, "c": 0}, "a is better than b and c. No other pair"),
