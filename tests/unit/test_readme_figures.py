@@ -68,6 +68,20 @@ def lander():
     ]
 
 
+def techniques():
+    report = summary("techniques-suite")
+    whole, *parts = report["hypotheses"]
+    refuted = [part for part in parts if part["verdict"] == "refuted"]
+    rewards = hypothesis(report, "bundle", "raw-rewards")
+    low, high = map(percent, rewards["interval"])
+    assert (whole["verdict"], rewards["verdict"]) == ("refuted", "inconclusive")
+    return [
+        f"**{report['question']} Few.** Over {len(report['tasks'])} tasks",
+        f"{len(refuted)} of {len(parts)} techniques each add less than {percent(whole['margin'])}",
+        f"Normalising rewards adds {percent(rewards['difference'])} ({low} to {high})",
+    ]
+
+
 def speed():
     _, compiled, *_, stock = benchmark_row("LunarLander |")
     _, ours, rejax, _ = benchmark_row("PPO on CartPole")
@@ -120,7 +134,7 @@ def trading():
     ]
 
 
-QUOTES = [lander, speed, logos, rocket, trading]
+QUOTES = [lander, techniques, speed, logos, rocket, trading]
 # The README's numbers that are not measurements.
 UNMEASURED = ["Python 3.11 to 3.13", "tuned for 1M steps", "x86-64", "release 0.1.0", "CC BY 4.0"]
 
