@@ -83,8 +83,11 @@ def test_a_mirror_image_is_a_flip_even_if_nothing_was_learned_before_it():
 
 
 def test_a_run_that_wanders_back_to_its_start_has_not_learned():
-    returns = -150 + 18 * np.sin(np.pi * np.minimum(SPAN / 80, 1)) + NOISE
-    [found] = (f for f in diagnosed(returns, None).findings if f.severity == "warning")
+    def wandering(end):
+        return np.interp(SPAN, [20, 35, 55, 70], [-150, -130, -130, end]) + 6 * (-1) ** SPAN
+
+    assert not diagnosed(wandering(-138), None).flagged
+    [found] = (f for f in diagnosed(wandering(-146), None).findings if f.severity == "warning")
     assert found.kind == "no_learning"
     assert "kept no gain" in found.evidence
 
@@ -99,9 +102,9 @@ def test_a_run_that_wanders_back_to_its_start_has_not_learned():
     ],
 )
 def test_a_test_that_keeps_none_of_the_gain_is_found(tmp_path, score, test_env, expected):
-    write_results(tmp_path, {"arm": 250}, seeds=2)
-    edit_table(tmp_path / "scores.csv", "arm", 0, **{"return": score})
-    results = load_results(tmp_path)
+    folder = write_results(tmp_path / "made", {"arm": 250}, seeds=2)
+    edit_table(folder / "scores.csv", "arm", 0, **{"return": score})
+    results = load_results(folder)
     results.settings["arm"]["evaluation"]["env"] = test_env
     failed, sound = diagnose_runs(results).values()
     assert ("failed_test" in kinds(failed), sound.flagged) == (expected, False)
