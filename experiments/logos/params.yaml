@@ -5,11 +5,11 @@ logos:
   # Packaged logos of each kind in each split.
   counts:
     geometric: {train: 48, validation: 30, test: 100}
-    text: {train: 12, validation: 5, test: 15}
-    flat: {train: 10, validation: 5, test: 15}
-    gradient: {train: 10, validation: 5, test: 15}
-    complex: {train: 10, validation: 5, test: 15}
-    jpeg: {train: 12, validation: 5, test: 15}
+    text: {train: 12, validation: 5, test: 50}
+    flat: {train: 10, validation: 5, test: 50}
+    gradient: {train: 10, validation: 5, test: 50}
+    complex: {train: 10, validation: 5, test: 50}
+    jpeg: {train: 12, validation: 5, test: 50}
 
 experiments:
   - logos-geometric
