@@ -5,16 +5,18 @@ notes: >-
   The return is goals scored minus goals conceded. The keeper plays as a sound beginner does. No
   training, tuning or validation game has it as the rival, and the test takes each run's last
   checkpoint. The rating scale is the study's own: it reaches from a parked car through this
-  study's scripted bots, and says nothing of the game's bots or ranks.
+  study's scripted bots, and says nothing of the game's bots or ranks. This is a second attempt, on
+  unseen seeds. The first trained four seeds for 6 million steps, and won 37% of its decided games
+  against the keeper. This one trains two seeds for longer, with batches twice as large.
 targets:
   - {arm: full, metric: info.beat_keeper, at_least: 0.6}
   - {arm: full, metric: info.beat_aimer, at_least: 0.9}
   - {arm: full, metric: info.empty_net, at_least: 0.95}
-seeds: 4
+seeds: [200, 201]
 base:
-  agent: {n_steps: 256, batch_size: 512}
-  steps: 6_000_000
-  checkpoint_every: 200_000
+  agent: {n_steps: 512, batch_size: 1024}
+  steps: 14_000_000
+  checkpoint_every: 350_000
   curriculum:
     - name: ball-chasing
       options:
@@ -56,7 +58,7 @@ base:
           - *wall_shot
           - *recovery
   evaluation:
-    every: 600_000
+    every: 1_400_000
     validation_episodes: 32
     validation_env:
       numbered: true
@@ -65,7 +67,7 @@ base:
           - {start: anywhere, share: 2}
           - {rival: aimer, start: kickoff, overtime: 10}
           - {rival: mechanic, start: kickoff, overtime: 10}
-    episodes: 480
+    episodes: 960
     env:
       options:
         fixtures:
