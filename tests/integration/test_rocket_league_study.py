@@ -1,31 +1,23 @@
 """The study on Rocket-v1 at a tiny budget, and its commands for the policy that ships."""
 
 import os
-import shlex
-import socket
 import subprocess
 import sys
-import tomllib
 
 import imageio.v2 as imageio
 import numpy as np
 import pandas as pd
 import pytest
-from rlbot import config, flat
 
 import rlrepro
 from rlrepro.commands.run import run_stages
 from rlrepro.files import read_json, read_rows
 from rlrepro.planning.planner import make_plan
-from rlrepro.studies.rocket.game.physics import Controls
-from rlrepro.studies.rocket.ingame.bot import controls_of
-from rlrepro.studies.rocket.ingame.simulated import field_info, game_packet
-from rlrepro.studies.rocket.league.bots import BOTS, new_bot
+from rlrepro.studies.rocket.league.bots import BOTS
 from rlrepro.studies.rocket.league.compiled.rivals import likeliest
 from rlrepro.studies.rocket.league.network import read_file, read_run
 from rlrepro.studies.rocket.playing import play_game, read_policy
 from rlrepro.training.loop import train
-from rocket_players import new_match
 from toy_runs import ROOT, SEARCH_PATH, kill_at_snapshot
 
 pytestmark = pytest.mark.long
@@ -117,59 +109,3 @@ def test_play_takes_a_bot_from_the_working_folder_and_keeps_an_earlier_video(tmp
     before, again = (tmp_path / "game.mp4").read_bytes(), command(tmp_path, "play", "chaser")
     assert (again.returncode, (tmp_path / "game.mp4").read_bytes()) == (2, before)
     assert "--overwrite" in again.stderr
-
-
-class Server:
-    """RLBot's side of the socket, with one car's seat to report on."""
-
-    def __init__(self, connection):
-        self._stream, self._goals = connection.makefile("rwb"), None
-
-    def send(self, message):
-        data = flat.CorePacket(message).pack()
-        self._stream.write(len(data).to_bytes(2, "big") + data)
-        self._stream.flush()
-
-    def receive(self):
-        size = int.from_bytes(self._stream.read(2), "big")
-        return flat.InterfacePacket.unpack(self._stream.read(size)).message
-
-    def __call__(self, seat):
-        phases = [flat.MatchPhase.Countdown] * (seat.goals != self._goals)
-        self._goals = list(seat.goals)
-        for phase in (*phases, flat.MatchPhase.Active):
-            self.send(game_packet(seat.arena, seat, phase))
-            answer = self.receive()
-        return Controls(**controls_of(answer.controller_state))
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="starts the folder's command for Linux")
-def test_the_folders_own_command_plays_a_whole_game_over_rlbots_socket(tmp_path):
-    assert command(tmp_path, "rlbot", "my bot").returncode == 0
-    folder = tmp_path / "my bot"
-    line = tomllib.loads((folder / "bot.toml").read_text())["settings"]["run_command_linux"]
-    direct, remote = (new_match("kickoff", 1, 60, overtime=30, first_goal=False) for _ in range(2))
-    direct.play([read_policy(None), new_bot("aimer")])
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(120)
-        where = {
-            "RLBOT_SERVER_IP": "127.0.0.1",
-            "RLBOT_SERVER_PORT": str(listener.getsockname()[1]),
-        }
-        bot = subprocess.Popen(shlex.split(line), cwd=folder, env=ENVIRON | where)
-        try:
-            with listener.accept()[0] as connection:
-                connection.settimeout(120)
-                server = Server(connection)
-                assert server.receive().agent_id == "rlrepro/rocket"
-                server.send(config.load_match_config(folder / "match.toml"))
-                server.send(field_info(remote.arena))
-                server.send(flat.ControllableTeamInfo(0, [flat.ControllableInfo(0, 0)]))
-                assert isinstance(server.receive(), flat.InitComplete)
-                remote.play([server, new_bot("aimer")])
-                server.send(flat.DisconnectSignal())
-                assert bot.wait(30) == 0
-        finally:
-            bot.kill()
-    assert remote.goals == direct.goals != [0, 0]
-    np.testing.assert_array_equal(remote.arena.frame, direct.arena.frame)

@@ -2,11 +2,8 @@
 
 import numpy as np
 import RocketSim
-from rlbot import flat
-from rlbot.managers import Bot
 
 from rlrepro.studies.rocket.game.mechanics import MECHANICS
-from rlrepro.studies.rocket.ingame.hosting import hosted
 from rlrepro.studies.rocket.league.actions import ACTIONS, MOVES
 from rlrepro.studies.rocket.league.bots import new_bot
 from rlrepro.studies.rocket.league.match import Match
@@ -54,21 +51,3 @@ class Tiring:
     def __call__(self, seat):
         self.steps += 1
         return RocketSim.CarControls(throttle=float(self.steps <= 15))
-
-
-class Follower(Bot):
-    """An RLBot bot that draws, chats, and steers at where the ball will be."""
-
-    def get_output(self, packet):
-        car = packet.players[self.index].physics
-        target = self.ball_prediction.slices[30].physics.location
-        self.renderer.begin_rendering()
-        self.renderer.draw_line_3d(car.location, target, self.renderer.white)
-        self.renderer.end_rendering()
-        self.send_match_comm(b"", "Mine!")
-        gap = complex(target.x - car.location.x, target.y - car.location.y)
-        turn = np.angle(gap * np.exp(-1j * car.rotation.yaw))
-        return flat.ControllerState(throttle=1, steer=np.clip(3 * turn, -1, 1), boost=True)
-
-
-HostedFollower = hosted(Follower)

@@ -240,7 +240,6 @@ def test_an_outside_bot_drives_the_rival_and_names_its_metrics():
         ("nowhere:bot", "cannot import the bot nowhere:bot"),
         ("rocket_players:absent", "cannot import the bot"),
         ("math:pi", "is not a bot"),
-        ("rocket_players:Follower", r"hosted\(Follower\)"),
         ("rocket_players:silent", "returned None"),
         ("rocket_players:lost", "not a finite number"),
     ],

@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from rlbot import config, flat
 
+from rlbot_players import Follower
 from rlrepro.errors import InputError
+from rlrepro.studies.rocket import __main__ as commands
 from rlrepro.studies.rocket.game.mechanics import MECHANICS
 from rlrepro.studies.rocket.ingame.bot import StudyBot, controls_of
 from rlrepro.studies.rocket.ingame.folder import write_folder
@@ -19,7 +21,7 @@ from rlrepro.studies.rocket.league.bots import new_bot
 from rlrepro.studies.rocket.league.compiled.frame import BALL, PADS, POS, PRESENT
 from rlrepro.studies.rocket.league.network import read_file
 from rlrepro.studies.rocket.playing import read_policy
-from rocket_players import Follower, Restless, new_match
+from rocket_players import Restless, new_match
 
 ACTIVE = flat.MatchPhase.Active
 
@@ -130,7 +132,7 @@ def test_a_folder_with_another_bot_is_left_alone(tmp_path):
 
 def test_an_rlbot_bot_plays_as_a_rival_by_import_path():
     match = new_match("kickoff", 0, 4)
-    frames = frames_of(match, [new_bot("parked"), new_bot("rocket_players:HostedFollower")])
+    frames = frames_of(match, [new_bot("parked"), new_bot("rlbot_players:HostedFollower")])
     assert frames[-1, BALL, POS + 1] < -500  # it has hit the ball into blue's half
 
 
@@ -140,3 +142,15 @@ def test_a_hosted_bot_is_freed_after_its_game():
     del host, bot
     gc.collect()
     assert alive() is None
+
+
+def test_a_bot_that_is_not_hosted_is_refused_with_the_remedy():
+    with pytest.raises(InputError, match=r"hosted\(Follower\)"):
+        new_bot("rlbot_players:Follower")
+
+
+def test_the_command_says_that_macos_has_no_rlbot(monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.platform", "darwin")
+    with pytest.raises(InputError, match="only on Windows and Linux"):
+        commands.rlbot(tmp_path / "bot")
+    assert not any(tmp_path.iterdir())

@@ -124,6 +124,8 @@ def rlbot(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a trained policy to FOLDER as a bot for RLBot v5."""
+    if sys.platform == "darwin":
+        raise InputError("RLBot runs only on Windows and Linux, so write the bot's folder there")
     require_extra("rocket", "rlbot")
     from rlrepro.studies.rocket.ingame.folder import write_folder
     from rlrepro.studies.rocket.playing import read_policy
