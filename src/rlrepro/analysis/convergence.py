@@ -78,24 +78,19 @@ class Returns:
     def _fifth(self) -> int:
         return max(WINDOW, len(self) // 5)
 
-    @cached_property
-    def _fifths(self) -> np.ndarray:
-        """The mean of every stretch that is a fifth long."""
-        return np.lib.stride_tricks.sliding_window_view(self.values, self._fifth).mean(axis=1)
-
-    @cached_property
-    def _slow_noise(self) -> float:
-        """A curve that wanders is noisier than its neighbours show."""
-        if len(self) < 10 * WINDOW:
-            return self.noise
-        smooth = self.smooth
-        bends = smooth[2 * WINDOW :] - 2 * smooth[WINDOW:-WINDOW] + smooth[: -2 * WINDOW]
-        return max(self.noise, float(np.median(np.abs(bends)) / 0.6745 * np.sqrt(WINDOW / 6)))
-
     def _gains(self, first: int) -> np.ndarray:
         """By how many standard errors each later fifth exceeds the `first` spans."""
-        error = max(self._slow_noise * np.sqrt(1 / first + 1 / self._fifth), 1e-100)
-        return (self._fifths[first:] - self.values[:first].mean() - self.rounding) / error
+        means = np.lib.stride_tricks.sliding_window_view(self.values, self._fifth).mean(axis=1)
+        noise = self.noise
+        if len(self) >= 10 * WINDOW:  # a curve that wanders is noisier than its neighbours show
+            bends = (
+                self.smooth[2 * WINDOW :]
+                - 2 * self.smooth[WINDOW:-WINDOW]
+                + self.smooth[: -2 * WINDOW]
+            )
+            noise = max(noise, np.median(np.abs(bends)) / 0.6745 * np.sqrt(WINDOW / 6))
+        error = max(noise * np.sqrt(1 / first + 1 / self._fifth), 1e-100)
+        return (means[first:] - self.values[:first].mean() - self.rounding) / error
 
     @property
     def rounding(self) -> float:

@@ -60,11 +60,10 @@ def _pooled(scope: Scope, arm: str, per: str, items: Items | None) -> Measuremen
     hits, cases = scope.sample(arm), of_cases.sample(arm)
     if (size := float(mean(cases).value)) <= 0:
         return f"{arm} has no {per} to pool"
-    pooled = mean(hits).value / size
-    ratio = float(pooled)
+    ratio = float(mean(hits).value) / size
     pairs = zip(hits.tasks, cases.tasks, strict=True)
     residuals = Sample([(hit - ratio * case) / size for hit, case in pairs], hits.labels)
-    found, moves = replace(mean(residuals), value=pooled), None
+    found, moves = replace(mean(residuals), value=mean(hits).value / size), None
     if items and (luck := luck_of(scope, [arm], items, [scope.metric, per])):
         moves = (luck[0].of(hits, "mean") - ratio * luck[1].of(cases, "mean")) / size
     return Measurement(found, min(hits.counts), moves)
