@@ -6,7 +6,8 @@ notes: >-
   starts, the network and the budget. Training pays for a drill's own mechanic, which only one arm
   has, but no score does. The drills were built so that the mechanics can pay, and the recipe was
   tuned with the mechanics. So the study says nothing of ordinary play, nor of what the plain moves
-  could learn from longer training.
+  could learn from longer training. This is a second attempt, on unseen seeds, since five seeds
+  left the first two hypotheses open.
 hypotheses:
   - claim: With the mechanics, the agent stops more breakaways.
     metric: info.drill_bump
@@ -28,7 +29,7 @@ hypotheses:
     metric: info.drill_recovery
     treatment: mechanics
     control: moves
-seeds: 5
+seeds: {start: 500, first: 10, batch: 5, at_most: 15}
 base:
   agent: {n_steps: 128, batch_size: 256}
   steps: 1_000_000
