@@ -1,6 +1,5 @@
 experiments:
   - rocket-league
-  - rocket-drills
 
 # Options of the study's own stage: `python -m rlrepro.studies.rocket tournament --help`.
 tournament:

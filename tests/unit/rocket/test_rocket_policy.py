@@ -17,9 +17,9 @@ def test_the_shipped_policy_outscores_the_aimer():
     assert ours > 2 * theirs
 
 
-@pytest.mark.parametrize("name", ["rocket-league", "rocket-drills"])
+@pytest.mark.parametrize("name", ["rocket-v1/rocket-league", "rocket-drills/rocket-drills"])
 def test_only_the_test_meets_the_keeper(name):
-    for settings in read_outline(ROOT / "experiments" / "rocket-v1" / f"{name}.yaml").settings:
+    for settings in read_outline(ROOT / "experiments" / f"{name}.yaml").settings:
         met = repr((settings.env, settings.curriculum, settings.validation_env, export.BOTS))
         assert "aimer" in met
         assert "keeper" not in met.lower()

@@ -1,0 +1,205 @@
+# `nox -s generate` writes this file from tools/pipelines/. Edit the stages there.
+# `python src rlrepro` runs the code of this folder: see src/__main__.py.
+# `persist` leaves an output in place for its stage, which replaces only the files that it wrote.
+stages:
+  plan:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd:
+        # Uses the network if the meshes are not on this machine yet.
+        - python src rlrepro.studies.rocket meshes
+        - python src rlrepro plan experiments/rocket-drills/${item}.yaml
+      params:
+        - experiments/rocket-drills/params.yaml:
+            - defaults
+      # `rlrepro add` and this stage append the modules and inputs that experiments name.
+      deps:
+        - requirements/constraints.txt
+        - src/rlrepro/agents
+        - src/rlrepro/analysis
+        - src/rlrepro/descendants.py
+        - src/rlrepro/environments
+        - src/rlrepro/errors.py
+        - src/rlrepro/evaluation
+        - src/rlrepro/experiments
+        - src/rlrepro/files.py
+        - src/rlrepro/kernels
+        - src/rlrepro/planning
+        - src/rlrepro/processes.py
+        - src/rlrepro/readers
+        - src/rlrepro/runs
+        - src/rlrepro/simulators
+        - src/rlrepro/trainers
+        - src/rlrepro/training
+        - src/rlrepro/stages/plan.py
+        - src/rlrepro/studies/rocket/drawing.py
+        - src/rlrepro/studies/rocket/game
+        - src/rlrepro/studies/rocket/league
+        - src/rlrepro/studies/rocket/meshes.py
+        - src/rlrepro/studies/rocket/scenarios.py
+        - experiments/rocket-drills/${item}.yaml
+        - src/rlrepro/studies/rocket/__init__.py
+      outs:
+        - plans/${item}/train.json
+        - plans/${item}/test.json
+        - plans/${item}/render.json
+
+  train:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro train experiments/rocket-drills/${item}.yaml
+      # The plan holds all that the runs' keys cover, so no other edit reruns this stage.
+      deps:
+        - plans/${item}/train.json
+      outs:
+        - runs/${item}:
+            persist: true
+
+  evaluate:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro evaluate experiments/rocket-drills/${item}.yaml
+      deps:
+        - plans/${item}/test.json
+        - runs/${item}
+        - src/rlrepro/agents
+        - src/rlrepro/environments
+        - src/rlrepro/evaluation
+        - src/rlrepro/experiments/metrics.py
+        - src/rlrepro/experiments/seeds.py
+        - src/rlrepro/kernels
+        - src/rlrepro/runs/calls.py
+        - src/rlrepro/runs/description.py
+        - src/rlrepro/runs/finished.py
+        - src/rlrepro/runs/looks.py
+        - src/rlrepro/runs/scoring.py
+        - src/rlrepro/simulators
+        - src/rlrepro/stages/evaluate.py
+      outs:
+        - results/${item}/experiment.json:
+            cache: false
+            persist: true
+        - results/${item}/runs.csv:
+            cache: false
+            persist: true
+        - results/${item}/scores.csv:
+            cache: false
+            persist: true
+        - results/${item}/test.csv:
+            cache: false
+            persist: true
+        - results/${item}/training.csv:
+            cache: false
+            persist: true
+        - results/${item}/updates.csv:
+            cache: false
+            persist: true
+        - results/${item}/validation.csv:
+            cache: false
+            persist: true
+        - results/${item}/stages.csv:
+            cache: false
+            persist: true
+        - results/${item}/checkpoints.csv:
+            cache: false
+            persist: true
+      metrics:
+        - results/${item}/metrics.json:
+            cache: false
+            persist: true
+      plots:
+        - results/${item}/curves.csv:
+            cache: false
+            persist: true
+            x: step
+            y: return
+            template: by_arm
+
+  render:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro render experiments/rocket-drills/${item}.yaml
+      deps:
+        - plans/${item}/render.json
+        - results/${item}
+        - runs/${item}
+        - src/rlrepro/evaluation/videos.py
+        - src/rlrepro/stages/render.py
+        - src/rlrepro/studies/rocket/drawing.py
+      outs:
+        - reports/${item}/videos:
+            persist: true
+        - reports/${item}/preview:
+            cache: false
+            persist: true
+
+  report:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro report experiments/rocket-drills/${item}.yaml
+      params:
+        - experiments/rocket-drills/params.yaml:
+            - defaults
+      # Only what git holds, so that `dvc repro -s report@NAME` works in a fresh clone.
+      deps:
+        - experiments/rocket-drills/${item}.yaml
+        - reports/${item}/preview
+        - results/${item}
+        - src/rlrepro/analysis
+        - src/rlrepro/reporting
+        - src/rlrepro/stages/report.py
+        - src/rlrepro/visualization
+        - src/rlrepro/studies/rocket/sections
+      outs:
+        - reports/${item}/index.html:
+            persist: true
+        - reports/${item}/pdf:
+            persist: true
+        - reports/${item}/README.md:
+            cache: false
+            persist: true
+        - reports/${item}/anomalies.json:
+            cache: false
+            persist: true
+        - reports/${item}/convergence.json:
+            cache: false
+            persist: true
+        - reports/${item}/figures:
+            cache: false
+            persist: true
+        - reports/${item}/summary.json:
+            cache: false
+            persist: true
+        - reports/${item}/summary.txt:
+            cache: false
+            persist: true
+      metrics:
+        - reports/${item}/verdicts.json:
+            cache: false
+            persist: true
+
+  publish:
+    foreach: ${experiments}
+    do:
+      wdir: ../..
+      cmd: python src rlrepro publish experiments/rocket-drills/${item}.yaml
+      # As parameters, the file's keys appear in `dvc exp show`.
+      params:
+        - experiments/rocket-drills/params.yaml:
+            - defaults
+        - experiments/rocket-drills/${item}.yaml:
+      deps:
+        - reports/${item}/summary.json
+        - reports/${item}/videos
+        - results/${item}
+        - runs/${item}
+      # Git holds it, since `dvc pull` fails on an output of DVC's that was never made.
+      outs:
+        - receipts/${item}.json:
+            cache: false
+            persist: true
