@@ -37,6 +37,8 @@ stages:
         - src/rlrepro/studies/rocket/meshes.py
         - src/rlrepro/studies/rocket/scores.py
         - experiments/rocket/${item}.yaml
+        - src/rlrepro/studies/rocket/__init__.py
+        - src/rlrepro/studies/rocket/drawing.py
       outs:
         - plans/${item}/train.json
         - plans/${item}/test.json
