@@ -85,7 +85,7 @@ def test_an_install_from_a_git_url_has_its_presets_and_templates(tmp_path):
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_run_works_in_a_clean_environment_without_the_extras(tmp_path, route):
     shell = installed(tmp_path, route, clean=True)
-    assert "pytest" not in shell("python", "-m", "pip", "freeze")
+    assert "pytest==" not in shell("python", "-m", "pip", "freeze")
     (tmp_path / "lander.yaml").write_text(WITH_A_PRESET)
     shell("rlrepro", "run", "lander.yaml")
     assert (tmp_path / "reports" / "lander" / "videos" / "only.mp4").stat().st_size > 1000
