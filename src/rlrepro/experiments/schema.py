@@ -30,6 +30,7 @@ from rlrepro.experiments.fields import (
 )
 
 MAX_RUNS = 10_000
+ALWAYS_SECRET = ("RLREPRO_WEBHOOK", "WANDB_API_KEY")
 Seed = Annotated[Integer, Field(ge=0, lt=2**32)]
 
 
@@ -116,8 +117,9 @@ class TrackingSettings(Record):
     """The W&B team or user."""
     tensorboard: bool = True
     """Write TensorBoard logs."""
-    webhook: Annotated[str, Field(pattern=r"^https?://")] | None = None
-    """An address that is sent each notification as JSON."""
+    webhook: str | None = None
+    """The name of an environment variable. Its value is an address that is sent each notification
+    as JSON."""
     report_every: Positive = 3600.0
     """Seconds between progress reports while training."""
 
@@ -198,6 +200,9 @@ class Experiment(Record):
     """Files and folders that runs depend on, from the working folder. An edit retrains."""
     libraries: Annotated[tuple[str, ...], OneOrMany] = ()
     """Further installed distributions whose versions runs depend on."""
+    secrets: Annotated[tuple[str, ...], OneOrMany] = ()
+    """Names of environment variables that hold [secrets](secrets.md). Runs can read them, and their
+    values enter no key and no output."""
     scores: Annotated[tuple[ImportPath, ...], OneOrMany] = ()
     """Functions that each take a finished run, and return further scores of it by name."""
     report: ReportSettings = ReportSettings()
@@ -208,6 +213,11 @@ class Experiment(Record):
     """A search for `rlrepro tune`."""
     cluster: str | None = None
     """The address of a Dask scheduler to send runs to."""
+
+    @property
+    def secret_variables(self) -> frozenset[str]:
+        """The names of all the variables whose values must reach no key and no output."""
+        return frozenset(filter(None, (*self.secrets, self.tracking.webhook, *ALWAYS_SECRET)))
 
     @property
     def seed_list(self) -> tuple[int, ...]:
