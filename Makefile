@@ -44,4 +44,6 @@ docker-repro:
 	docker run --rm --init --platform linux/amd64 $(if $(GPUS),--gpus $(GPUS)) \
 		--user "$$(id -u):$$(id -g)" --volume "$(CURDIR):/project" \
 		--env RLREPRO_IMAGE="$$(docker image inspect --format '{{.Id}}' $(IMAGE))" \
-		--env WANDB_API_KEY $(IMAGE) dvc repro $(ARGS)
+		$$(docker run --rm --platform linux/amd64 --user "$$(id -u):$$(id -g)" \
+			--volume "$(CURDIR):/project" $(IMAGE) rlrepro secrets | sed 's/^/--env /') \
+		$(IMAGE) dvc repro $(ARGS)

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rlrepro import InputError
+from rlrepro import InputError, RunError
 from rlrepro.files import read_json
 from rlrepro.planning.planner import make_plan
 from rlrepro.runs import cluster as clusters
@@ -92,6 +92,21 @@ def test_a_worker_with_other_libraries_is_refused(tmp_path, cluster, monkeypatch
     monkeypatch.syspath_prepend(installed.parent)
     file = write_experiment(tmp_path, RANDOM, libraries=["only_here"])
     with pytest.raises(InputError, match=r"only-here is absent there and 1\.0 here"):
+        on_cluster(file, tmp_path, cluster.scheduler_address)
+
+
+def test_a_secret_comes_from_the_workers_own_environment_and_is_masked(
+    tmp_path, cluster, monkeypatch
+):
+    script = "import os, sys; sys.exit(os.environ['LAB_WORD'][::-1] + os.environ['LAB_WORD'])"
+    arm = {"agent": {"algorithm": "command", "command": ["python", "-c", script, "{folder}"]}}
+    file = write_experiment(tmp_path, {"own": arm}, secrets=["LAB_WORD"])
+    monkeypatch.setenv("LAB_WORD", "only here")
+    with pytest.raises(InputError, match="it lacks the secret LAB_WORD"):
+        on_cluster(file, tmp_path, cluster.scheduler_address)
+    with distributed.Client(cluster) as client:
+        client.run(exec, "import os; os.environ['LAB_WORD'] = 'drawer'")
+    with pytest.raises(RunError, match="reward<secret>"):
         on_cluster(file, tmp_path, cluster.scheduler_address)
 
 

@@ -15,6 +15,7 @@ from rlrepro.analysis.formatting import listing
 from rlrepro.analysis.integrity import cut_short
 from rlrepro.analysis.scales import TaskFacts as TaskFacts
 from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.secrets import without_secrets
 from rlrepro.files import read_versioned
 
 FORMAT = 1  # of a report's documents
@@ -178,7 +179,7 @@ def results_of(about: dict[str, Any], folder: Path, tables: dict[str, pd.DataFra
     def facts(entry: dict[str, Any]) -> TaskFacts:
         arms, reference = entry["arms"], entry.get("reference")
         return TaskFacts(
-            {arm: described["settings"] for arm, described in arms.items()},
+            {arm: without_secrets(described["settings"]) for arm, described in arms.items()},
             reference and (reference["low"], reference["high"]),
             {arm: described.get("traits", {}) for arm, described in arms.items()},
         )

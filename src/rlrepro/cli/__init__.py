@@ -26,6 +26,7 @@ for command in (
     export.export,
     doctor.doctor,
     upkeep.gc,
+    upkeep.secrets,
 ):
     app.command()(command)
 for stage in stages.ONE_BY_ONE:

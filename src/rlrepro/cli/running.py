@@ -11,6 +11,7 @@ from importlib.util import find_spec
 import typer
 
 from rlrepro.errors import InputError, RunError
+from rlrepro.experiments.secrets import masked
 
 
 def new_app(summary: str, epilog: str | None = None, completion: bool = False) -> typer.Typer:
@@ -36,7 +37,7 @@ class _Printer(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         stream = sys.stderr if record.levelno >= logging.WARNING else sys.stdout
-        print(self.format(record), file=stream, flush=True)
+        print(masked(self.format(record)), file=stream, flush=True)
 
 
 def _end_with_dvc() -> None:
@@ -77,7 +78,7 @@ def run_app(app: typer.Typer, name: str) -> None:
     try:
         app(prog_name=name)
     except (InputError, RunError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(masked(f"error: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except _Terminated:
         signal.raise_signal(signal.SIGTERM)

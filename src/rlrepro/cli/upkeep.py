@@ -1,4 +1,4 @@
-"""`add`, `verify` and `gc`."""
+"""`add`, `verify`, `gc` and `secrets`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -69,3 +69,17 @@ def gc(
     from rlrepro.commands.gc import collect
 
     collect(out, dry_run, unclaimed)
+
+
+def secrets() -> None:
+    """Print the names of the secret variables of the pipelines' experiments, one on each line.
+
+    Example: docker run --env-file <(rlrepro secrets) ...
+    """
+    from rlrepro.experiments.listing import experiments_folder, listed
+    from rlrepro.experiments.reading import read_experiment
+
+    params = [*Path().glob("params.yaml"), *Path().glob("experiments/*/params.yaml")]
+    files = [experiments_folder(p.parent) / f"{n}.yaml" for p in params for n in listed(p.parent)]
+    names = {name for file in files for name in read_experiment(file).secret_variables}
+    print(*sorted(names), sep="\n")

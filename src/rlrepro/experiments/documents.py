@@ -13,6 +13,7 @@ from ruamel.yaml.reader import ReaderError
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.ambiguity import check_values
+from rlrepro.experiments.secrets import refuse_secrets
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
@@ -100,6 +101,7 @@ def parse(content: bytes | str, source: object, settings_at: list[str] | None = 
     except (YAMLError, ValueError, TypeError) as error:
         raise InputError(f"{source}: {error}") from None
     if settings_at is not None:
+        refuse_secrets(document, source, settings_at)
         check_values(tree, source, settings_at)
     return document
 

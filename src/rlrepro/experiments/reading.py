@@ -9,6 +9,7 @@ from rlrepro.experiments.documents import parse, read_mapping
 from rlrepro.experiments.fields import merged, safe_name
 from rlrepro.experiments.messages import validated
 from rlrepro.experiments.schema import Experiment
+from rlrepro.experiments.secrets import declare, refuse_secrets
 from rlrepro.experiments.settings import Settings
 
 
@@ -96,4 +97,7 @@ def read_experiment(file: Path, overrides: Sequence[str] = ()) -> Experiment:
         document = _overridden(document, override, file)
     for key in sorted(document.keys() & {"use", *Settings.model_fields}):
         raise InputError(f"{file}: {key}: this is a setting of the arms; write base.{key}")
-    return validated(Experiment, document, file)
+    experiment = validated(Experiment, document, file)
+    declare(experiment.secret_variables)
+    refuse_secrets(document, file)  # again, now that the values of its secrets are known
+    return experiment

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import logging
+import os
 import pickle
 import uuid
 from collections.abc import Iterator, Sequence
@@ -15,6 +16,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from rlrepro.errors import InputError, RunError
+from rlrepro.experiments import secrets
 from rlrepro.experiments.plan import Plan
 from rlrepro.files import value_digest
 from rlrepro.runs.certificate import source_digests
@@ -37,7 +39,9 @@ def _fingerprint(libraries: Sequence[str]) -> dict[str, str]:
     return found
 
 
-def _objection(token: Path, cwd: Path, libraries: list[str], wanted: dict[str, str]) -> str:
+def _objection(
+    token: Path, cwd: Path, variables: list[str], libraries: list[str], wanted: dict[str, str]
+) -> str:
     """Why this Dask worker must not take the command's calls, or nothing."""
     if not token.exists():
         return f"it cannot see the store in {token.parents[1]}; put it on a shared file system"
@@ -50,6 +54,8 @@ def _objection(token: Path, cwd: Path, libraries: list[str], wanted: dict[str, s
         return f"file locks do not work in {token.parent}: {error}"
     if not cwd.is_dir():
         return f"it cannot see the working folder {cwd}"
+    if unset := [name for name in variables if name not in os.environ]:
+        return f"it lacks the secret {', '.join(unset)}; set that where the worker is started"
     found = _fingerprint(libraries)
     return "; ".join(
         f"{name} is {found[name]} there and {version} here"
@@ -64,9 +70,10 @@ def _in_words(reason: str | Exception) -> str:
     return str(reason)
 
 
-def _perform(call: Call, token: Path, cwd: Path, *demands: Any) -> Any:
+def _perform(call: Call, token: Path, cwd: Path, variables: list[str], *demands: Any) -> Any:
+    secrets.declare(variables)
     if token not in _crews:
-        if objection := _objection(token, cwd, *demands):  # a worker that joined late
+        if objection := _objection(token, cwd, variables, *demands):  # a worker that joined late
             return Failure(f"a cluster worker is refused: {objection}")
         _crews.setdefault(token, Crew(cwd))
     return _crews[token].perform(call)
@@ -88,7 +95,9 @@ class ClusterPool:
         libraries = sorted(
             {name for arm in plan.every_arm() for name in arm.libraries | arm.test_libraries}
         )
-        self._terms = (self._token, Path.cwd(), libraries, _fingerprint(libraries))
+        # Only their names are sent, since Dask's traffic is not encrypted.
+        variables = [name for name in plan.experiment.secrets if name in os.environ]
+        self._terms = (self._token, Path.cwd(), variables, libraries, _fingerprint(libraries))
 
     def _connected(self) -> Any:
         """The client, which connects and vets the workers at its first use."""

@@ -8,6 +8,7 @@ from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.plan import Arm, Plan
 from rlrepro.experiments.reading import assigned
 from rlrepro.experiments.schema import Experiment
+from rlrepro.experiments.secrets import without_secrets
 from rlrepro.experiments.settings import Settings
 from rlrepro.runs.differences import changes
 from rlrepro.runs.keys import dependencies, platform_name, testing_inputs
@@ -64,7 +65,8 @@ def _comparable(settings: Settings) -> Json:
 
 
 def _arm_changes(entry: Json, written: Settings, place: str) -> Iterator[str]:
-    then, now = _comparable(Settings.model_validate(entry["settings"])), _comparable(written)
+    recorded = Settings.model_validate(without_secrets(entry["settings"]))
+    then, now = _comparable(recorded), _comparable(written)
     for key in entry.get("settled", OPEN):  # format 1 does not say, so any of them may have been
         part, name = key.split(".")
         if name in now[part] and name in then[part] and now[part][name] == OPEN[key]:

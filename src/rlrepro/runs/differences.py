@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from rlrepro.experiments.secrets import MASK, holds_secret
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import value_digest
 from rlrepro.runs import store
@@ -22,8 +23,13 @@ def changes(then: Any, now: Any, path: str = "") -> Iterator[str]:
         for key in then | now:
             yield from changes(then.get(key), now.get(key), f"{path}.{key}".lstrip("."))
     elif then != now:
-        was, is_now = ("absent" if value is None else str(value)[:80] for value in (then, now))
-        yield f"{path} was {was}, and is {is_now}"
+        yield f"{path} was {_shown(path, then)}, and is {_shown(path, now)}"
+
+
+def _shown(path: str, value: Any) -> str:
+    if value is None:
+        return "absent"
+    return MASK if holds_secret({path: value}) else str(value)[:80]
 
 
 def first_few(lines: Sequence[str]) -> str:

@@ -11,6 +11,7 @@ from typing import Any
 
 from rlrepro.environments.supervision import CALLS, SIZE, STEP, shared_counters
 from rlrepro.errors import InputError, RunError
+from rlrepro.experiments import secrets
 from rlrepro.experiments.settings import Settings
 from rlrepro.processes import Child
 from rlrepro.runs.gpus import gpu_places
@@ -70,7 +71,7 @@ class Worker:
             self._child = Child(
                 "rlrepro.runs.calls:CallServer",
                 file,
-                environ={**pins(kernels), **self._visible},
+                environ={**pins(kernels), **self._visible, **secrets.for_workers()},
                 cwd=self._cwd,
             )
             self._child.receive()
@@ -115,7 +116,8 @@ class Worker:
             step = f"at step {self._counters[STEP]:,}, " if self._counters[STEP] else ""
             self.close()  # whatever went wrong must not reach the next call
             details = "".join(getattr(error, "__notes__", ()))
-            return Failure(step + message, details, isinstance(error, InputError))
+            message, details = secrets.masked(step + message), secrets.masked(details)
+            return Failure(message, details, isinstance(error, InputError))
         finally:
             done.set()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.files import write_json
-from rlrepro.runs import first_release, lineage, provenance, requests, store
+from rlrepro.runs import first_release, former_secrets, lineage, provenance, requests, store
 from rlrepro.runs.differences import from_nearest
 from rlrepro.runs.fresh import start_afresh
 from rlrepro.runs.keys import Job, jobs_of
@@ -29,6 +29,7 @@ def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> None:
     _point_out_namesakes(plan, out)
     take_back(Folders(out, plan.name))
     first_release.take_over(plan, home, every)
+    former_secrets.take_over(plan, home, every)
     start_afresh(plan, out, every, fresh)
     scorer = Scorer(plan, pool, home)
 

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Callable
 
+from rlrepro.experiments.secrets import masked
+
 log = logging.getLogger(__name__)
 PUBLISH_LATER = "No run is affected, and `rlrepro publish` completes it later."
 
@@ -14,10 +16,9 @@ def attempt(
     try:
         work()
     # Whatever a tracker raises, it must not cost a run. W&B exits if its service has crashed.
-    except (Exception, SystemExit) as error:
-        reason = str(error).strip().rstrip(".") or type(error).__name__
+    except (Exception, SystemExit) as error:  # noqa: BLE001
+        reason = masked(str(error)).strip().rstrip(".") or type(error).__name__
         if not quiet:
             log.warning("%s failed: %s. %s", tracker, reason, advice)
-        log.debug("The cause:", exc_info=True)
         return False
     return True

@@ -1,7 +1,6 @@
 """Follows runs while they train. It only reads the store, so it cannot change one."""
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -18,7 +17,7 @@ from rlrepro.tracking.activity import Activity, at_work
 from rlrepro.tracking.display import Show, display
 from rlrepro.tracking.failures import attempt
 from rlrepro.tracking.milestones import Milestones
-from rlrepro.tracking.notices import Notice, Webhook
+from rlrepro.tracking.notices import Notice, Webhook, webhook_address
 from rlrepro.tracking.status import (
     State,
     Status,
@@ -125,7 +124,9 @@ class Watcher:
     def _end(self, run: Watched, failure: str | None) -> None:
         if failure is not None:
             self._look(run, "failed")
-            self._notify(Notice("failed", f"{run} failed: {failure}", logging.ERROR, run))
+            log.error("%s: %s failed: %s", self._name, run, failure)
+            # The cause stays here, since it quotes whatever the user's code raised or printed.
+            self._send(Notice("failed", f"{run} failed", logging.ERROR, run))
             return
         self._look(run, "finished")
         record = read_optional(run.folder / "run.json") or {}
@@ -201,7 +202,7 @@ def monitor(plan: Plan, runs: Sequence[Watched], home: Path) -> Iterator[Watcher
             stack.enter_context(wandb_environment(home, mode))
             watcher.wandb = live = LiveRuns(plan, home, runs[0])
             stack.callback(lambda: live.close(HASTY_WAIT if interrupted else WANDB_WAIT))
-        if address := os.environ.get("RLREPRO_WEBHOOK") or tracking.webhook:
+        if address := webhook_address(tracking):
             watcher.webhook = Webhook(address, plan.name)
             stack.callback(watcher.webhook.close)
         work = partial(attempt, "The progress display", watcher.follow)

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import os
+import re
 import threading
 import urllib.request
 from dataclasses import dataclass
@@ -9,6 +11,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Literal
 
+from rlrepro.experiments.schema import TrackingSettings
 from rlrepro.tracking.failures import attempt
 from rlrepro.tracking.status import Watched
 
@@ -23,6 +26,20 @@ class Notice:
     text: str
     level: int = logging.INFO
     run: Watched | None = None
+
+
+def webhook_address(tracking: TrackingSettings) -> str | None:
+    """A clone or a reviewer lacks the variable, and must still be able to train."""
+    name = "RLREPRO_WEBHOOK" if os.environ.get("RLREPRO_WEBHOOK") else tracking.webhook
+    if not name:
+        return None
+    address = os.environ.get(name, "").strip()
+    # urllib would quote parts of any other address in its errors.
+    if re.fullmatch(r"https?://(?![^/]*@)[!-~]+", address):
+        return address
+    problem = "is not an address such as https://HOST/PATH" if address else "is not set"
+    log.warning("The variable %s %s, so no webhook is notified.", name, problem)
+    return None
 
 
 class Webhook:

@@ -11,7 +11,7 @@ from filelock import FileLock
 from rlrepro.analysis.formatting import listing
 from rlrepro.errors import RunError
 from rlrepro.experiments.plan import Plan
-from rlrepro.files import file_digest, value_digest
+from rlrepro.files import file_digest, value_digest, write_json
 from rlrepro.tracking.curves import Curves
 from rlrepro.tracking.failures import attempt
 from rlrepro.tracking.status import Watched, read_optional
@@ -31,9 +31,9 @@ from rlrepro.tracking.wandb_runs import (
 if TYPE_CHECKING:
     from wandb import Run
 
-# Shown as configuration. The diff, the libraries and earlier attempts go along as a file.
-_PROVENANCE = ("commit", "code", "build", "host", "cpu", "gpu", "image", "started", "ended")
-
+# All that W&B gets of an attempt. The last one's is configuration, and every one's is in a file.
+_PROVENANCE = ("commit", "code", "build", "cpu", "gpu", "image", "started", "ended")
+_PROVENANCE_FILE = (*_PROVENANCE, "cpu_seconds", "libraries")
 
 Upload = tuple[dict[str, Any], object, Callable[["Run"], None]]  # description, content, its writer
 
@@ -63,9 +63,8 @@ def _uploads(plan: Plan, tested_runs: Sequence[TestedRun], findings: Findings) -
     for tested in tested_runs:
         video = tested.video and [file_digest(tested.video.file), tested.video.caption]
         description = describe_run(plan, Watched(tested.id, tested.stored))
-        uploads.append(
-            (description, [tested.record, tested.scores, video], partial(_fill_run, tested))
-        )
+        content = [tested.record, tested.scores, video, _PROVENANCE_FILE]
+        uploads.append((description, content, partial(_fill_run, tested)))
     contents = {description["id"]: content for description, content, _ in uploads}
     seeds = sorted({tested.id.seed for tested in tested_runs})
     config = {**describe_experiment(plan), "arms": list(plan.arm_names), "seeds": seeds}
@@ -107,9 +106,9 @@ def _fill_run(tested: TestedRun, run: "Run") -> None:
         latest = {key: provenance["attempts"][-1].get(key) for key in _PROVENANCE}
         run.config.update({"provenance": latest}, allow_val_change=True)
         run.summary["attempts"] = len(provenance["attempts"])
-        # A copy, since `save` would link to the store, which `rlrepro gc` may clear.
-        copy = shutil.copy(tested.stored / "provenance.json", run.dir)
-        run.save(copy, base_path=run.dir, policy="now")
+        attempts = [{key: a.get(key) for key in _PROVENANCE_FILE} for a in provenance["attempts"]]
+        write_json(file := Path(run.dir, "provenance.json"), {"format": 1, "attempts": attempts})
+        run.save(file, base_path=run.dir, policy="now")
 
 
 def _fill_summary(tested_runs: Sequence[TestedRun], findings: Findings, run: "Run") -> None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
+from unittest.mock import patch
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.plan import Plan
@@ -31,6 +32,12 @@ _MODES: dict[str, Mode] = {
 }
 INIT_TIMEOUT = 20.0  # seconds
 FINISH_TIMEOUT = 60.0
+# How the names of the settings start that a run takes over from W&B's variables and files.
+_INHERITED = (
+    *("base_url", "app_url", "api_key", "identity_token_file", "credentials_file"),
+    *("entity", "organization", "run_tags", "http_proxy", "https_proxy", "insecure_disable_ssl"),
+    *("x_proxies", "x_extra_http_headers", "x_file_", "x_graphql_", "x_service_", "x_stats_core"),
+)
 
 
 def wandb_mode(tracking: TrackingSettings) -> Mode:
@@ -141,6 +148,24 @@ def ids_on_server(api: "Api", plan: Plan) -> set[str]:
         return set()
 
 
+@contextmanager
+def _nothing_gathered() -> Iterator[None]:
+    """A run that starts in the block knows how to reach the server, and nothing else of this place.
+
+    W&B would add the host, the program, the remote, a sweep's id and parameters, and the content of
+    `config-defaults.yaml`. No argument of `init` turns those off.
+    """
+    import wandb
+
+    session = wandb.setup()
+    kept = {name: value for name, value in session.settings if name.startswith(_INHERITED)}
+    with (
+        patch.multiple(session, _settings=wandb.Settings(**kept), _sweep_config=None),
+        patch.object(wandb.Config, "_load_defaults"),
+    ):
+        yield
+
+
 def open_run(
     plan: Plan, home: Path, mode: Mode, description: dict[str, Any], must_exist: bool = False
 ) -> "Run":
@@ -151,34 +176,36 @@ def open_run(
         _require_key()
     claims = [hypothesis.claim for hypothesis in plan.experiment.hypotheses]
     home.mkdir(parents=True, exist_ok=True)
-    return wandb.init(
-        **description,
-        **destination(plan.experiment.tracking),
-        group=plan.name,
-        notes="\n".join(filter(None, [plan.experiment.question, *claims])),
-        dir=home,
-        mode=mode,
-        resume="must" if must_exist else "allow" if mode == "online" else None,
-        reinit="create_new",  # beside any run that the caller has open
-        settings=wandb.Settings(
-            silent=True,
-            console="off",
-            symlink=False,
-            init_timeout=INIT_TIMEOUT,
-            finish_timeout=FINISH_TIMEOUT,
-            finish_timeout_raises=True,
-            # The default interrupts the main thread, and so every run of the experiment.
-            stop_fn=lambda: None,
-            # This process does not train, so what W&B would record of it misleads. Its system
-            # monitor would also look for a cloud's metadata service.
-            x_disable_stats=True,
-            x_disable_meta=True,
-            x_disable_machine_info=True,
-            x_save_requirements=False,
-            disable_git=True,
-            save_code=False,
-        ),
-    )
+    with _nothing_gathered():
+        return wandb.init(
+            **description,
+            **destination(plan.experiment.tracking),
+            group=plan.name,
+            notes="\n".join(filter(None, [plan.experiment.question, *claims])),
+            dir=home,
+            mode=mode,
+            resume="must" if must_exist else "allow" if mode == "online" else None,
+            reinit="create_new",  # beside any run that the caller has open
+            settings=wandb.Settings(
+                silent=True,
+                console="off",
+                symlink=False,
+                init_timeout=INIT_TIMEOUT,
+                finish_timeout=FINISH_TIMEOUT,
+                finish_timeout_raises=True,
+                # The default interrupts the main thread, and so every run of the experiment.
+                stop_fn=lambda: None,
+                # This process does not train, so what W&B would record of it misleads. Its system
+                # monitor would also look for a cloud's metadata service.
+                x_disable_stats=True,
+                x_disable_meta=True,
+                x_disable_machine_info=True,
+                x_save_requirements=False,
+                disable_git=True,
+                save_code=False,
+                sagemaker_disable=True,
+            ),
+        )
 
 
 def log_points(run: "Run", points: Iterable[Point]) -> None:

@@ -14,6 +14,7 @@ from rlrepro.errors import InputError, RunError
 from rlrepro.evaluation.trainers import OUTPUT, TRAINER
 from rlrepro.experiments.command_lines import command_line, values_of
 from rlrepro.experiments.command_settings import CommandSettings, filled
+from rlrepro.experiments.secrets import mask_file
 from rlrepro.experiments.settings import Settings
 from rlrepro.processes import ending
 from rlrepro.trainers.curves import Curves, read_curves
@@ -98,6 +99,7 @@ def _run(
         descendants.end_marked(mark)  # what it left running could still write to the folder
         process.kill()
         process.wait()
+        mask_file(output)
     if status:
         raise RunError(f"its command ended with {ending(status)}")
 

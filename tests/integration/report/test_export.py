@@ -97,9 +97,7 @@ def archives(tmp_path_factory):
         command(verb, "experiments/walk.yaml", "--workers", "1")
     shell("git", "add", "results")
     shell("git", "commit", "-qm", "Results")
-    private = (
-        'cluster: "tcp://lab-cluster.invalid:8786"\ntracking: {webhook: "https://hooks.example/x", '
-    )
+    private = 'cluster: "tcp://lab-cluster.invalid:8786"\ntracking: {webhook: LAB_HOOK, '
     shell.edit("experiments/walk.yaml", "tracking: {", private)
     command("export", "experiments/walk.yaml", "--to", top / "signed.zip")
     output = command("export", "experiments/walk.yaml", "--to", top / "blind.zip", "--anonymous")

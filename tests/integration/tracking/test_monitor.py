@@ -24,7 +24,14 @@ def start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(monitoring, "POLL_EVERY", 0.01)
     (file := tmp_path / "demo.yaml").write_text(EXPERIMENT)
-    return lambda runs, *overrides: monitor(make_plan(file, overrides), runs, tmp_path / "home")
+
+    def started(runs, *overrides, webhook=None):
+        if webhook:
+            monkeypatch.setenv("LAB_HOOK", webhook)
+            overrides += ("tracking.webhook=LAB_HOOK",)
+        return monitor(make_plan(file, overrides), runs, tmp_path / "home")
+
+    return started
 
 
 @pytest.fixture
@@ -62,7 +69,7 @@ def test_messages_are_passed_on_as_the_list_grows_and_after_a_new_attempt(start,
 
 
 def test_the_webhook_hears_of_milestones_failures_and_the_end(start, runs, messages):
-    with serving(Hook()) as hook, start(runs, f"tracking.webhook={hook.address}") as watcher:
+    with serving(Hook()) as hook, start(runs, webhook=hook.address) as watcher:
         append(runs[0].folder, "validation", [{"step": s, "return": s} for s in (400, 480, 490)])
         append(runs[0].folder, "stages", [{"stage": "easy", "step": 500, "reason": "thresholds"}])
         show_progress(runs[0].folder, 600)
@@ -75,7 +82,7 @@ def test_the_webhook_hears_of_milestones_failures_and_the_end(start, runs, messa
         ("milestone", 0, "validation return 480 reached the threshold 475 at step 480"),
         ("milestone", 0, "passed stage easy at step 500"),
         ("milestone", None, "a quarter done: 30%, 0 of 2 runs finished, 1 training, about 14 s"),
-        ("failed", 1, "arm a, seed 1 failed: the environment raised"),
+        ("failed", 1, "arm a, seed 1 failed"),
         ("milestone", None, "three quarters done"),
         ("diverged", 0, "non-finite loss at step 1000"),
         ("completed", None, "1 of 2 runs finished and 1 failed"),
@@ -83,7 +90,9 @@ def test_the_webhook_hears_of_milestones_failures_and_the_end(start, runs, messa
     for (event, seed, text), (wanted_event, wanted_seed, part) in zip(heard, expected, strict=True):
         assert (event, seed) == (wanted_event, wanted_seed)
         assert part in text
-        assert text in messages() or event == "diverged"
+        assert text in messages() or event in ("diverged", "failed")
+    assert "demo: arm a, seed 1 failed: the environment raised" in messages()
+    assert "raised" not in str(hook.received)
 
 
 def test_progress_is_reported_at_the_set_interval(start, runs, messages):
@@ -106,7 +115,7 @@ def test_a_webhook_that_never_answers_holds_nothing_up(start, runs, messages, mo
     monkeypatch.setattr(notices, "REQUEST_TIMEOUT", 1000)
     with serving(Hook()) as hook:
         hook.may_answer.clear()
-        with start(runs, f"tracking.webhook={hook.address}") as watcher:
+        with start(runs, webhook=hook.address) as watcher:
             watcher.failed(RunId("a", "", 0), "first")
             wait_for(lambda: hook.received)
             complete(watcher, runs[1])
@@ -117,8 +126,19 @@ def test_a_webhook_that_never_answers_holds_nothing_up(start, runs, messages, mo
         wait_for(lambda: hook.received[-1]["event"] == "completed")
 
 
+@pytest.mark.parametrize("address", ["", "127.0.0.1/k3y", "http://me:k3y@127.0.0.1/"])
+def test_a_webhooks_variable_without_an_address_is_a_warning(
+    start, runs, messages, monkeypatch, address
+):
+    monkeypatch.setenv("LAB_HOOK", address)
+    with start(runs, "tracking.webhook=LAB_HOOK"):
+        pass
+    assert messages()[0].startswith("The variable LAB_HOOK is not")
+    assert "k3y" not in str(messages())
+
+
 def test_a_refusing_webhook_is_one_warning_that_keeps_its_address_secret(start, runs, messages):
-    with serving(Hook(500)) as hook, start(runs, f"tracking.webhook={hook.address}/key") as watcher:
+    with serving(Hook(500)) as hook, start(runs, webhook=f"{hook.address}/key") as watcher:
         watcher.failed(RunId("a", "", 0), "first")
         watcher.failed(RunId("a", "", 1), "second")
     warnings = [message for message in messages() if "webhook" in message]
