@@ -3,15 +3,16 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ALGORITHMS, OnPolicySettings, algorithm_name
 from rlrepro.experiments.command_settings import CommandSettings
-from rlrepro.experiments.composition import chosen_presets, compose_presets
+from rlrepro.experiments.composition import Presets, chosen_presets
 from rlrepro.experiments.fields import merged, safe_name
+from rlrepro.experiments.interpolation import interpolated, overlaid
 from rlrepro.experiments.messages import validated
 from rlrepro.experiments.reading import assigned, depth_in
 from rlrepro.experiments.schema import MAX_RUNS, Experiment
@@ -111,7 +112,8 @@ def _resolved(layers: Sequence[Layer], file: Path) -> Settings:
                 )
         if "agent" in settings:
             settings["agent"] = _inherited(settings["agent"], layer.get("agent"))
-        settings = merged(settings, layer)
+        settings = overlaid(settings, layer, f"{file}: {where}")
+    settings = interpolated(settings, f"{file}: {where}")
 
     def place(inner: Sequence[str], under: Sequence[str] = ()) -> str:
         keys = [*under, *inner]
@@ -147,17 +149,14 @@ def _for_a_command(resolved: Settings, layers: Sequence[Layer], file: Path) -> S
     return Settings.model_validate(kept)
 
 
-def _layers(parts: Sequence[Layer], file: Path, presets: Any) -> list[Layer]:
-    """Each part above its presets. A later choice in a group replaces an earlier one."""
+def _layers(parts: Sequence[Layer], file: Path, presets: Presets) -> list[Layer]:
+    """Each part above its presets."""
+    uses = {f"{file}: {where}.use": written.get("use") for where, written in parts}
+    chosen = presets.by_layer([(at, chosen_presets(use, at)) for at, use in uses.items()])
     layers: list[Layer] = []
-    replaced: set[str] = set()
-    for where, written in reversed(parts):
-        settings = dict(written)
-        use = settings.pop("use", None)
-        chosen = chosen_presets(use, f"{file}: {where}.use")
-        own = tuple((group, name) for group, name in chosen.items() if group not in replaced)
-        layers[:0] = [(f"({where}.use)", presets(own)), (where, settings)]
-        replaced |= set(use or ())
+    for (where, written), preset in zip(parts, chosen, strict=True):
+        own = {key: value for key, value in written.items() if key != "use"}
+        layers += [(f"({where}.use)", preset), (where, own)]
     return layers
 
 
@@ -174,9 +173,11 @@ def _changes_by_task(changes: Any, experiment: Experiment, where: str) -> dict[s
     return changes
 
 
-def resolve_tasks(experiment: Experiment, file: Path) -> dict[str, dict[str, Settings]]:
+def resolve_tasks(
+    experiment: Experiment, file: Path, presets: Presets | None = None
+) -> dict[str, dict[str, Settings]]:
     """Settings by task and arm. Without `tasks` there is one task, whose name is empty."""
-    presets = cache(lambda use: compose_presets(dict(use)))
+    presets = presets or Presets()
     tasks: dict[str, dict[str, Settings]] = {task: {} for task in experiment.tasks or [""]}
     if len({task.lower() for task in tasks}) < len(tasks):
         raise InputError(f"{file}: tasks: two names differ only in case; rename one")
@@ -191,3 +192,9 @@ def resolve_tasks(experiment: Experiment, file: Path) -> dict[str, dict[str, Set
                 parts.append((f"{where}.tasks.{task}", by_task[task]))
             arms[name] = _resolved(_layers(parts, file, presets), file)
     return tasks
+
+
+def presets_used(experiment: Experiment, file: Path) -> list[Path]:
+    """The files that resolving it reads. The project's own are relative to the working folder."""
+    resolve_tasks(experiment, file, presets := Presets())
+    return sorted(presets.files)

@@ -1,78 +1,118 @@
-"""Presets, composed by Hydra: the packaged ones, and the project's own in `presets/`."""
+"""Which presets each layer of an arm takes: packaged ones, and the project's own in `presets/`."""
 
-from collections.abc import Mapping
+import json
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from rlrepro.errors import InputError, suggestion
-from rlrepro.experiments.documents import read_mapping
+from rlrepro.experiments.interpolation import with_references
 
 PACKAGED = Path(__file__).parent / "presets"
 OWN = Path("presets")
+# Hydra's words for a group that an `override` misses, and for one that is chosen twice.
+_ABSENT = re.compile(r"Could not override '(\S+)'")
+_TWICE = re.compile(r"Multiple values for (\S+)\. |^(\S+) appears more than once")
+Use = Mapping[str, Any]  # by GROUP or GROUP@PACKAGE: a name, a list of names, or None
 
 
 def preset_files() -> dict[str, dict[str, Path]]:
     """Files by group and name. A project's own preset hides a packaged one of its name."""
     found: dict[str, dict[str, Path]] = {}
-    for file in (*sorted(PACKAGED.glob("*/*.yaml")), *sorted(OWN.glob("*/*.yaml"))):
-        found.setdefault(file.parent.name, {})[file.stem] = file
+    for folder in (PACKAGED, OWN):
+        for file in sorted(folder.glob("*/**/*.yaml")):
+            parts = file.relative_to(folder).with_suffix("").parts
+            for depth in range(1, len(parts)):
+                found.setdefault("/".join(parts[:depth]), {})["/".join(parts[depth:])] = file
     return found
 
 
-def chosen_presets(use: Any, where: str) -> dict[str, str]:
+def chosen_presets(use: Any, where: str) -> Use:
     """The checked content of a `use` key. A null name leaves that group out."""
     if not isinstance(use, dict | None):
         raise InputError(f"{where}: write a preset for each group, as in {{agent: ppo-lander}}")
     files = preset_files() if use else {}
-    for group, name in (use or {}).items():
-        if group not in files:
-            raise InputError(f"{where}.{group}: unknown group; {suggestion(group, files)}")
-        if name is not None and str(name) not in files[group]:
+    chosen: dict[str, Any] = {}
+    for key, written in (use or {}).items():
+        if (group := key.partition("@")[0]) not in files:
+            raise InputError(f"{where}.{key}: unknown group; {suggestion(group, files)}")
+        several = isinstance(written, list)
+        names = [str(name) for name in (written if several else [written]) if name is not None]
+        for name in (name for name in names if name not in files[group]):
             raise InputError(
-                f"{where}.{group}: unknown preset {name!r}; {suggestion(name, files[group])}"
+                f"{where}.{key}: unknown preset {name!r}; {suggestion(name, files[group])}"
             )
-    return {group: str(name) for group, name in (use or {}).items() if name is not None}
+        chosen[key] = (names if several else names[0]) if names else None
+    return chosen
 
 
-def _with_parents(wanted: list[tuple[str, str]]) -> dict[tuple[str, str], dict[str, Any]]:
-    """The content of the wanted presets, and of those that their `defaults` lists name."""
-    files, contents = preset_files(), {}
-    while wanted:
-        group, name = entry = wanted.pop()
-        if entry in contents or name not in files.get(group, ()):
-            continue  # Hydra names one that is missing
-        contents[entry] = read_mapping(files[group][name], [group])
-        for parent in contents[entry].get("defaults") or ():
-            pairs = parent.items() if isinstance(parent, dict) else [(group, parent)]
-            wanted += [(key.lstrip("/"), str(value)) for key, value in pairs]
-    return contents
+class Presets:
+    """Has Hydra compose them, once for all the arms that choose alike."""
 
+    def __init__(self) -> None:
+        self.files: set[Path] = set()  # all that were read
+        self._composed: dict[str, tuple[dict[str, Any], set[str]]] = {}
 
-def compose_presets(use: Mapping[str, str]) -> dict[str, Any]:
-    if not use:
-        return {}
-    from hydra import compose, initialize
-    from hydra.core.config_store import ConfigStore
-    from hydra.core.global_hydra import GlobalHydra
-    from hydra.errors import HydraException
-    from omegaconf import OmegaConf
-    from omegaconf.errors import OmegaConfBaseException
+    def by_layer(self, uses: Sequence[tuple[str, Use]]) -> list[dict[str, Any]]:
+        """The settings that each `use` gives, which comes with the place where it was written.
 
-    # Hydra would read the files as YAML 1.1, so it is handed their content instead.
-    files, store, hydra = preset_files(), ConfigStore.instance(), GlobalHydra.instance()
-    callers = (store.repo, hydra.hydra)  # a program that uses Hydra itself gets these back
-    store.repo = {"hydra": store.repo["hydra"], **{k: v for k, v in store.repo.items() if "." in k}}
-    hydra.clear()
-    try:
-        for (group, name), content in _with_parents(list(use.items())).items():
-            whole = b"@package _global_" in files[group][name].read_bytes()
-            store.store(name, content, group=group, package="_global_" if whole else None)
-        store.store("rlrepro", {"defaults": [{group: name} for group, name in use.items()]})
-        with initialize(config_path=None, version_base="1.3"):
-            composed: Any = OmegaConf.to_container(compose("rlrepro"), resolve=False)
-    except (HydraException, OmegaConfBaseException, RecursionError) as error:
-        named = ", ".join(str(files[group][name]) for group, name in use.items())
-        raise InputError(f"{named}: {str(error).splitlines()[0]}") from None
-    finally:
-        store.repo, GlobalHydra.instance().hydra = callers
-    return composed
+        As on Hydra's command line, a choice replaces every earlier one in its group, even that
+        of a preset's own `defaults`.
+        """
+        layers: list[dict[str, Any]] = []
+        replaced: set[str] = set()
+        unmatched: dict[str, str] = {}  # groups that a preset overrides, and no layer has yet
+        for where, use in reversed(uses):
+            dropped = replaced | {group for group, name in use.items() if name is None}
+            own = {group: name for group, name in use.items() if group not in dropped}
+            settings, groups, overridden = self._layer(own, dropped, where)
+            unmatched = {g: place for g, place in unmatched.items() if g not in {*use, *groups}}
+            unmatched |= dict.fromkeys(overridden - use.keys(), where)
+            replaced |= use.keys() | overridden
+            layers.insert(0, settings)
+        for group, where in sorted(unmatched.items()):
+            raise InputError(
+                f"{where}: a preset overrides the group {group}, which nothing has chosen; "
+                "remove the word override"
+            )
+        return layers
+
+    def _layer(
+        self, use: Use, dropped: set[str], where: str
+    ) -> tuple[dict[str, Any], set[str], set[str]]:
+        """Its settings, the groups that it reaches, and those that it overrides from outside."""
+        if not use:
+            return {}, set(), set()
+        from rlrepro.experiments.hydra_source import CompositionError  # Hydra is slow to import
+
+        # Only Hydra knows what the presets' own lists hold, and its refusals say what to move.
+        first: dict[str, Any] = {}
+        overrides: dict[str, Any] = {}
+        while True:
+            listed = first | {group: name for group, name in use.items() if group not in overrides}
+            defaults = [{group: name} for group, name in listed.items()]
+            defaults += [{f"override {group}": name} for group, name in overrides.items()]
+            try:
+                settings, groups = self._compose(defaults)
+            except CompositionError as error:
+                absent, twice = _ABSENT.search(str(error)), _TWICE.search(str(error))
+                if absent and absent[1] not in first:
+                    first[absent[1]] = None
+                elif twice and (group := twice[1] or twice[2]) in use.keys() - overrides.keys():
+                    overrides[group] = use[group]
+                else:
+                    raise InputError(f"{where}: {error}") from None
+                continue
+            if not (unwanted := (groups & dropped) - overrides.keys()):
+                return settings, groups, set(first)
+            overrides[min(unwanted)] = None  # one at a time, since it may hold the others
+
+    def _compose(self, defaults: list[dict[str, Any]]) -> tuple[dict[str, Any], set[str]]:
+        from rlrepro.experiments.hydra_source import composed
+
+        if (key := json.dumps(defaults)) not in self._composed:
+            settings, groups, files = composed(defaults, (OWN, PACKAGED))
+            self._composed[key] = with_references(settings), groups
+            self.files.update(files)
+        return self._composed[key]

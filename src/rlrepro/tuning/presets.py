@@ -8,6 +8,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from rlrepro.errors import InputError
+from rlrepro.experiments.interpolation import escaped
 from rlrepro.experiments.reading import assigned
 
 _HEADER = "# @package _global_\n# Written by `rlrepro tune`, which replaces it.\n"
@@ -39,7 +40,7 @@ def preset_text(settings: dict[str, Any], searched: Iterable[str]) -> str:
         if (value := value_at(settings, key)) is not None or key not in _RECIPE:
             preset = assigned(preset, key, value)
     yaml, text = YAML(), io.StringIO()
-    yaml.dump(preset, text)
+    yaml.dump(escaped(preset), text)
     return _HEADER + text.getvalue()
 
 

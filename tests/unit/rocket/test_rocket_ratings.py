@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from rlrepro.environments.shaping import Shaper
-from rlrepro.experiments.composition import compose_presets
+from rlrepro.experiments.composition import Presets
 from rlrepro.experiments.settings import RewardSettings
 from rlrepro.studies.rocket.ratings import elo
 
@@ -48,7 +48,8 @@ def test_perfect_scores_rate_as_finite():
 
 @pytest.mark.parametrize("preset", ["rocket-reference", "rocket-tuned"])
 def test_the_families_fade_in_on_schedule_and_double_in_context(preset):
-    terms = RewardSettings(**compose_presets({"reward": preset})["reward"]).terms
+    [settings] = Presets().by_layer([("use", {"reward": preset})])
+    terms = RewardSettings(**settings["reward"]).terms
     shaper = Shaper(terms)
     assert set(terms) == {name for family in FAMILIES.values() for name in family}
     expected = {
