@@ -10,6 +10,7 @@ from ruamel.yaml import YAML
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.composition import OWN
 from rlrepro.experiments.documents import read_mapping
+from rlrepro.experiments.interpolation import escaped
 from rlrepro.files import write_atomically
 from rlrepro.tuning.zoo import ZOO_ALGORITHMS, Recipe, converted, entry_name
 
@@ -37,7 +38,7 @@ def preset_text(recipe: Recipe, algorithm: str, entry: str) -> str:
     comments = ("@package _global_", about, *recipe.notes)
     yaml, text = YAML(), io.StringIO()
     yaml.default_flow_style = False
-    yaml.dump(recipe.settings, text)
+    yaml.dump(escaped(recipe.settings), text)
     return "".join(f"# {' '.join(line.split())}\n" for line in comments) + text.getvalue()
 
 
@@ -52,7 +53,7 @@ def import_zoo(
     try:
         entry = entry_name(entries, env_id)
         where += f"{entry}: "
-        recipe = converted(entries[entry], algorithm)
+        recipe = converted(entries[entry], algorithm, entry)
     except InputError as error:
         raise InputError(f"{where}{error}") from None
     name = re.sub(r"[^a-z0-9]+", "-", f"zoo-{algorithm}-{entry}".lower())

@@ -28,6 +28,7 @@ ZOO_ALGORITHMS = {name: name for name in ("ppo", "a2c", "dqn", "sac", "td3")} | 
     "trpo": "sb3_contrib:TRPO",
 }
 _ATARI_WRAPPER = "stable_baselines3.common.atari_wrappers:AtariWrapper"
+_ATARI_ID = re.compile(r"ale/|\w+(noframeskip|deterministic)-v\d", re.IGNORECASE)
 _NORMALIZE = {"norm_obs": "observations", "norm_reward": "rewards"}
 _NORMALIZE |= {"clip_obs": "clip_observations", "clip_reward": "clip_rewards"}
 _ONLY_LOGS = ("monitor_kwargs", "stats_window_size")
@@ -44,14 +45,14 @@ class Recipe:
 def entry_name(entries: Json, env_id: str) -> str:
     """Zoo falls back on `default` for any other id. That would hide a misspelt one."""
     by_case = {name.lower(): name for name in entries}
-    is_atari = re.match(r"ale/|\w+(noframeskip|deterministic)-v\d", env_id.lower())
+    is_atari = _ATARI_ID.match(env_id)
     if name := by_case.get(env_id.strip().lower()) or (is_atari and by_case.get("atari")):
         return name
     fallback = " (name `default` for the file's fallback)" * ("default" in entries)
     raise InputError(f"there is no entry {env_id!r}; {suggestion(env_id, entries)}{fallback}")
 
 
-def converted(entry: Any, algorithm: str) -> Recipe:
+def converted(entry: Any, algorithm: str, name: str) -> Recipe:
     """Raises `InputError`, with a message that starts at Zoo's key."""
     if not isinstance(entry, dict):
         raise InputError(f"write hyperparameters under it, not {entry!r:.60}")
@@ -69,6 +70,9 @@ def converted(entry: Any, algorithm: str) -> Recipe:
             raise InputError(f"{key}: as {'.'.join(keys) or 'a setting'}: {text}") from None
         except ValueError as error:
             raise InputError(f"{key}: {error}") from None
+    is_atari = name == "atari" or _ATARI_ID.match(name) or "atari" in recipe.settings["env"]
+    if is_atari or name.startswith("MiniGrid-"):  # Zoo samples their actions in validation and test
+        recipe.settings["evaluation"] = {"deterministic": False}
     recipe.settings = {part: content for part, content in recipe.settings.items() if content}
     recipe.notes += _missing_packages(recipe.settings)
     return recipe

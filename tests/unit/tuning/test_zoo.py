@@ -74,6 +74,16 @@ def test_an_atari_game_takes_the_entry_for_all_of_them():
 
 
 @pytest.mark.parametrize(
+    ("env", "sampled"),
+    [("atari", True), ("ALE/Pong-v5", True), ("MiniGrid-DoorKey-5x5-v0", True), ("Ant-v5", False)],
+)
+def test_actions_are_sampled_in_the_test_where_zoo_samples_them(env, sampled):
+    preset = import_zoo(zoo_file(["gamma: 0.9"], env=env), env)
+    settings = planned({"use": {"agent": preset.stem}, "env": {"id": "Pendulum-v1"}})
+    assert settings.evaluation.deterministic is not sampled
+
+
+@pytest.mark.parametrize(
     ("line", "told"),
     [
         (
