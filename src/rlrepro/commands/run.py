@@ -12,6 +12,8 @@ from filelock import FileLock, Timeout
 from rlrepro import outputs
 from rlrepro.commands.regenerating import regenerating_command
 from rlrepro.errors import InputError
+from rlrepro.experiments.arms import resolve_tasks
+from rlrepro.experiments.held_out import require_held_out
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.plan import Folders, state_folder
 from rlrepro.experiments.reading import name_of, read_experiment
@@ -76,6 +78,10 @@ def run_stages(
         from rlrepro.planning.planner import plan_of
 
         plan = plan_of(experiment, file, overrides, out)
+        require_held_out(((arm.name, arm.settings) for arm in plan.every_arm()), file)
+    else:
+        tasks = resolve_tasks(experiment, file).values()
+        require_held_out((arm for arms in tasks for arm in arms.items()), file)
     if {"plan", "evaluate"} & set(stages):
         from rlrepro.planning.traits import with_traits
 
@@ -121,11 +127,10 @@ def run_stages(
                     render(plan, out, pool)
         if "report" in stages:
             activity.begin("report")
-            from rlrepro.runs.matching import point_out_edited_sources, require_settings
+            from rlrepro.runs.matching import require_settings
             from rlrepro.stages.report import report
 
             require_settings(experiment, file, folders.results)
-            point_out_edited_sources(folders.results)
             report(experiment, folders, regenerating_command("run", file, overrides, out))
         if "publish" in stages:
             activity.begin("publish")

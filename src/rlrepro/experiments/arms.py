@@ -140,7 +140,7 @@ def _for_a_command(resolved: Settings, layers: Sequence[Layer], file: Path) -> S
     for (where, layer), key in itertools.product(layers, _OF_THE_LOOP):
         if where.startswith("arms.") and depth_in(layer, key.split(".")) > key.count("."):
             raise InputError(f"{file}: {where}.{key}: a command does its own training; remove it")
-    tested = {"episodes", "env", "threshold"}
+    tested = {"episodes", "env", "on_seen_items", "threshold"}
     parts: Any = dict.fromkeys(("env", "agent", "steps", "episodes", "stall_timeout"), True)
     kept = resolved.model_dump(include=parts | {"evaluation": tested})
     kept["env"] |= {"processes": 0, "simulator": "gymnasium"}

@@ -223,6 +223,8 @@ class EvaluationSettings(Record):
     """Episodes in each validation. 0 turns validation off."""
     env: dict[str, Any] = {}
     """Changes to `env` for the test episodes alone. They retrain nothing."""
+    on_seen_items: bool = False
+    """Allow `numbered` test episodes whose items the agent trains on, or picks its model by."""
     validation_env: dict[str, Any] = {}
     """Changes to `env` for the validation episodes alone."""
     model: Annotated[Literal["final", "best"], AnyCase] = "final"

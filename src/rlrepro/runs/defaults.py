@@ -21,7 +21,7 @@ _NO_EFFECT_ON_TRAINING: Any = {
     "stall_timeout": True,
     "env": {"processes"},
     "agent": {"load": True, "init_from": WHEREABOUTS},
-    "evaluation": {"episodes", "env", "model"},
+    "evaluation": {"episodes", "env", "model", "on_seen_items"},
 }
 Keeps = Callable[[str, Any], bool]  # given `Record.key` and its value
 

@@ -16,13 +16,14 @@ from rlrepro.runs.keys import dependencies, platform_name, testing_inputs
 FORMAT = 2
 # What planning fills in, by the value that asks it to.
 OPEN = {"agent.engine": "auto", "agent.device": "auto", "evaluation.threshold": None}
-_NO_EFFECT: Any = {"stall_timeout": True, "env": {"processes"}}
+_NO_EFFECT: Any = {"stall_timeout": True, "env": {"processes"}, "evaluation": {"on_seen_items"}}
 Json = dict[str, Any]
 
 
 def _arm_entry(arm: Arm) -> Json:
     trained, tested = dependencies(arm), testing_inputs(arm)
     parts = {key: trained[key] | tested[key] for key in ("sources", "libraries", "behaviour")}
+    parts["only_tested"] = sorted(tested["sources"].keys() - trained["sources"].keys())
     chosen = {"settled": list(arm.settled), "kept_engine": arm.kept_engine, "traits": arm.traits}
     return {"settings": arm.settings.model_dump(mode="json"), **trained, **parts, **chosen}
 

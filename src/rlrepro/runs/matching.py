@@ -1,7 +1,8 @@
-"""Results judge only the settings and the seeds that made them."""
+"""Results judge only the settings, the code and the seeds that made them."""
 
-import logging
+import sys
 from pathlib import Path
+from typing import Any
 
 from rlrepro.analysis.results import Results, load_results
 from rlrepro.analysis.sequential import seeds_wanted
@@ -12,17 +13,19 @@ from rlrepro.files import read_json
 from rlrepro.runs.description import changed_since, recorded_arms
 from rlrepro.runs.differences import first_few
 
-log = logging.getLogger(__name__)
 _AGAIN = "if the experiment has changed, run it again before its report"
 
 
 def require_settings(experiment: Experiment, file: Path, folder: Path) -> None:
-    """Raises `InputError` unless the results in `folder` are whole, and of these settings."""
+    """Raises `InputError` unless the results in `folder` are whole, and of these arms."""
     load_results(folder)
-    if differences := changed_since(read_json(folder / "experiment.json"), experiment, file):
+    about = read_json(folder / "experiment.json")
+    if differences := changed_since(about, experiment, file):
         raise InputError(
             f"{folder} was made with other settings: {first_few(differences)}; {_AGAIN}"
         )
+    if edits := _edited_sources(about):
+        raise InputError(f"{folder} was made with other code or data: {first_few(edits)}; {_AGAIN}")
 
 
 def require_seeds(results: Results, experiment: Experiment) -> None:
@@ -34,20 +37,25 @@ def require_seeds(results: Results, experiment: Experiment) -> None:
             )
 
 
-def point_out_edited_sources(folder: Path) -> None:
-    """Only a warning, since a report must work where the code and the data are absent."""
-    about = read_json(folder / "experiment.json")
+def _edited_sources(about: dict[str, Any]) -> list[str]:
+    """Among those that are here, since a report must work where the code and the data are absent.
+
+    The studies come with rlrepro, and an upgrade must not bar their results.
+    """
     entries = recorded_arms(about).values() if about["format"] > 1 else ()
     recorded = {pair for entry in entries for pair in entry["sources"].items()}
-    modules = frozenset(Path(name).resolve() for name, _ in recorded)
+    paths = {name: _found(name) for name, _ in recorded if not name.startswith("rlrepro/")}
+    modules = frozenset(path.resolve() for path in paths.values() if path)
     edited = {
         name
         for name, digest in recorded
-        if Path(name).exists()
-        and all(Source.read(Path(name), code).digest != digest for code in (modules, frozenset()))
+        if (path := paths.get(name))
+        and all(Source.read(path, code).digest != digest for code in (modules, frozenset()))
     }
-    if edited:
-        log.warning(
-            "%s was made before %s changed. The report is of the earlier version.",
-            *(folder, ", ".join(sorted(edited))),
-        )
+    return [f"{name} was edited" for name in sorted(edited)]
+
+
+def _found(name: str) -> Path | None:
+    """A module is named by its import path, and an input from the working folder."""
+    roots = ["", *sys.path] if name.endswith(".py") else [""]
+    return next((path for root in roots if (path := Path(root, name)).exists()), None)
