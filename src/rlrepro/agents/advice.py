@@ -1,6 +1,7 @@
 """What `plan` suggests about an agent whose engine is settled. No torch."""
 
 from rlrepro.agents.suitability import widths
+from rlrepro.environments.frames import observations_for
 from rlrepro.environments.spaces import Translation, is_image, parts_of
 from rlrepro.experiments.agent_settings import LearnerSettings
 
@@ -15,7 +16,7 @@ def advice(agent: object, own: Translation) -> tuple[str, ...]:
         return ()
     net_arch = agent.policy_kwargs.get("net_arch", [_DEFAULT_WIDTH.get(agent.algorithm, 64)])
     width = 0 if agent.own_policy else max(widths(net_arch), default=0)
-    if any(map(is_image, parts_of(own.agent_observations).values())):
+    if any(map(is_image, parts_of(observations_for(agent, own.agent_observations)).values())):
         slowed = "a CNN"
     elif width >= WIDE:
         slowed = f"layers {width} wide"

@@ -29,6 +29,7 @@ _LEFT_OUT = {
     "ep_success_buffer",
     "action_noise",
 }
+_FUNCTIONS = ("learning_rate", "clip_range", "clip_range_vf")  # saved as plain numbers
 
 
 def _plain(value: Any) -> Any:
@@ -68,7 +69,7 @@ def model_zip(model: Any, extra: dict[str, Any]) -> bytes:
     left_out = {*_LEFT_OUT, *model._excluded_save_params()}
     left_out |= {name.split(".")[0] for name in state_dicts + variables}
     data = {
-        name: value(1.0) if name.startswith("clip_range") and callable(value) else value
+        name: value(1.0) if name in _FUNCTIONS and callable(value) else value
         for name, value in (vars(model) | extra).items()
         if name not in left_out and not name.startswith("_last_")
     }

@@ -1,6 +1,7 @@
 """Policies that do not learn."""
 
 import copy
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -19,14 +20,16 @@ class RandomPolicy:
 
 
 class ScriptedPolicy:
+    _act: Callable[[Any], Any]
+
     def __init__(self, settings: ScriptedSettings) -> None:
         self._script, self._kwargs = imported(settings.policy), settings.policy_kwargs
 
     def reset(self, env: Env, seed: int) -> None:
         if isinstance(self._script, type):
-            self._act = partial(self._script(**self._kwargs), env)
+            self._act = partial(self._script(**copy.deepcopy(self._kwargs)), env)
         else:
-            self._act = partial(self._script, env, **self._kwargs)
+            self._act = lambda seen: self._script(env, seen, **copy.deepcopy(self._kwargs))
 
     def __call__(self, observation: Any) -> Any:
         return self._act(observation)

@@ -1,5 +1,6 @@
 """Users' Stable-Baselines3 callbacks, in a run that is saved and resumed."""
 
+import copy
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +16,7 @@ def make_callbacks(agent: LearnerSettings) -> list[Any]:
     made = []
     for place, entry in enumerate(agent.callbacks):
         try:
-            callback = imported(entry.callback)(**entry.kwargs)
+            callback = imported(entry.callback)(**copy.deepcopy(entry.kwargs))
         except InputError as error:
             raise InputError(f"agent.callbacks.{place}: {error}") from error
         except (AssertionError, TypeError, ValueError) as error:

@@ -1,5 +1,6 @@
 """`agent.objective`: a user's policy loss for PPO, as both engines call it."""
 
+import copy
 import inspect
 from collections import defaultdict
 from collections.abc import Mapping
@@ -69,7 +70,7 @@ class Objective:
         return {name: value for name, value in values.items() if name not in own}
 
     def __call__(self, batch: Minibatch) -> Tensor:
-        returned = self._function(batch, **self._kwargs)
+        returned = self._function(batch, **copy.deepcopy(self._kwargs))
         loss, beside = (
             returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, {})
         )

@@ -2,7 +2,7 @@
 
 from gymnasium import spaces
 
-from rlrepro.environments.frames import MIN_SIDE, is_stack_of_images
+from rlrepro.environments.frames import MIN_SIDE, is_small_picture, is_stack_of_images
 from rlrepro.environments.spaces import Space, Translation, is_image, parts_of
 from rlrepro.errors import InputError
 from rlrepro.experiments.agent_settings import ALGORITHMS, LearnerSettings
@@ -29,13 +29,12 @@ def check_pixels(agent: LearnerSettings, own: Translation) -> None:
     if policy.startswith("Cnn") and not is_image(space) and not isinstance(space, spaces.Dict):
         fix = _to_make_an_image(space) if len(space.shape or ()) > 1 else "remove agent.policy"
         raise InputError(f"policy: {policy} takes an image, and {space} is none; {fix}")
-    for part in parts_of(space).values():
-        if is_image(part) and _sides(part)[0] < MIN_SIDE and not policy.startswith("Mlp"):
-            raise InputError(
-                f"policy: an image of shape {part.shape} is too small for the CNN, which needs "
-                f"{MIN_SIDE} pixels a side; flatten it with gymnasium.wrappers:FlattenObservation, "
-                "or name a features_extractor_class in policy_kwargs"
-            )
+    if policy.startswith("Cnn") and is_small_picture(space):
+        raise InputError(
+            f"policy: an image of shape {space.shape} is too small for the CNN, which needs "
+            f"{MIN_SIDE} pixels a side; remove agent.policy, or name a features_extractor_class "
+            "in policy_kwargs"
+        )
 
 
 def pixel_warnings(agent: object, own: Translation) -> list[str]:

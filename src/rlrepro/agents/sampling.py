@@ -1,15 +1,32 @@
-"""Sampling from a torch policy that has diverged ends in `DivergedError`, on every device."""
+"""Sampled actions: DQN's, and a torch policy's, which end in `DivergedError` if it has diverged."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from torch.distributions import Distribution
 
 from rlrepro.environments.spaces import Space
 from rlrepro.errors import DivergedError
+
+
+class EpsilonGreedy:
+    """What `DQN.predict` adds to its policy, but from a generator that training does not use."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self.start(0)
+
+    def start(self, seed: int) -> None:
+        self._generator = np.random.default_rng(seed)
+
+    def __call__(self, greedy: Any) -> Any:
+        if self._generator.random() < self._model.exploration_rate:
+            return int(self._generator.integers(self._model.action_space.n))
+        return greedy
 
 
 def check_logits(space: Space, logits: torch.Tensor) -> None:

@@ -16,15 +16,15 @@ from numpy.typing import NDArray
 from stable_baselines3 import HerReplayBuffer
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
-from stable_baselines3.common.utils import ConstantSchedule
 from stable_baselines3.common.vec_env import VecTransposeImage
 
 from rlrepro.agents.callbacks import make_callbacks, progress_bars, with_children
 from rlrepro.agents.engine import CallbackStoppedError
 from rlrepro.agents.models import build_model
 from rlrepro.agents.objective import Objective
-from rlrepro.agents.sampling import sampling_guarded
+from rlrepro.agents.sampling import EpsilonGreedy, sampling_guarded
 from rlrepro.agents.stock_ppo import ObjectivePPO
+from rlrepro.agents.stock_values import ScheduledValues, targets_spaced
 from rlrepro.agents.vec_env import RunVecEnv
 from rlrepro.environments.training import TrainingEnvs
 from rlrepro.errors import DivergedError, InputError
@@ -39,26 +39,47 @@ def _keep_in_float32(layer: torch.nn.Module, device: str, stack: ExitStack) -> N
     stack.enter_context(after(lambda *_: torch.set_autocast_enabled(device, True)))
 
 
+@contextmanager
+def _repeatable(model: Any) -> Iterator[None]:
+    """torch's deterministic mode on a GPU and its usual one on the CPU, and then the caller's."""
+    callers = torch.are_deterministic_algorithms_enabled()
+    only_warns = torch.is_deterministic_algorithms_warn_only_enabled()
+    wanted = model.device.type == "cuda"
+    if (callers, callers and only_warns) == (wanted, False):  # setting it imports torch's compiler
+        yield
+        return
+    torch.use_deterministic_algorithms(wanted)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(callers, warn_only=only_warns)
+
+
 class StockActor:
     def __init__(self, model: Any) -> None:
         self._model = model
         self._memory = None
         self.wants_masks = "action_masks" in inspect.signature(model.predict).parameters
         self.masks: Callable[[], Any] | None = None
+        self._explored = EpsilonGreedy(model) if hasattr(model, "exploration_rate") else None
 
     def start(self, seed: int) -> None:
         self._memory = None  # sampling draws on the global generators, which the caller seeds
+        if self._explored:
+            self._explored.start(seed)
 
     def act(self, observation: Any, deterministic: bool) -> Any:
         masks = {"action_masks": self.masks()} if self.masks else {}
-        # The policy rather than the model: DQN's would explore, and advance its action space.
-        with sampling_guarded(None if deterministic else self._model.policy):
-            action, self._memory = self._model.policy.predict(
+        # The policy rather than the model: DQN's would advance the generator of its action space.
+        policy = self._model.policy
+        with _repeatable(self._model), sampling_guarded(None if deterministic else policy):
+            action, self._memory = policy.predict(
                 observation, self._memory, deterministic=deterministic, **masks
             )
         if not np.isfinite(action).all():
             raise DivergedError("action")
-        return action.item() if action.shape == () else action
+        chosen = action.item() if action.shape == () else action
+        return self._explored(chosen) if self._explored and not deterministic else chosen
 
 
 class StockEngine:
@@ -68,10 +89,8 @@ class StockEngine:
     def __init__(self, settings: Settings, envs: TrainingEnvs, seed: int) -> None:
         agent = settings.agent
         assert isinstance(agent, LearnerSettings)
-        on_gpu = agent.device == "cuda"
-        if on_gpu or torch.are_deterministic_algorithms_enabled():
-            torch.use_deterministic_algorithms(on_gpu)
         self._settings, self._mixed = settings, agent.mixed_precision
+        self._steerable = agent.steerable
         self._vec_env = RunVecEnv(envs)
         if isinstance(agent, PPOSettings) and agent.objective:
             own = agent.model_copy(update={"algorithm": f"{ObjectivePPO.__module__}:ObjectivePPO"})
@@ -84,6 +103,7 @@ class StockEngine:
             self.model._vec_normalize_env = cast(Any, self._vec_env)
         if isinstance(self.model.env, VecTransposeImage):
             self._vec_env.as_the_model_sees = self.model.env.transpose_observations
+        self._values = ScheduledValues(self.model, agent)
         budget = settings.steps or sys.maxsize
         _, self._callback = self.model._setup_learn(budget, make_callbacks(agent))
         self._callback.on_training_start(self._variables(), {})
@@ -119,20 +139,6 @@ class StockEngine:
         if model._vec_normalize_env is not None:
             model._last_original_obs = self._vec_env.get_original_obs()
 
-    def _set(self, values: Mapping[str, float]) -> None:
-        model = self.model
-        if isinstance(model, ObjectivePPO):
-            values = model.objective.set(values)
-        for name, value in values.items():
-            is_function = name in ("clip_range", "clip_range_vf")
-            setattr(model, name, ConstantSchedule(value) if is_function else value)
-        if "learning_rate" in values:
-            model.lr_schedule = ConstantSchedule(values["learning_rate"])
-        if "gae_lambda" in values:
-            model.rollout_buffer.gae_lambda = values["gae_lambda"]
-        if "ent_coef" in values and hasattr(model, "ent_coef_tensor"):  # where SAC reads it
-            model.ent_coef_tensor = torch.tensor(values["ent_coef"], device=model.device)
-
     @contextmanager
     def _precision(self) -> Iterator[None]:
         """Layers multiply in bfloat16 and hand on float32, so losses keep their precision."""
@@ -151,12 +157,12 @@ class StockEngine:
 
     def collect(self, values: Mapping[str, float], progress: float) -> None:
         model = self.model
-        self._set(values)
+        self._values.set(values)
         model._current_progress_remaining = 1 - progress
         if self._settings.episodes and progress:  # DQN's exploration goes by this
             model._total_timesteps = model.num_timesteps / progress
         before, env = model.num_timesteps, model.env
-        with self._precision(), sampling_guarded(model.policy):
+        with _repeatable(model), self._precision(), sampling_guarded(model.policy):
             if isinstance(model, OnPolicyAlgorithm):
                 buffer = model.rollout_buffer
                 go_on = model.collect_rollouts(env, self._callback, buffer, model.n_steps)
@@ -170,19 +176,23 @@ class StockEngine:
                     learning_starts=model.learning_starts,
                 ).continue_training
         self._collected = model.num_timesteps - before
+        if self._steerable:  # its own schedules read this, as `learn` has it, but never below 0
+            left = 1 - model.num_timesteps / model._total_timesteps
+            model._current_progress_remaining = max(0.0, left)
         if not go_on:
             raise CallbackStoppedError
 
     def update(self) -> dict[str, float]:
         model = self.model
-        with self._precision(), sampling_guarded(None):
+        with _repeatable(model), self._precision(), sampling_guarded(None):
             if isinstance(model, OnPolicyAlgorithm):
                 model.train()
             elif isinstance(model.replay_buffer, HerReplayBuffer) and not model._episode_num:
                 return {}  # it draws from finished episodes only
             elif model.num_timesteps > model.learning_starts and model.gradient_steps:
                 steps = model.gradient_steps if model.gradient_steps > 0 else self._collected
-                model.train(batch_size=model.batch_size, gradient_steps=steps)
+                with targets_spaced(model, steps):
+                    model.train(batch_size=model.batch_size, gradient_steps=steps)
             else:
                 return {}
         logged = {
@@ -194,6 +204,7 @@ class StockEngine:
         return logged
 
     def finish(self) -> None:
+        self._values.require_kept()
         self._callback.on_training_end()
 
     def _tensors(self) -> list[torch.Tensor]:
@@ -224,6 +235,7 @@ class StockEngine:
 
         The pickle only refers to NumPy's arrays, which come beside it without being copied.
         """
+        self._values.require_kept()
         for callback in with_children(self._callback):
             callback.locals.clear()  # the last rollout's variables
             callback.locals.update(self._variables())
@@ -248,6 +260,7 @@ class StockEngine:
 
         state, self._callback = Loader(io.BytesIO(pickled), buffers=arrays).load()
         vars(self.model).update(state)
+        self._values.forget()
         if isinstance(getattr(self.model, "replay_buffer", None), HerReplayBuffer):
             self.model.replay_buffer.env = self.model.env  # which its pickle leaves out
         for bar in self._bars:

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from rlrepro.agents.engines import ENGINES, FUSED_POLICY_KEYS
+from rlrepro.environments.frames import observations_for
 from rlrepro.environments.spaces import Space, Translation, is_image, parts_of
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ALGORITHMS, LearnerSettings, PPOSettings
@@ -39,6 +40,23 @@ def widths(net_arch: Any) -> list[int]:
     return [width for layers in branches.values() for width in layers]
 
 
+def _check_observations(space: Space, keys: str = "") -> None:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
+            _check_observations(part, f"{keys}[{key!r}]")
+        return
+    what = f"algorithm: observation{keys} has the space {type(space).__name__}"
+    try:
+        if not space.is_np_flattenable:
+            raise InputError(f"{what}, whose values vary in size; pad them in a wrapper")
+        spaces.flatten_space(space)
+    except NotImplementedError:
+        drop = "leave it out with gymnasium.wrappers:FilterObservation, or " if keys else ""
+        raise InputError(
+            f"{what}, which no network can take; {drop}turn it into numbers in a wrapper"
+        ) from None
+
+
 def _check(agent: LearnerSettings, actions: Space) -> None:
     if agent.algorithm not in ALGORITHMS:
         return
@@ -63,11 +81,8 @@ def settled(agent: LearnerSettings, own: Translation) -> tuple[LearnerSettings, 
 
     Raises `InputError`, with a message that starts at the key under `agent`.
     """
-    if not own.observations.is_np_flattenable:
-        raise InputError(
-            f"algorithm: the observations {own.observations} vary in size; pad them in a wrapper"
-        )
-    observations, actions = own.agent_observations, own.agent_actions
+    _check_observations(own.observations)
+    observations, actions = observations_for(agent, own.agent_observations), own.agent_actions
     _check(agent, actions)
     activation = str(agent.policy_kwargs.get("activation_fn", "")).lower()
     activation = activation.replace(":", ".").removeprefix("torch.").removeprefix("nn.")

@@ -1,8 +1,9 @@
 """One environment from its settings."""
 
+import copy
 import inspect
 import re
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import gymnasium as gym
@@ -10,12 +11,14 @@ import gymnasium as gym
 from rlrepro.environments import atari
 from rlrepro.environments.headless import prepare_to_draw
 from rlrepro.environments.layers import Env
+from rlrepro.environments.randomness import globals_preserved, seed_globals
 from rlrepro.errors import InputError
 from rlrepro.experiments.fields import IMPORT_PATH
 from rlrepro.experiments.imports import imported, search_working_folder
 from rlrepro.experiments.settings import EnvSettings, Wrapper
 
-__all__ = ["Env", "functions_given", "make_env", "reset_options"]
+__all__ = ["Env", "alters_its_arguments", "functions_given", "make_env", "nested", "reset_options"]
+_TRIAL_STEPS = 100
 
 
 def functions_given(wrapper: Wrapper) -> dict[str, str]:
@@ -52,6 +55,10 @@ def _wrapped(env: Env, wrapper: Wrapper, place: int) -> Env:
 
 def make_env(settings: EnvSettings, *, render: bool = False) -> Env:
     """An `InputError` from it starts at the key under `env`, if one is at fault."""
+    return _made_from(settings.model_copy(deep=True), render)  # it may keep and change its kwargs
+
+
+def _made_from(settings: EnvSettings, render: bool = False) -> Env:
     search_working_folder()
     atari.register_games(settings.id)
     kwargs = settings.kwargs | ({"render_mode": "rgb_array"} if render else {})
@@ -75,4 +82,27 @@ def reset_options(
     settings: EnvSettings, episode: int, run_seed: int | None = None
 ) -> dict[str, Any]:
     numbered = {"episode": episode} if settings.numbered else {}
-    return settings.options | numbered | ({"run_seed": run_seed} if settings.pass_seed else {})
+    seeded = {"run_seed": run_seed} if settings.pass_seed else {}
+    return copy.deepcopy(settings.options) | numbered | seeded
+
+
+def nested(*arguments: dict[str, Any]) -> bool:
+    """Whether one of them is a list or a mapping, which its receiver could change."""
+    return any(isinstance(value, dict | list) for named in arguments for value in named.values())
+
+
+def alters_its_arguments(settings: EnvSettings) -> bool:
+    """Whether it changes a list or a mapping that it is given, up to early in an episode."""
+    if not nested(settings.kwargs, settings.options, *(w.kwargs for w in settings.wrappers)):
+        return False
+    given = settings.model_copy(deep=True)
+    # A fault that persists fails its runs, which say where.
+    with globals_preserved(), suppress(Exception):
+        seed_globals(0)
+        with closing(_made_from(given)) as env:
+            env.reset(seed=0, options=reset_options(settings, 0) | given.options or None)
+            env.action_space.seed(0)
+            for _ in range(_TRIAL_STEPS):
+                if any(env.step(env.action_space.sample())[2:4]):
+                    break
+    return repr(given) != repr(settings)  # it may have put arrays there, which == cannot compare

@@ -2,12 +2,17 @@
 
 import copy
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import gymnasium as gym
 
 from rlrepro.environments import atari
-from rlrepro.environments.building import functions_given, make_env, reset_options
+from rlrepro.environments.building import (
+    alters_its_arguments,
+    functions_given,
+    make_env,
+    reset_options,
+)
 from rlrepro.environments.episode_rows import episode_row, means
 from rlrepro.environments.spaces import Translation
 from rlrepro.errors import InputError, suggestion
@@ -27,6 +32,7 @@ class Facts:
     computes_rewards: bool  # for other goals, as HER asks
     whole_games: bool  # an Atari game, whose wrappers change only what training sees
     skips: tuple[int, int]  # such a game's frames per step, and steps per action
+    alters_arguments: bool = False
 
 
 def facts_of(settings: EnvSettings) -> Facts:
@@ -58,7 +64,7 @@ def facts_of(settings: EnvSettings) -> Facts:
         if entry is not None and not isinstance(entry, str):
             entry = f"{entry.__module__}:{getattr(entry, '__name__', '')}"
         spaces = Translation(env.observation_space, env.action_space)
-        return Facts(
+        facts = Facts(
             spaces,
             spec.reward_threshold,
             entry,
@@ -68,6 +74,10 @@ def facts_of(settings: EnvSettings) -> Facts:
             whole_games=env.has_wrapper_attr("whole_games"),
             skips=atari.frames_per_action(env),
         )
+    classes = (entry or "", *(wrapper.wrapper for wrapper in settings.wrappers))
+    if all(path.startswith(("gymnasium.", "ale_py", "rlrepro.")) for path in classes):
+        return facts
+    return replace(facts, alters_arguments=alters_its_arguments(settings))
 
 
 def reported_measures(settings: EnvSettings) -> set[str] | None:

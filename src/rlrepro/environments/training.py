@@ -16,6 +16,7 @@ from rlrepro.environments.atari import LESSON
 from rlrepro.environments.building import reset_options
 from rlrepro.environments.curriculum import Curriculum
 from rlrepro.environments.episode_rows import Row, episode_row, require_finite
+from rlrepro.environments.frames import observations_for
 from rlrepro.environments.gymnasium_batch import GymnasiumBatch, SubprocessBatch
 from rlrepro.environments.normalization import Moments, ObservationScaler, RewardScaler
 from rlrepro.environments.shaping import Shaper
@@ -85,7 +86,8 @@ class TrainingEnvs:
         curriculum = Curriculum(settings.curriculum)
         self.batch = self._open(curriculum.stages[0].kwargs)
         self.translation = self.batch.translation()
-        self.observation_space = self.translation.agent_observations
+        seen = self.translation.agent_observations
+        self.observation_space = observations_for(settings.agent, seen)
         self.action_space = self.translation.agent_actions
         self._shaper = Shaper(settings.reward.terms)
         self._shaped = settings.reward != RewardSettings()

@@ -21,6 +21,8 @@ from rlrepro.experiments.fields import (
 from rlrepro.experiments.schedule_settings import Argument, Lambda, Scheduled
 from rlrepro.experiments.start_settings import InitFrom
 
+_LIBRARIES = ("stable_baselines3:", "stable_baselines3.", "sb3_contrib:", "sb3_contrib.")
+
 
 class Callback(Record):
     """A Stable-Baselines3 callback. A bare import path will do."""
@@ -99,6 +101,17 @@ class LearnerSettings(Record):
     def own_policy(self) -> bool:
         """Whether `policy` is an import path."""
         return bool(set(self.policy or "") & set(":."))
+
+    @property
+    def own_algorithm(self) -> bool:
+        """Whether it is a class from outside Stable-Baselines3 and sb3-contrib."""
+        return self.algorithm not in ALGORITHMS and not self.algorithm.startswith(_LIBRARIES)
+
+    @property
+    def steerable(self) -> bool:
+        """Whether a user's code holds the model while it trains, and so may change its values."""
+        own = (not entry.callback.startswith(_LIBRARIES) for entry in self.callbacks)
+        return self.own_algorithm or any(own)
 
     def hyperparameters(self) -> dict[str, Any]:
         """The settings that are arguments of the algorithm's class."""

@@ -28,7 +28,8 @@ class Arm:
     kept_engine: bool = False  # `auto` took the stock engine because release 0.1.0 did
     traits: dict[str, Any] = field(default_factory=dict)  # what planning found out, for cautions
     advice: tuple[str, ...] = ()  # how it could run faster, for `plan` to say
-    behaviour: dict[str, int] = field(default_factory=dict)  # versions that its environments add
+    behaviour: dict[str, int] = field(default_factory=dict)  # versions that only some arms have
+    test_behaviour: dict[str, int] = field(default_factory=dict)
     rehearsal: str = ""  # what `plan` must try in a worker: its "code", or its "model" too
     start: "Start | None" = None  # the arm that `agent.init_from` names
     trainer_libraries: dict[str, str] = field(default_factory=dict)  # of a command's own Python

@@ -1,19 +1,15 @@
-"""What an arm's environment and agent call for beyond the usual: a version, a warning, a trial."""
+"""What an arm's environment and agent call for beyond the usual: a warning, or a trial."""
 
 from collections.abc import Iterable
 
 from rlrepro.agents.engines import ENGINES
 from rlrepro.agents.pixels import pixel_warnings
-from rlrepro.environments import atari
+from rlrepro.environments.frames import observations_for
 from rlrepro.environments.probing import Facts
 from rlrepro.experiments.agent_settings import LearnerSettings, OnPolicySettings, PPOSettings
 from rlrepro.experiments.settings import Settings
 
 _CONFORMING = ("gymnasium.", "ale_py")  # their classes need no trial
-
-
-def added_behaviour(*environments: Facts) -> dict[str, int]:
-    return {"atari": atari.BEHAVIOUR} if any(env.whole_games for env in environments) else {}
 
 
 def warnings_for(settings: Settings, facts: Facts) -> list[str]:
@@ -50,7 +46,8 @@ def rehearsal_for(settings: Settings, facts: Facts, import_paths: Iterable[str])
     agent, spaces = settings.agent, facts.spaces
     if isinstance(agent, LearnerSettings):
         usual = agent.model_copy(update={"device": "cpu", "kernels": "pinned"})
-        lacking = ENGINES["fused"].lacks(usual, spaces.agent_observations, spaces.agent_actions)
+        seen = observations_for(agent, spaces.agent_observations)
+        lacking = ENGINES["fused"].lacks(usual, seen, spaces.agent_actions)
         if lacking or not _is_ordinary(agent, settings.env.n_envs):
             return "model"
     return "" if all(path.startswith(_CONFORMING) for path in import_paths) else "code"

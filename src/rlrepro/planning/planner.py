@@ -27,10 +27,11 @@ from rlrepro.experiments.sources import Source, env_paths, training_paths
 from rlrepro.planning import checks
 from rlrepro.planning.checks import at, under
 from rlrepro.planning.dependencies import Tracer, versions
-from rlrepro.planning.particulars import added_behaviour, rehearsal_for, warnings_for
+from rlrepro.planning.particulars import rehearsal_for, warnings_for
 from rlrepro.planning.programs import check_told_the_task, folder_advice, program_of
 from rlrepro.planning.starts import with_starts
 from rlrepro.planning.switches import refuse_words_for_switches
+from rlrepro.planning.versions import of_testing, of_training
 from rlrepro.runs.description import OPEN
 from rlrepro.runs.devices import with_devices
 from rlrepro.runs.kept_engines import stock_algorithms
@@ -118,7 +119,8 @@ class _Planner:
                 *advice(agent, facts.spaces),
                 *simulator_advice(settings, facts),
             ),
-            behaviour=added_behaviour(facts, self.probe.facts(settings.validation_env)),
+            behaviour=of_training(settings, self.probe),
+            test_behaviour=of_testing(settings, self.probe),
             rehearsal=rehearsal_for(settings, facts, (*trained, *tested)),
         )
 

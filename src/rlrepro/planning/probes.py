@@ -38,7 +38,7 @@ class Witness(gym.Wrapper[Any, Any, Any, Any]):
 
 class Probes:
     def unrepeatable(self, settings: EnvSettings) -> bool:
-        return why_it_does_not_repeat(settings) is not None
+        return why_it_does_not_repeat(settings, seconds=1) is not None
 
     def wrappers_change(self, settings: EnvSettings) -> list[str]:
         """Under random actions. Rewards are compared by episode, so a wrapper may delay them."""

@@ -1,5 +1,6 @@
 """What a worker process does for the train and evaluate stages."""
 
+import copy
 import math
 import warnings
 from collections.abc import Sequence
@@ -97,7 +98,7 @@ def play_and_score(run: FinishedRun, functions: Sequence[str]) -> tuple[list[Row
     measured = {column for row in test for column in row}
     for path in functions:
         seed_globals(derive(run.id.seed, Stream.TEST, env=2))
-        numbers = _numbers_by_name(path, imported(path)(run))
+        numbers = _numbers_by_name(path, imported(path)(copy.deepcopy(run)))
         labels = _item_labels(path, numbers)
         for name, values in numbers.items():
             column = f"info.{name}"

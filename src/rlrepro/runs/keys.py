@@ -73,7 +73,7 @@ def testing_inputs(arm: Arm) -> dict[str, Any]:
         "settings": changed_settings(arm.settings, of_training=False),
         "sources": {name: source.digest for name, source in arm.test_sources.items()},
         "libraries": arm.test_libraries,
-        "behaviour": {"scoring": behaviour.SCORING},
+        "behaviour": {"scoring": behaviour.SCORING} | arm.test_behaviour,
     }
 
 

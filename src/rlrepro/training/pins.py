@@ -22,7 +22,8 @@ def pins(kernels: str = "pinned") -> dict[str, Any]:
         **choice,
         "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # what deterministic cuBLAS asks for
         "PYTHONHASHSEED": "0",  # the order of sets in users' code
-        "SDL_VIDEODRIVER": "dummy",
+        # SDL takes the first of a list. To highway-env, the bare word means "draw nothing".
+        "SDL_VIDEODRIVER": "dummy,offscreen",
         "SDL_AUDIODRIVER": "dummy",
         "PYGAME_HIDE_SUPPORT_PROMPT": "1",
     }

@@ -191,7 +191,8 @@ class SACEngine(ContinuousEngine):
     def _train(self, buffer: Buffer, steps: int) -> dict[str, float]:
         model = self._model
         rate, alpha = model.learning_rate, 0 if model.ent_coef_optimizer else model.ent_coef
-        measured = train_sac(self._sac, buffer, self.draws, steps, float(rate), float(alpha))
+        done = model._n_updates - steps
+        measured = train_sac(self._sac, buffer, self.draws, steps, float(rate), float(alpha), done)
         return self._logged(measured, steps)
 
     def _logged(self, measured: Measured, steps: int) -> dict[str, float]:

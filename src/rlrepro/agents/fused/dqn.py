@@ -20,6 +20,7 @@ from rlrepro.agents.fused.off_policy import OffPolicyEngine
 from rlrepro.agents.fused.optimizers import descend
 from rlrepro.agents.fused.perceptrons import backward, forward
 from rlrepro.agents.fused.replay import Batch, Buffer, draw
+from rlrepro.agents.sampling import EpsilonGreedy
 from rlrepro.environments.training import TrainingEnvs
 from rlrepro.experiments.settings import Settings
 from rlrepro.kernels.compilation import kernel, subkernel
@@ -80,14 +81,15 @@ def _ensemble(network: Any) -> Ensemble:
 
 
 class GreedyActor:
-    """Takes the action of the highest value. Only training explores."""
+    """Takes the action of the highest value. When it samples, it explores as training last did."""
 
     def __init__(self, model: Any) -> None:
         self.network = _ensemble(model.q_net)
         self._features, self._choices = Features(model.observation_space), int(model.action_space.n)
+        self._explored = EpsilonGreedy(model)
 
     def start(self, seed: int) -> None:
-        """It draws nothing."""
+        self._explored.start(seed)
 
     def act_together(self, observations: Any) -> NDArray[np.int64]:
         network = self.network
@@ -95,7 +97,8 @@ class GreedyActor:
         return values[:, : self._choices].argmax(1)
 
     def act(self, observation: Any, deterministic: bool) -> Any:
-        return self.act_together(observation)[0]
+        greedy = self.act_together(observation)[0]
+        return greedy if deterministic else self._explored(greedy)
 
 
 class DQNEngine(OffPolicyEngine):

@@ -112,11 +112,11 @@ def play_rounds(
 
         number, place = divmod(t, rounds.train_freq)
         if place == rounds.train_freq - 1:
-            rate = rounds.rates[number]
+            rate, done = rounds.rates[number], rounds.done + number * steps
             if sac is not None:
-                measured = train_sac(sac, buffer, draws, steps, rate, rounds.alphas[number])
+                measured = train_sac(sac, buffer, draws, steps, rate, rounds.alphas[number], done)
             if td3 is not None:
-                measured = train_td3(td3, buffer, draws, steps, rate, rounds.done + number * steps)
+                measured = train_td3(td3, buffer, draws, steps, rate, done)
             if math.isfinite(rounds.measured[0] + rounds.measured[1]):
                 for i in range(len(measured)):
                     rounds.measured[i] = measured[i]

@@ -79,9 +79,12 @@ def squashed_delta(
 
 @kernel
 def train_sac(
-    sac: SAC, buffer: Buffer, draws: Words, steps: int, rate: float, alpha: float
+    sac: SAC, buffer: Buffer, draws: Words, steps: int, rate: float, alpha: float, done: int
 ) -> Measured:
-    """`SAC.train`, step for step. The `alpha` that is given holds unless one is learned."""
+    """`SAC.train`, step for step, after `done` earlier steps.
+
+    The `alpha` that is given holds unless one is learned.
+    """
     policy, critics, temperature, dimensions, tau, target_update_interval, target_entropy = sac
     adam, layout, size = policy.adam, layout_of(policy, 0), buffer.batch_size
     alphas = alpha_loss = critic_loss = actor_loss = 0.0
@@ -118,7 +121,7 @@ def train_sac(
         descend(adam, rate)
         actor_loss -= alpha * entropy + value
 
-        if step % target_update_interval == 0:
+        if (done + step) % target_update_interval == 0:
             polyak_average(critics.target, critics.adam.parameters, tau)
     return Measured(critic_loss / steps, actor_loss / steps, alphas / steps, alpha_loss / steps)
 
