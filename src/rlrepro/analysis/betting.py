@@ -7,7 +7,7 @@ holds each m at which it has not. Tasks may differ in their means: a product of 
 is 1 is at most 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -23,10 +23,11 @@ BLOCK = 40  # so few factors neither overflow nor vanish
 
 @dataclass(frozen=True)
 class Bets(Estimate):
-    """A value between -reach and reach."""
+    """A value within `reach` of `middle`."""
 
     reach: float
     gains: tuple[Array, Array]  # log wealth by stake and mean, of bets on more and on less
+    middle: float = 0.0
 
     def interval(self, alpha: float, seeds: int | None = None) -> tuple[Array, Array]:
         growth = seeds / self.counts.min() if seeds else 1
@@ -34,7 +35,7 @@ class Bets(Estimate):
             self.reach * (2 * _lowest(_wealth(gains * growth), np.log(2 / alpha)) - 1)
             for gains in self.gains
         )
-        return np.minimum(low, self.value), np.maximum(-high, self.value)
+        return np.minimum(self.middle + low, self.value), np.maximum(self.middle - high, self.value)
 
     def p_value(self) -> float:
         richest = max(_wealth(gains)[len(MEANS) // 2 - 1] for gains in self.gains)
@@ -46,6 +47,13 @@ def on_means(treatment: Sample, control: Sample, width: float) -> Bets:
     differences = [first - second for first, second in _paired(treatment, control)]
     value = mean(treatment).value - mean(control).value
     return _bets(value, Sample(differences, treatment.labels), width)
+
+
+def on_mean(sample: Sample, low: float, high: float) -> Bets:
+    """The mean of one arm, whose scores lie from `low` to `high`."""
+    middle = (low + high) / 2
+    centred = replace(sample, tasks=[scores - middle for scores in sample.tasks])
+    return replace(_bets(mean(sample).value, centred, high - middle), middle=middle)
 
 
 def on_wins(value: Array, treatment: Sample, control: Sample) -> Bets:

@@ -7,14 +7,14 @@ from typing import Any
 
 from rlrepro.analysis.formatting import count, exact, listing
 from rlrepro.analysis.parameters import differences, learns
-from rlrepro.experiments.claims import Hypothesis
+from rlrepro.analysis.scales import bounds_of
+from rlrepro.experiments.claims import Hypothesis, Target
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.schema import Experiment
 
 Json = dict[str, Any]
 STEP_TOLERANCE = 0.05  # a run finishes its last rollout, so equal budgets differ a little
-FIRST_LOOK = 10  # seeds
 MAX_NAMED = 5
 _NOT_OF_THE_TEST = ("n_envs", "processes", "simulator")
 
@@ -195,12 +195,14 @@ def idle_winner(on_each_task: Arms) -> Iterator[str]:
         )
 
 
-def early_first_look(hypothesis: Hypothesis, experiment: Experiment) -> Iterator[str]:
-    first, *later = experiment.looks
-    if later and first < FIRST_LOOK and not hypothesis.bounds:
+def unseen_collapse(claim: Hypothesis | Target, experiment: Experiment) -> Iterator[str]:
+    if isinstance(claim, Target) and claim.per:
+        return
+    if claim.statistic in ("mean", "iqm") and not bounds_of(claim, experiment.items):
+        what = "mean" if claim.statistic == "mean" else "IQM"
         yield (
-            f"The first look is at only {first} seeds, so training may stop before a rare "
-            f"collapse has shown. Start with {FIRST_LOOK}, or give the hypothesis bounds."
+            f"A collapse that no run has shown could turn a result about the {what} of "
+            f"{claim.metric}. The default statistic, typical, is safe from that."
         )
 
 

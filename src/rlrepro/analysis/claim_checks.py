@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
+from rlrepro.analysis.formatting import listing
 from rlrepro.analysis.scales import (
     IN_RETURNS,
     OF_TRAINING,
     TaskFacts,
+    fewest_for,
     why_items_are_not_covered,
     why_not_averaged,
 )
@@ -28,20 +30,60 @@ def check_claims(experiment: Experiment, settings: Mapping[str, Mapping[str, Set
             "items: a run has one test episode, and so one item; raise evaluation.episodes, or "
             "add a function to `scores` that returns a value for each item"
         )
-    tasks = {}
-    for name, task in experiment.tasks.items():
-        reference = (task.reference.low, task.reference.high) if task.reference else None
-        tasks[name] = TaskFacts(
-            {arm: own.model_dump(mode="json") for arm, own in settings[name].items()}, reference
-        )
+    tasks = _facts(experiment, settings)
     for place, hypothesis in enumerate(experiment.hypotheses):
         where = f"hypotheses.{place}"
         _check_scope(where, hypothesis, tasks)
         reason = why_items_are_not_covered(hypothesis.statistic, hypothesis.bounds)
         if reason and experiment.items and hypothesis.metric not in OF_TRAINING:
-            raise InputError(f"{where}: {reason}; compare the mean or the IQM, without bounds")
+            raise InputError(f"{where}: {reason}; use another statistic, without bounds")
     for place, target in enumerate(experiment.targets):
         _check_scope(f"targets.{place}", target, tasks)
+        if target.seed is not None:
+            _check_policy(f"targets.{place}", target, experiment)
+
+
+def seeds_advice(
+    experiment: Experiment, settings: Mapping[str, Mapping[str, Settings]]
+) -> list[tuple[str, bool]]:
+    """The seeds that the hypotheses need and the targets need, and whether the file has them."""
+    tasks, most, lines = _facts(experiment, settings), experiment.looks[-1], []
+    shared = experiment.alpha / max(len(experiment.hypotheses), 1)
+    for subject, claims, alpha in (
+        ("A verdict", experiment.hypotheses, shared),
+        ("Meeting or missing a target", experiment.targets, experiment.alpha),
+    ):
+        if (fewest := max((fewest_for(claim, alpha, tasks) for claim in claims), default=1)) > 1:
+            fix = f", and the file has {most}; raise `seeds`, unless this is a pilot"
+            line = f"{subject} needs at least {fewest} seeds per arm{fix * (most < fewest)}."
+            lines.append((line, most >= fewest))
+    return lines
+
+
+def _facts(
+    experiment: Experiment, settings: Mapping[str, Mapping[str, Settings]]
+) -> dict[str, TaskFacts]:
+    return {
+        name: TaskFacts(
+            {arm: own.model_dump(mode="json") for arm, own in settings[name].items()},
+            (task.reference.low, task.reference.high) if task.reference else None,
+        )
+        for name, task in experiment.tasks.items()
+    }
+
+
+def _check_policy(where: str, target: Target, experiment: Experiment) -> None:
+    if target.seed not in (sure := experiment.seed_list[: experiment.looks[0]]):
+        raise InputError(
+            f"{where}.seed: {target.seed} is not among the seeds that are sure to be trained, "
+            f"which are {listing(sure)}; name one of them"
+        )
+    if experiment.tasks and not target.task:
+        raise InputError(f"{where}: a seed has a policy for each task; name one `task`")
+    if target.metric in OF_TRAINING:
+        raise InputError(
+            f"{where}: {target.metric} is not measured on test episodes; remove `seed`"
+        )
 
 
 def _check_scope(where: str, claim: Hypothesis | Target, tasks: dict[str, TaskFacts]) -> None:

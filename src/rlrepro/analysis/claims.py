@@ -2,16 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import permutations
 from typing import Any
 
-from rlrepro.analysis.estimates import Estimate, Sample
-from rlrepro.analysis.formatting import count
-from rlrepro.analysis.items import luck_of, why_no_items
+from rlrepro.analysis import missing
+from rlrepro.analysis.estimates import Sample
+from rlrepro.analysis.items import luck_of, why_no_items, why_too_few_items
 from rlrepro.analysis.results import Results
-from rlrepro.analysis.rules import Rule
-from rlrepro.analysis.scales import OF_TRAINING, why_items_are_not_covered, why_not_averaged
+from rlrepro.analysis.rules import Found, Rule
+from rlrepro.analysis.scales import (
+    OF_TRAINING,
+    bounds_of,
+    lower_is_better,
+    why_items_are_not_covered,
+    why_not_averaged,
+)
 from rlrepro.analysis.scopes import Scope, scope_of
-from rlrepro.analysis.verdicts import Judgement, apply, unseen_rate, worded
+from rlrepro.analysis.verdicts import Judgement, apply, worded
 from rlrepro.experiments.claims import CHANCE, Hypothesis, Items
 from rlrepro.experiments.schema import Experiment, SequentialSeeds
 
@@ -25,7 +32,7 @@ def rule_of(hypothesis: Hypothesis, experiment: Experiment) -> Rule:
         hypothesis.margin,
         experiment.alpha / len(experiment.hypotheses),
         hypothesis.statistic,
-        hypothesis.bounds,
+        bounds_of(hypothesis, experiment.items),
         experiment.looks if isinstance(experiment.seeds, SequentialSeeds) else (),
     )
 
@@ -41,8 +48,8 @@ def judge_hypothesis(
     rule = rule_of(hypothesis, experiment)
     scope = replace(scope_of(results, metric, hypothesis.task), seeds=seeds)
     held = [min(len(scope.scores(arm, task)) for task in scope.tasks) for arm in arms]
-    unscaled = not hypothesis.task and (rule.statistic != CHANCE or rule.bounds)
-    if reason := why_not_averaged(results.tasks, metric, bool(rule.bounds)) if unscaled else "":
+    unscaled = "" if hypothesis.task else why_not_averaged(results.tasks, metric, bool(rule.bounds))
+    if reason := unscaled if rule.statistic != CHANCE or rule.bounds else "":
         judgement, items = _unjudged(reason, (rule.looks or held)[0]), None
     else:
         judgement, items = judge_arms(scope, arms, rule, experiment.items)
@@ -50,24 +57,32 @@ def judge_hypothesis(
         for look in (look for look in rule.looks if judgement.reason and look <= min(held)):
             earlier = replace(scope, seeds=experiment.seed_list[:look])
             found = judge_arms(earlier, arms, rule, experiment.items)
-            if found[0].reason or found[0].verdict != "inconclusive":
+            if not is_open(asdict(found[0])):
                 judgement, items = found
                 break
     used = [min(count, judgement.seeds_used) for count in held]
-    narrow = "" if items else _narrow(scope, arms, rule, judgement)
+    lower = lower_is_better(metric, hypothesis.expect == "lower")
+    described = arms if judgement.difference is not None and not unscaled else ()
     where = f" on {hypothesis.task}" if hypothesis.task else " over the suite" * bool(results.tasks)
     return {
         **asdict(judgement),
         **hypothesis.model_dump(),
         "claim": hypothesis.claim or worded(metric, *arms, rule, where),
-        "confidence": 1 - rule.alpha,
+        "bounds": rule.bounds,
+        "confidence": rule.confidence,
+        "arms": [scope.spread(arm, lower, judgement.seeds_used) for arm in described],
         "seeds": used,
         "normalised": bool(scope.references) and rule.statistic != CHANCE,
         "items": items,
         "interval_over_seeds": _over_seeds(scope, arms, rule, judgement) if items else None,
         "rule": rule.worded(len(scope.tasks), items),
-        "limit": "" if judgement.reason else _limit(rule, min(used)) + narrow,
+        "cautions": missing.cautions(scope, arms),
     }
+
+
+def is_open(entry: Json) -> bool:
+    """Whether a further look could decide a judged hypothesis."""
+    return bool(entry["verdict"] == "inconclusive" and (entry["too_few"] or not entry["reason"]))
 
 
 def judge_arms(
@@ -75,29 +90,41 @@ def judge_arms(
 ) -> tuple[Judgement, int | None]:
     """The judgement, and the number of shared items that it covers."""
     treatment, control = map(scope.sample, arms)
+    seeds = max(treatment.counts + control.counts)
     if reason := scope.why_unmeasured(arms[0]) or scope.why_unmeasured(arms[1]):
-        return _unjudged(reason, max(treatment.counts + control.counts)), None
+        return _unjudged(reason, seeds), None
+    if reason := missing.why_too_many(scope, arms, arms):
+        return _unjudged(reason, seeds), None
+
+    def fill(look: int) -> list[tuple[Sample, Sample]]:
+        seen = scope
+        if rule.looks:
+            seen = replace(
+                scope, seeds=list(scope.scores(arms[0], next(iter(scope.tasks))).index[:look])
+            )
+        if not missing.any_missing(seen, arms, arms):
+            return []
+        return [
+            (missing.filled(seen, arms[0], arms, one), missing.filled(seen, arms[1], arms, other))
+            for one, other in permutations(missing.ENDS)
+        ]
+
     if items is None or scope.metric in OF_TRAINING:
-        return apply(rule, treatment, control), None
-    luck = (
-        None
-        if why_items_are_not_covered(rule.statistic, rule.bounds)
-        else luck_of(scope, arms, items)
-    )
-    if luck is None:
+        return apply(rule, treatment, control, fill=fill), None
+    reason = why_items_are_not_covered(rule.statistic, rule.bounds)
+    luck = None if reason else luck_of(scope, arms, items)
+    shared = luck[0].tasks[0].shape[-1] if luck else 0
+    if luck is None or (reason := why_too_few_items(shared, rule.alpha)):
         found, (first, second) = rule.compare(treatment, control)
-        reason = why_items_are_not_covered(rule.statistic, rule.bounds) or why_no_items(
-            scope.metric, items
-        )
-        unjudged = _unjudged(reason, max(treatment.counts + control.counts))
+        unjudged = _unjudged(reason or why_no_items(scope.metric, items), seeds)
         estimates = (float(first), float(second))
         return replace(unjudged, difference=float(found.value), estimates=estimates), None
 
-    def widen(found: Estimate, first: Sample, second: Sample) -> Estimate:
+    def widen(found: Found, first: Sample, second: Sample) -> Found:
         moves = luck[0].of(first, rule.statistic) - luck[1].of(second, rule.statistic)
         return rule.with_items(found, moves, items.order)
 
-    return apply(rule, treatment, control, widen), luck[0].tasks[0].shape[-1]
+    return apply(rule, treatment, control, widen, fill), shared
 
 
 def _unjudged(reason: str, seeds: int) -> Judgement:
@@ -111,32 +138,5 @@ def _over_seeds(
     if judgement.interval is None:
         return None
     samples = (scope.sample(arm).first(judgement.seeds_used) for arm in arms)
-    low, high = rule.compare(*samples)[0].interval(rule.level)
+    low, high = rule.interval(rule.compare(*samples)[0])
     return float(low), float(high)
-
-
-def _narrow(scope: Scope, arms: tuple[str, str], rule: Rule, judgement: Judgement) -> str:
-    """Welch's interval has no allowance for lopsided scores, so say where one would matter."""
-    if judgement.verdict == "inconclusive" or not rule.is_welch(len(scope.tasks)):
-        return ""
-    found = rule.compare(*map(scope.sample, arms))[0]
-    if any(rule.decide(*replace(found, allowance=rule.allowance).interval(rule.level))):
-        return ""
-    return (
-        " This verdict is narrow and the arms differ in spread, where Welch's interval errs too "
-        "often if scores are skewed or two-peaked."
-    )
-
-
-def _limit(rule: Rule, seeds: int) -> str:
-    """Rare collapses move neither the middle half nor, by much, the chance of a win."""
-    if rule.bounds:
-        return ""
-    line = (
-        f"{count(seeds, 'seed')} cannot rule out a collapse that strikes up to "
-        f"{unseen_rate(seeds):.0%} of an arm's runs, even if none shows it."
-    )
-    if rule.statistic != "mean":
-        return line
-    stopping = ", and stopping early makes that likelier" if len(rule.looks) > 1 else ""
-    return f"{line} It could turn the verdict{stopping}. A hypothesis with bounds allows for it."

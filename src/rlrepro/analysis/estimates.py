@@ -10,7 +10,10 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
+from rlrepro.experiments.claims import independent_draws
+
 Array = np.ndarray
+ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,16 @@ class Sample:
         for task, label in enumerate(self.labels or range(len(self.tasks))):
             found.setdefault(label, []).append(task)
         return list(found.values())
+
+    @property
+    def family_sizes(self) -> list[int]:
+        return list(map(len, self.families))
+
+    def draws(self, other: "Sample") -> int:
+        """How many independent pairs of runs the two samples are worth."""
+        fewer = list(map(min, self.counts, other.counts))
+        seeds = [min(fewer[task] for task in family) for family in self.families]
+        return independent_draws(self.family_sizes, seeds)
 
     def first(self, seeds: int) -> "Sample":
         return replace(self, tasks=[scores[..., :seeds] for scores in self.tasks])
@@ -96,6 +109,12 @@ class Estimate:
         if not error:
             return float(self.value == 0)
         return 2 * float(stdtr(freedom, -abs(self.value) / error))
+
+    def chance_of_missing(self, edge: float, side: int, alpha: float, seeds: int) -> float:
+        """That a fresh experiment's interval does not lie wholly on this `side` of `edge`."""
+        (low, high), (error, freedom) = self.interval(alpha, seeds), self.spread(seeds)
+        overlap = edge - low if side > 0 else high - edge
+        return float(stdtr(freedom, overlap / error) if error else overlap >= 0)
 
 
 class Chance(Estimate):

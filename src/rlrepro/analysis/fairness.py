@@ -62,12 +62,13 @@ def on_hypothesis(
     checks = _of_a_claim(hypothesis.metric, experiment) + _between(hypothesis.metric)
     if hypothesis.expect == "equivalent" and _about_the_engine(field, arms):
         checks.remove(cautions.unequal_engines)
-    lines = [*_ask(field, arms, checks), *cautions.early_first_look(hypothesis, experiment)]
+    lines = [*_ask(field, arms, checks), *cautions.unseen_collapse(hypothesis, experiment)]
     return lines + _idle(field, _winners(hypothesis, entry))
 
 
 def on_target(field: Field, target: Target, experiment: Experiment) -> list[str]:
-    return _ask(_on_task(field, target.task), [target.arm], _of_a_claim(target.metric, experiment))
+    lines = _ask(_on_task(field, target.task), [target.arm], _of_a_claim(target.metric, experiment))
+    return [*lines, *cautions.unseen_collapse(target, experiment)]
 
 
 def on_pair(field: Field, arms: Sequence[str], metric: str, winners: Sequence[str]) -> list[str]:
@@ -84,23 +85,19 @@ def on_experiment(
     arms = list(dict.fromkeys(arm for of_task in field.values() for arm in of_task))
     lines = _ask(field, arms, cautions.OF_EACH_ARM)
 
-    def add(own: list[str], named: Sequence[str], task: str | None) -> None:
-        told = _ask(_on_task(field, task), named, cautions.OF_EACH_ARM)
+    def add(own: list[str], named: Sequence[str], claim: Hypothesis | Target) -> None:
+        general, task = list(cautions.unseen_collapse(claim, experiment)), claim.task
+        told = _ask(_on_task(field, task), named, cautions.OF_EACH_ARM) + general
         lines.extend(_placed(line, [task] if task else []) for line in own if line not in told)
+        lines.extend(general)
 
     if not experiment.hypotheses:
         lines += _ask(field, arms, cautions.BETWEEN_ARMS) + _idle(field, leaders)
     for place, claim in enumerate(experiment.hypotheses):
         own = on_hypothesis(field, claim, experiment, entries[place] if entries else None)
-        early = list(cautions.early_first_look(claim, experiment))
-        add(
-            [line for line in own if line not in early],
-            (claim.treatment, claim.control),
-            claim.task,
-        )
-        lines += early
+        add(own, (claim.treatment, claim.control), claim)
     for target in experiment.targets:
-        add(on_target(field, target, experiment), [target.arm], target.task)
+        add(on_target(field, target, experiment), [target.arm], target)
     return list(dict.fromkeys(lines))
 
 

@@ -1,20 +1,20 @@
 """Exploratory comparisons of arms, pair by pair, and the ranking that they allow."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from rlrepro.analysis import estimates, fairness
+from rlrepro.analysis import estimates, fairness, missing, typical
 from rlrepro.analysis.claims import judge_arms
 from rlrepro.analysis.comparison import TESTS, further_tests
 from rlrepro.analysis.results import Results
-from rlrepro.analysis.rules import ESTIMATORS, Rule
+from rlrepro.analysis.rules import Rule
 from rlrepro.analysis.scales import LOWER_IS_BETTER, why_not_averaged
 from rlrepro.analysis.scopes import Scope, scope_of
-from rlrepro.experiments.claims import CHANCE
+from rlrepro.experiments.claims import CHANCE, TYPICAL
 from rlrepro.experiments.schema import Experiment
 
 Json = dict[str, Any]
@@ -30,6 +30,8 @@ class Ranking:
     values: dict[str, float]  # the best first; a probability is the mean against the other arms
     groups: list[list[str]]  # stretches of that order in which no two arms can be told apart
     apart: list[tuple[str, str]]  # the better and the worse arm
+    # By arm: its median's interval, and its mean and worst seed. Empty without a common scale.
+    arms: dict[str, Json]
 
 
 def compare_pairs(
@@ -45,6 +47,7 @@ def compare_pairs(
     for metric in metrics:
         scope, statistic = scope_of(results, metric), _statistic(results, metric)
         arms = [arm for arm in results.arms if not scope.why_unmeasured(arm)]
+        arms = [arm for arm in arms if not missing.why_too_many(scope, [arm], results.arms)]
         found = [_ranked(scope, statistic, league) for league in _leagues(arms, field)]
         tops = [set(list(values)[:ALL_PAIRS_UP_TO]) for values in found]
         tops += [set(arms)] if len(arms) <= ALL_PAIRS_UP_TO else []
@@ -53,11 +56,12 @@ def compare_pairs(
             if heads.intersection(two) or any(top.issuperset(two) for top in tops):
                 pairs.append(_compare(scope, statistic, two, experiment, field))
         possible += math.comb(sum(min(scope.sample(arm).counts) > 1 for arm in arms), 2)
-        leagues += [(metric, statistic, values) for values in found if metric == metrics[0]]
+        leagues += [(scope, statistic, values) for values in found if metric == metrics[0]]
     _correct(pairs, possible)
     for pair in pairs:
         holm = pair["p_value_holm"]
-        pair["distinct"] = bool(pair["comparable"] and holm is not None and holm < experiment.alpha)
+        clear = holm is not None and holm < experiment.alpha
+        pair["distinct"] = bool(pair["distinct"] and pair["comparable"] and clear)
         winners = [pair["better"]] if pair["distinct"] else []
         arms = [pair["first"], pair["second"]]
         pair["cautions"] = fairness.on_pair(field, arms, pair["metric"], winners)
@@ -68,9 +72,7 @@ def compare_pairs(
 
 
 def _statistic(results: Results, metric: str) -> str:
-    if why_not_averaged(results.tasks, metric):
-        return CHANCE
-    return "iqm" if len(results.tasks) > 1 and scope_of(results, metric).references else "mean"
+    return CHANCE if why_not_averaged(results.tasks, metric) else TYPICAL
 
 
 def _leagues(arms: list[str], field: fairness.Field) -> list[list[str]]:
@@ -88,11 +90,12 @@ def _leagues(arms: list[str], field: fairness.Field) -> list[list[str]]:
 
 
 def _ranked(scope: Scope, statistic: str, arms: list[str]) -> dict[str, float]:
-    samples = {arm: scope.sample(arm) for arm in arms}
+    worst: missing.End = "max" if scope.metric in LOWER_IS_BETTER else "min"
+    samples = {arm: missing.filled(scope, arm, arms, worst) for arm in arms}
 
     def value(arm: str) -> float:
         if statistic != CHANCE:
-            return float(ESTIMATORS[statistic](samples[arm]).value)
+            return float(typical.of_one_arm(samples[arm]).value)
         rivals = [other for other in arms if other != arm] or [arm]
         wins = [estimates.improvement(samples[arm], samples[other]).value for other in rivals]
         return 0.5 + float(np.mean(wins))
@@ -108,7 +111,10 @@ def _compare(
     experiment: Experiment,
     field: fairness.Field,
 ) -> Json:
-    judgement, items = judge_arms(scope, arms, Rule(statistic=statistic), experiment.items)
+    first, second = map(scope.sample, arms)
+    rule = Rule(statistic=statistic)
+    rule = replace(rule, expect="lower") if rule.compare(first, second)[0].value < 0 else rule
+    judgement, items = judge_arms(scope, arms, rule, experiment.items)
     assert judgement.difference is not None
     first_leads = (judgement.difference >= 0) != (scope.metric in LOWER_IS_BETTER)
     pair: Json = {
@@ -120,7 +126,9 @@ def _compare(
         "statistic": statistic,
         "difference": judgement.difference,
         "interval": judgement.interval,
+        "confidence": rule.confidence,
         "items": items,
+        "distinct": judgement.verdict == "supported",  # until the correction for all pairs
         "better": arms[0] if first_leads else arms[1],
         "comparable": fairness.tested_alike(field, arms),
         "effect_size": None,
@@ -130,8 +138,7 @@ def _compare(
         "p_values": dict.fromkeys(TESTS),
         "p_values_holm": dict.fromkeys(TESTS),
     }
-    if judgement.interval is not None:
-        first, second = map(scope.sample, arms)
+    if min(first.counts + second.counts) > 1 and (judgement.interval or judgement.too_few):
         pair["probability_of_improvement"] = 0.5 + float(estimates.improvement(first, second).value)
         if len(scope.tasks) == 1:
             pair |= further_tests(first.tasks[0], second.tasks[0])
@@ -155,7 +162,16 @@ def _correct(pairs: list[Json], possible: int) -> None:
             pair["p_values_holm"][test] = value
 
 
-def _ranking(metric: str, statistic: str, values: dict[str, float], pairs: list[Json]) -> Ranking:
+def _described(scope: Scope, arm: str) -> Json:
+    sample, rule = scope.sample(arm), Rule()
+    found = rule.measure(sample)
+    interval = rule.interval(found) if rule.has_enough(found, sample, sample) else None
+    spread = scope.spread(arm, scope.metric in LOWER_IS_BETTER)
+    return spread | {"interval": interval and tuple(map(float, interval))}
+
+
+def _ranking(scope: Scope, statistic: str, values: dict[str, float], pairs: list[Json]) -> Ranking:
+    metric = scope.metric
     apart = [
         (pair["better"], pair["second" if pair["better"] == pair["first"] else "first"])
         for pair in pairs
@@ -172,4 +188,5 @@ def _ranking(metric: str, statistic: str, values: dict[str, float], pairs: list[
             end += 1
         if end > reached:
             groups.append(order[start:end])
-    return Ranking(metric, statistic, values, groups, apart)
+    arms = {arm: _described(scope, arm) for arm in values if statistic == TYPICAL}
+    return Ranking(metric, statistic, values, groups, apart, arms)

@@ -118,6 +118,15 @@ class Results:
                 return pd.Series(np.where(np.isfinite(values), values, np.nan), seeds, name=column)
         return pd.Series(np.nan, index=seeds, name=metric)
 
+    def behind(self, metric: str) -> tuple[pd.DataFrame, str] | None:
+        """The table of items or test episodes whose mean is a run's `metric`, and its column."""
+        name = "success" if metric == "success_rate" else metric
+        for table in (self.items, self.test):
+            for column in (name, f"info.{name}"):
+                if column in table:
+                    return table, column
+        return None
+
 
 def _split(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Each task's rows, without the columns that only other tasks fill."""

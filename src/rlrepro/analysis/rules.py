@@ -8,25 +8,33 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri, owens_t
 
-from rlrepro.analysis import betting, estimates
-from rlrepro.analysis.estimates import Array, Estimate, Sample
+from rlrepro.analysis import betting, estimates, typical
+from rlrepro.analysis.estimates import ROUNDING, Array, Estimate, Sample
 from rlrepro.analysis.formatting import exact
-from rlrepro.analysis.items import widened
+from rlrepro.analysis.items import block_members, widened
+from rlrepro.analysis.typical import SLACK, Typical
 from rlrepro.errors import InputError, suggestion
-from rlrepro.experiments.claims import CHANCE, EXPECTATIONS, STATISTICS, why_unsupportable
+from rlrepro.experiments.claims import (
+    CHANCE,
+    EXPECTATIONS,
+    STATISTICS,
+    TYPICAL,
+    fewest_seeds,
+    why_unsupportable,
+)
 
+Found = Estimate | Typical
 ESTIMATORS = {"mean": estimates.mean, "iqm": estimates.iqm}
 # For lopsided scores, with one look and with several: what benchmarks/verdicts.py shows is needed.
 ALLOWANCES = {"mean": (2.0, 4.0), "iqm": (2.5, 3.0)}
-ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
 class Rule:
     expect: str = "higher"
     margin: float = 0.0
-    alpha: float = 0.05  # the chance that the interval misses the truth, at any of the looks
-    statistic: str = "mean"
+    alpha: float = 0.05  # the chance of a false verdict, at any of the looks
+    statistic: str = TYPICAL
     bounds: tuple[float, float] | None = None
     looks: tuple[int, ...] = ()  # none: all the seeds, once
 
@@ -47,15 +55,19 @@ class Rule:
         return self.alpha if self.bounds else level_per_look(self.alpha, self.looks)
 
     @property
+    def confidence(self) -> float:
+        """Of the interval. Each end of a typical run's may err with the chance alpha."""
+        return max(1 - self.alpha * (2 if self.statistic == TYPICAL else 1), 0)
+
+    @property
     def allowance(self) -> float:
-        return ALLOWANCES[self.statistic][len(self.looks) > 1]
+        return ALLOWANCES["iqm" if self.statistic == "iqm" else "mean"][len(self.looks) > 1]
 
-    def is_welch(self, tasks: int) -> bool:
-        """Whether this is the classical test, which is left as everyone else computes it."""
-        return self.statistic == "mean" and not self.bounds and tasks == 1 and len(self.looks) < 2
-
-    def compare(self, treatment: Sample, control: Sample) -> tuple[Estimate, tuple[Array, Array]]:
-        """The difference, and the two values that it lies between."""
+    def compare(self, treatment: Sample, control: Sample) -> tuple[Found, tuple[Array, Array]]:
+        """The difference, and the statistic of each arm."""
+        if self.statistic == TYPICAL:
+            medians = typical.of_one_arm(treatment).value, typical.of_one_arm(control).value
+            return typical.difference(treatment, control, self.margin), medians
         if self.bounds:
             treatment, control = treatment.clipped(*self.bounds), control.clipped(*self.bounds)
         if self.statistic == CHANCE:
@@ -67,24 +79,64 @@ class Rule:
             width = self.bounds[1] - self.bounds[0]
             return betting.on_means(treatment, control, width), (first.value, second.value)
         found = first.minus(second)
-        if not self.is_welch(len(treatment.tasks)):
-            # Without spread, the last digit of a weighted sum would decide.
-            value = np.where(abs(found.value) > ROUNDING * abs(first.value), found.value, 0)
-            found = replace(found, value=value, allowance=self.allowance)
-        return found, (first.value, second.value)
+        # Without spread, the last digit of a weighted sum would decide.
+        value = np.where(abs(found.value) > ROUNDING * abs(first.value), found.value, 0)
+        return replace(found, value=value, allowance=self.allowance), (first.value, second.value)
 
-    def with_items(self, found: Estimate, moves: Array, order: str) -> Estimate:
+    def measure(self, sample: Sample) -> Found:
+        """The statistic of one arm."""
+        if self.statistic == TYPICAL:
+            return typical.of_one_arm(sample)
+        if self.bounds:
+            return betting.on_mean(sample.clipped(*self.bounds), *self.bounds)
+        return replace(ESTIMATORS[self.statistic](sample), allowance=self.allowance)
+
+    def with_items(self, found: Found, moves: Array, order: str) -> Found:
         """`found`, covering also the items that moved it by `moves`."""
+        if isinstance(found, Typical):
+            means = replace(widened(found.means, moves, order), allowance=self.allowance)
+            items = moves.shape[-1]
+            blocks = items * moves @ block_members(items, order, fewest_seeds(self.alpha))
+            return replace(found.with_luck(blocks, self.alpha), means=means)
         return replace(widened(found, moves, order), allowance=self.allowance)
 
-    def decide(self, low: Array, high: Array) -> tuple[Array, Array]:
-        """Whether all of the interval agrees with the claim, and whether none of it does."""
+    def has_enough(self, found: Found, treatment: Sample, control: Sample) -> bool:
+        """Whether any scores of so many seeds could give a verdict."""
+        if min(treatment.counts + control.counts) < 2:
+            return False
+        if isinstance(found, Typical):
+            return found.line(self.alpha, self.looks) <= 1
+        return treatment.draws(control) >= fewest_seeds(self.alpha)
+
+    def interval(self, found: Found) -> tuple[Array, Array]:
+        if isinstance(found, Typical):
+            return found.ends(found.line(self.alpha, self.looks))
+        return found.interval(self.level)
+
+    def decide(self, found: Found) -> Array:
+        """1 where the claim is supported, -1 where it is refuted, and otherwise 0."""
+        side = self.side(*self.interval(found))
+        if not isinstance(found, Typical):
+            return side
+        if self.expect != "equivalent":  # where an end lies on the margin, its ties count half
+            sign = 1 if self.expect == "higher" else -1
+            end = self.interval(found)[sign < 0]
+            won = 0.5 + sign * (found.share(sign * self.margin) - 0.5)
+            passes = won >= found.line(self.alpha, self.looks) - SLACK
+            beyond = sign * found.value > self.margin
+            side = np.where((sign * end == self.margin) & passes & beyond, 1, side)
+        means = found.means.interval(min(2 * self.alpha, 1))
+        return np.where(side == self.side(*means), side, 0)
+
+    def side(self, low: Array, high: Array) -> Array:
+        """1 where all of an interval agrees with the claim, and -1 where none of it does."""
         margin = self.margin
-        return {
+        agrees, disagrees = {
             "higher": (low > margin, high <= margin),
             "lower": (high < -margin, low >= -margin),
             "equivalent": ((-margin <= low) & (high <= margin), (low > margin) | (high < -margin)),
         }[self.expect]
+        return np.asarray(1 * agrees - disagrees)
 
     def worded(self, tasks: int = 1, items: int | None = None) -> str:
         if self.bounds:
@@ -92,18 +144,19 @@ class Rule:
             name = f"A betting interval on scores clipped to the range from {low} to {high}"
         else:
             name = {
+                TYPICAL: "A sign test's interval for the median difference between two runs",
                 "mean": "Welch's interval for the difference of the means",
                 "iqm": "Yuen's interval for the difference of the interquartile means",
                 CHANCE: "Wilson's interval for the probability of improvement",
             }[self.statistic]
         parts = [name + (f" over {tasks} tasks" if tasks > 1 else "")]
-        widened = not (
-            self.bounds or self.statistic == CHANCE or (self.is_welch(tasks) and not items)
+        parts += ["widened for lopsided scores"] * (
+            self.statistic in ESTIMATORS and not self.bounds
         )
-        parts += ["widened for lopsided scores"] * widened
         parts += [f"covering the seeds and {items:,} test items"] if items else []
         parts += [f"with its error held over {len(self.looks)} looks"] * (len(self.looks) > 1)
-        return ", ".join(parts) + "."
+        veto = " A one-sided Welch test of the means must agree." * (self.statistic == TYPICAL)
+        return f"{', '.join(parts)}.{veto}"
 
 
 @cache

@@ -2,15 +2,20 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rlrepro.analysis.estimates import Sample
+from rlrepro.analysis.estimates import Sample, mean
 from rlrepro.analysis.formatting import listing
 from rlrepro.analysis.results import Results
 from rlrepro.analysis.scales import IN_RETURNS, family
 from rlrepro.errors import suggestion
+
+# A run is far from the rest beyond so many median deviations, which is five of a normal score's
+# standard deviations, and beyond this share of the median.
+FAR_DEVIATIONS, FAR_SHARE = 7.4, 0.1
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,24 @@ class Scope:
     @property
     def families(self) -> list[Hashable]:
         return [family(task, results.settings) for task, results in self.tasks.items()]
+
+    def spread(self, arm: str, lower_is_better: bool, seeds: int | None = None) -> dict[str, Any]:
+        """What a typical run leaves out, among the first `seeds`. A suite's seed is its mean."""
+        sample, sign = self.sample(arm), -1 if lower_is_better else 1
+        sample = sample.first(seeds or max(sample.counts))
+        far = 0
+        for scores in sample.tasks:
+            middle = np.median(scores)
+            usual = max(FAR_DEVIATIONS * np.median(abs(scores - middle)), FAR_SHARE * abs(middle))
+            far += int((sign * (middle - scores) > usual).sum())
+        by_seed = np.mean(sample.first(min(sample.counts)).tasks, axis=0)
+        return {
+            "arm": arm,
+            "mean": float(mean(sample).value),
+            "worst": sign * float((sign * by_seed).min()),
+            "runs": sum(sample.counts),
+            "far_above" if lower_is_better else "far_below": far,
+        }
 
     def why_unmeasured(self, arm: str) -> str:
         """Empty if every run has the score. Leaving out those that lack it would bias the mean."""

@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from rlrepro.analysis.claims import judge_hypothesis
+from rlrepro.analysis.claims import is_open, judge_hypothesis
 from rlrepro.analysis.results import Results
 from rlrepro.experiments.schema import Experiment
 
@@ -27,7 +27,7 @@ def seeds_wanted(results: Results, experiment: Experiment) -> dict[tuple[str, st
             continue
         entry = judge_hypothesis(results, hypothesis, experiment, seeds[:ready])
         reached = entry["seeds_used"]
-        if entry["verdict"] == "inconclusive" and not entry["reason"]:
+        if is_open(entry):
             reached = next((look for look in looks if look > reached), reached)
         wanted |= {cell: max(wanted[cell], reached) for cell in cells}
     return wanted

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from rlrepro.analysis import fairness
+from rlrepro.analysis import fairness, missing
 from rlrepro.analysis.claims import judge_hypothesis
 from rlrepro.analysis.comparison import describe
 from rlrepro.analysis.diagnosis import Diagnosis, diagnose_runs
@@ -72,14 +72,15 @@ def analyse(results: Results, experiment: Experiment) -> Analysis:
     for hypothesis in experiment.hypotheses:
         entry = judge_hypothesis(results, hypothesis, experiment)
         lines = fairness.on_hypothesis(known, hypothesis, experiment, entry)
-        hypotheses.append(entry | {"cautions": lines})
-    targets = [
-        measure_target(results, target, experiment)
-        | {"cautions": fairness.on_target(known, target, experiment)}
-        for target in experiment.targets
-    ]
+        hypotheses.append(entry | {"cautions": lines + entry["cautions"]})
+    targets = []
+    for target in experiment.targets:
+        entry = measure_target(results, target, experiment)
+        lines = fairness.on_target(known, target, experiment)
+        targets.append(entry | {"cautions": lines + entry["cautions"]})
     leaders = [r.groups[0][0] for r in whole.rankings if len(r.groups[0]) == 1 < len(r.values)]
     lines = fairness.on_experiment(known, experiment, hypotheses, leaders) + _left_out(results)
+    lines += _on_missing(results, experiment, whole.metric)
     tasks = {
         task: replace(
             part,
@@ -139,6 +140,15 @@ def _explored(
 def _left_out(results: Results) -> list[str]:
     reasons = map(scope_of(results, "return").why_unmeasured, results.arms if results.tasks else ())
     return [f"An arm is left out of the suite's numbers: {reason}." for reason in reasons if reason]
+
+
+def _on_missing(results: Results, experiment: Experiment, metric: str) -> list[str]:
+    """Of each claim, and with no hypothesis of all the arms together."""
+    about = [(h.metric, h.task, [h.treatment, h.control]) for h in experiment.hypotheses]
+    about = about or [(metric, None, results.arms)]
+    about += [(target.metric, target.task, [target.arm]) for target in experiment.targets]
+    found = (missing.cautions(scope_of(results, name, task), arms) for name, task, arms in about)
+    return list(dict.fromkeys(line for lines in found for line in lines))
 
 
 def summary_json(analysis: Analysis, answer: str, command: str, figures: list[str]) -> Json:

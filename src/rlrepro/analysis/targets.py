@@ -1,98 +1,195 @@
 """An experiment's targets, measured against its results."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
-from rlrepro.analysis.estimates import Array, Estimate, Sample, mean
-from rlrepro.analysis.formatting import number
-from rlrepro.analysis.items import luck_of, why_no_items, widened
+import numpy as np
+from scipy.special import betaincinv
+
+from rlrepro.analysis import missing
+from rlrepro.analysis.estimates import Array, Sample, mean
+from rlrepro.analysis.formatting import count, number
+from rlrepro.analysis.items import (
+    block_members,
+    luck_of,
+    values_of,
+    why_no_items,
+    why_too_few_items,
+)
 from rlrepro.analysis.results import Results
-from rlrepro.analysis.rules import ESTIMATORS, level_per_look
-from rlrepro.analysis.scales import OF_TRAINING, why_not_averaged
+from rlrepro.analysis.rules import Found, Rule
+from rlrepro.analysis.scales import OF_TRAINING, bounds_of, lower_is_better, why_not_averaged
 from rlrepro.analysis.scopes import Scope, scope_of
-from rlrepro.experiments.claims import Items, Target
+from rlrepro.analysis.verdicts import why_too_few
+from rlrepro.experiments.claims import TYPICAL, Items, Target, fewest_seeds
 from rlrepro.experiments.schema import Experiment
 
 Json = dict[str, Any]
 
 
-class Measurement(NamedTuple):
-    found: Estimate  # with the error over seeds
-    seeds: int
-    moves: Array | None  # how far each shared item moved it
+@dataclass(frozen=True)
+class Measurement:
+    value: float | None = None
+    interval: tuple[float, float] | None = None
+    reason: str = ""  # why there is no value, or no interval
+    items: int | None = None  # the shared ones that the interval covers
+    episodes: int | None = None  # of the one policy
+    rate: bool = False  # whether those are yes or no, so that the value is their share
 
 
 def measure_target(results: Results, target: Target, experiment: Experiment) -> Json:
-    """A target is met by the statistic, and `clear` if its whole interval lies on the same side."""
+    """`met` if all of the interval reaches the level, `missed` if none of it does, else `open`."""
     scope = scope_of(results, target.metric, target.task)
     scope = replace(scope, references={}) if target.per else scope
-    entry = target.model_dump() | {"normalised": bool(scope.references), "items": None}
-    entry |= {"measured": None, "interval": None, "met": False, "clear": False, "reason": ""}
-    entry |= {"idle": None, "counted": True}
     items = None if target.metric in OF_TRAINING else experiment.items
-    measured = _measure(scope, target.arm, target, items)
-    if isinstance(measured, str):
-        return entry | {"reason": measured}
-    if not target.task and (reason := why_not_averaged(results.tasks, target.metric)):
-        return entry | {"reason": reason}
-    value = float(measured.found.value)
-    entry |= {"measured": value, "met": target.holds(value)}
-    return entry | _interval(measured, target, experiment, items) | _if_idle(scope, target, value)
-
-
-def _measure(scope: Scope, arm: str, target: Target, items: Items | None) -> Measurement | str:
-    """Or the reason why there is nothing to measure."""
-    if reason := scope.why_unmeasured(arm):
-        return reason
-    sample = scope.sample(arm)
-    if target.per:
-        return _pooled(scope, arm, target.per, items)
-    luck = luck_of(scope, [arm], items) if items else None
-    moves = luck[0].of(sample, target.statistic) if luck else None
-    return Measurement(ESTIMATORS[target.statistic](sample), min(sample.counts), moves)
-
-
-def _pooled(scope: Scope, arm: str, per: str, items: Items | None) -> Measurement | str:
-    """A ratio of totals, with the error of (hits - ratio * cases) / mean cases (Cochran, 1977)."""
-    of_cases = replace(scope, metric=per)
-    if reason := of_cases.why_unmeasured(arm):
-        return reason
-    hits, cases = scope.sample(arm), of_cases.sample(arm)
-    if (size := float(mean(cases).value)) <= 0:
-        return f"{arm} has no {per} to pool"
-    ratio = float(mean(hits).value) / size
-    pairs = zip(hits.tasks, cases.tasks, strict=True)
-    residuals = Sample([(hit - ratio * case) / size for hit, case in pairs], hits.labels)
-    found, moves = replace(mean(residuals), value=mean(hits).value / size), None
-    if items and (luck := luck_of(scope, [arm], items, [scope.metric, per])):
-        moves = (luck[0].of(hits, "mean") - ratio * luck[1].of(cases, "mean")) / size
-    return Measurement(found, min(hits.counts), moves)
-
-
-def _interval(
-    measured: Measurement, target: Target, experiment: Experiment, items: Items | None
-) -> Json:
-    found, covered = measured.found, {}
-    if items:
-        if measured.moves is None:
-            named = f"{target.metric} or {target.per}" if target.per else target.metric
-            return {"reason": why_no_items(named, items)}
-        found, covered = widened(found, measured.moves, items.order), {"items": len(measured.moves)}
-    if measured.seeds < 2:
-        return covered
+    of_runs = target.seed is None
+    scope = scope if of_runs else replace(scope, seeds=[target.seed])
+    bounds = None if target.per else bounds_of(target, items)
     # The arm's own scores helped to decide at which look it stopped.
-    low, high = map(float, found.interval(level_per_look(experiment.alpha, experiment.looks)))
-    bounds = [bound for bound in (target.at_least, target.at_most) if bound is not None]
-    return covered | {"interval": (low, high), "clear": not any(low < b < high for b in bounds)}
+    looks = experiment.looks if of_runs and len(experiment.looks) > 1 else ()
+    rule = Rule(alpha=experiment.alpha, statistic=target.statistic, bounds=bounds, looks=looks)
+    unscaled = "" if target.task else why_not_averaged(results.tasks, target.metric)
+    found = (
+        Measurement(reason=unscaled)
+        if unscaled
+        else _measure(scope, target.arm, target, rule, items)
+    )
+    result, reason = result_of(target, found.interval), found.reason
+    if found.value is not None and (doubt := _doubt(scope, target, rule, items, result)):
+        result, reason = "open", doubt
+    idle = None
+    if target.unless and found.value is not None:
+        idle = _measure(scope, target.unless, target, rule, None).value
+    counted = idle is None or not (target.holds(idle) and target.holds(found.value or 0))
+    if not counted:
+        result, reason = "open", f"{target.unless} reaches it too, with {number(idle)}"
+    described = found.value is not None and of_runs and not target.per
+    lower = lower_is_better(target.metric, target.at_least is None)
+    return target.model_dump() | {
+        "statistic": "mean" if found.rate else target.statistic,
+        "normalised": bool(scope.references),
+        "result": result,
+        "met": result == "met",
+        "clear": result != "open",
+        "measured": found.value,
+        "interval": found.interval,
+        "confidence": rule.confidence,
+        "reason": reason,
+        "items": found.items,
+        "episodes": found.episodes,
+        "measured_share": missing.measured_share(scope, target.arm),
+        "arms": [scope.spread(target.arm, lower)] if described else [],
+        "idle": idle,
+        "counted": counted,
+        "cautions": missing.cautions(scope_of(results, target.metric, target.task), [target.arm]),
+    }
 
 
-def _if_idle(scope: Scope, target: Target, value: float) -> Json:
+def result_of(target: Target, interval: tuple[float, float] | None) -> str:
+    if interval is None:
+        return "open"
+    low, high = interval
+    if target.holds(low) and target.holds(high):
+        return "met"
+    below = target.at_least is not None and high < target.at_least
+    above = target.at_most is not None and low > target.at_most
+    return "missed" if below or above else "open"
+
+
+def _measure(
+    scope: Scope, arm: str, target: Target, rule: Rule, items: Items | None
+) -> Measurement:
     """An arm that has no score, such as a win rate without trades, reaches no level."""
-    idle = _measure(scope, target.unless, target, None) if target.unless else ""
-    if isinstance(idle, str):
-        return {}
-    score = float(idle.found.value)
-    if not (target.holds(value) and target.holds(score)):
-        return {"idle": score}
-    reason = f"{target.unless} reaches it too, with {number(score)}"
-    return {"idle": score, "met": False, "counted": False, "reason": reason}
+    of_cases = replace(scope, metric=target.per or scope.metric)
+    if reason := scope.why_unmeasured(arm) or of_cases.why_unmeasured(arm):
+        return Measurement(reason=reason)
+    if target.per and mean(of_cases.sample(arm)).value <= 0:
+        return Measurement(reason=f"{arm} has no {target.per} to pool")
+    if target.seed is not None:
+        return _of_policy(scope, arm, target, rule, items or Items())
+    return _of_runs(scope, arm, target, rule, items, scope.sample(arm))
+
+
+def _of_runs(
+    scope: Scope, arm: str, target: Target, rule: Rule, items: Items | None, sample: Sample
+) -> Measurement:
+    metrics = [scope.metric, *filter(None, [target.per])]
+    cases = replace(scope, metric=metrics[-1]).sample(arm)
+    found = ratio(sample, cases, rule) if target.per else rule.measure(sample)
+    value, shared = float(found.value), None
+    if not rule.has_enough(found, sample, sample):
+        fewest = fewest_seeds(rule.alpha, sample.family_sizes)
+        return Measurement(value, reason=why_too_few(min(sample.counts), fewest, len(scope.tasks)))
+    if items:
+        if (luck := luck_of(scope, [arm], items, metrics)) is None:
+            return Measurement(value, reason=why_no_items(" or ".join(metrics), items))
+        moves = luck[0].of(sample, rule.statistic)
+        if target.per:
+            moves = (moves - value * luck[1].of(cases, "mean")) / mean(cases).value
+        if reason := why_too_few_items(shared := len(moves), rule.alpha):
+            return Measurement(value, reason=reason)
+        found = rule.with_items(found, moves, items.order)
+    return Measurement(value, _floats(rule.interval(found)), items=shared)
+
+
+def ratio(hits: Sample, cases: Sample, rule: Rule) -> Found:
+    """A ratio of totals, with the error of (hits - ratio * cases) / mean cases (Cochran, 1977)."""
+    size = mean(cases).value
+    value = mean(hits).value / size
+    pairs = zip(hits.tasks, cases.tasks, strict=True)
+    residuals = [(hit - value[..., None] * case) / size[..., None] for hit, case in pairs]
+    return replace(mean(Sample(residuals, hits.labels)), value=value, allowance=rule.allowance)
+
+
+def _of_policy(scope: Scope, arm: str, target: Target, rule: Rule, items: Items) -> Measurement:
+    """Its test items take the place of seeds, and in time order blocks of them do."""
+    [(task, results)] = scope.tasks.items()
+    metrics, fewest = [scope.metric, *filter(None, [target.per])], fewest_seeds(rule.alpha)
+    columns = []
+    for metric in metrics:
+        if (values := values_of(results, arm, metric, items)) is None:
+            return Measurement(reason=f"{metric} has no value for each test episode")
+        columns.append(values.loc[target.seed].groupby(level=0).mean())
+    table = np.column_stack(columns)
+    table = table[np.isfinite(table).all(axis=1)].T
+    episodes = table.shape[-1]
+    if items.order == "time" and episodes >= fewest:
+        table = table @ block_members(episodes, items.order, fewest)
+    sample = Sample([scope.scaled(task, table[0])])
+    found = ratio(sample, Sample([table[1]]), rule) if target.per else rule.measure(sample)
+    rate = rule.statistic == TYPICAL and bool(np.isin(columns[0].dropna(), (0, 1)).all())
+    told = Measurement(
+        float(table[0].mean() if rate else found.value), episodes=episodes, rate=rate
+    )
+    if episodes < fewest:
+        reason = f"{count(episodes, 'test episode')} cannot show it; it takes at least {fewest}"
+        return replace(told, reason=reason)
+    if rate and items.order != "time":
+        return replace(told, interval=_floats(exact_rate(table[0].sum(), episodes, rule.alpha)))
+    return replace(told, interval=_floats(rule.interval(found)))
+
+
+def exact_rate(hits: Array, cases: int, alpha: float) -> tuple[Array, Array]:
+    """Clopper and Pearson's interval, whose each end errs with a chance of at most `alpha`."""
+    low, high = (
+        betaincinv(hits, cases - hits + 1, alpha),
+        betaincinv(hits + 1, cases - hits, 1 - alpha),
+    )
+    return np.where(hits > 0, low, 0), np.where(hits < cases, high, 1)
+
+
+def _doubt(scope: Scope, target: Target, rule: Rule, items: Items | None, result: str) -> str:
+    """Why values that the arm lacks and another has leave the target open, if they do."""
+    arm, rivals = target.arm, [of for own in scope.tasks.values() for of in own.arms]
+    if reason := missing.why_too_many(scope, [arm], rivals):
+        return reason
+    if result == "open" or target.seed is not None or not missing.any_missing(scope, [arm], rivals):
+        return ""
+    samples = (missing.filled(scope, arm, rivals, end) for end in missing.ENDS)
+    could_be = (_of_runs(scope, arm, target, rule, items, sample) for sample in samples)
+    turned = any(result_of(target, found.interval) != result for found in could_be)
+    return "the missing values could turn it" * turned
+
+
+def _floats(interval: tuple[Array, Array]) -> tuple[float, float]:
+    return float(interval[0]), float(interval[1])

@@ -8,18 +8,20 @@ from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import stdtr
 
-from rlrepro.analysis.estimates import Estimate, Sample, mean
+from rlrepro.analysis.estimates import Sample, mean
 from rlrepro.analysis.formatting import count, exact, listing
-from rlrepro.analysis.rules import Rule
+from rlrepro.analysis.rules import Found, Rule
 from rlrepro.errors import InputError
-from rlrepro.experiments.claims import CHANCE, statistic_name
+from rlrepro.experiments.claims import CHANCE, TYPICAL, fewest_seeds, statistic_name
 
 Verdict = Literal["supported", "refuted", "inconclusive"]
 Scores = Iterable[float] | Mapping[Any, Iterable[float]]
 # Adds the luck of shared test items to the difference between two samples.
-Widening = Callable[[Estimate, Sample, Sample], Estimate]
+Widening = Callable[[Found, Sample, Sample], Found]
+# For so many seeds, the samples as they could be if no value were missing.
+Filling = Callable[[int], Iterable[tuple[Sample, Sample]]]
+VERDICTS: dict[int, Verdict] = {1: "supported", -1: "refuted", 0: "inconclusive"}
 POWER = 0.8
 MAX_SEEDS = 10_000
 
@@ -28,7 +30,7 @@ MAX_SEEDS = 10_000
 class Look:
     seeds: int
     difference: float
-    interval: tuple[float, float]
+    interval: tuple[float, float] | None  # none with too few seeds
     verdict: Verdict
 
 
@@ -36,14 +38,16 @@ class Look:
 class Judgement:
     claim: str
     verdict: Verdict
-    difference: float | None  # of the two `estimates`, treatment minus control
-    interval: tuple[float, float] | None  # at confidence 1 - alpha, over all looks
+    difference: float | None  # treatment minus control
+    interval: tuple[float, float] | None  # holds over all looks
     p_value: float | None  # two-sided, against a difference of zero, for this look alone
     seeds_needed: int | None = None  # per arm and task, for a fresh experiment to settle it
     reason: str = ""  # why there is no interval
     seeds_used: int = 0  # per arm and task; the most, where they differ
     estimates: tuple[float, float] | None = None  # the arms' statistics, or a probability and 0.5
     looks: tuple[Look, ...] = ()  # those taken
+    too_few: bool = False  # whether the `reason` is that no scores of so few seeds could decide
+    veto: str = ""  # why it is inconclusive although the interval would decide
 
 
 def judge(
@@ -52,7 +56,7 @@ def judge(
     expect: str = "higher",
     margin: float = 0.0,
     alpha: float = 0.05,
-    statistic: str = "mean",
+    statistic: str | None = None,
     bounds: tuple[float, float] | None = None,
     looks: Iterable[int] | None = None,
 ) -> Judgement:
@@ -61,18 +65,20 @@ def judge(
     The claim is `supported` if all of the interval agrees with it, `refuted` if none of it does,
     and otherwise `inconclusive`. For one of k hypotheses, pass `alpha / k`.
 
-    For a suite, pass mappings from task to scores, which are averaged as they are: normalise them
-    first. `statistic` is `mean`, `iqm` or `probability_of_improvement`, whose difference is from
-    one half. `bounds=(low, high)` clips the scores, for a test that assumes nothing else.
-    `looks=[10, 20, 40]` judges the first 10 seeds, then the first 20, and stops at a decision.
+    `statistic` is `typical` (the default), `mean`, `iqm` or `probability_of_improvement`, whose
+    difference is from one half. `bounds=(low, high)` clips the scores, for a test of the mean that
+    assumes nothing else. `looks=[10, 20, 40]` judges the first 10 seeds, then the first 20, and
+    stops at a decision. For a suite, pass mappings from task to scores, normalised to one scale.
 
-    >>> judge([281, 279, 283], [250, 262, 255]).verdict
+    >>> judge([281, 279, 283, 277, 280], [250, 262, 255, 259, 248]).verdict
     'supported'
-    >>> judge([281], [250]).verdict
-    'inconclusive'
+    >>> judge([1, 1], [0, 0]).reason
+    '2 seeds per arm are too few, since it takes at least 5'
     >>> judge(range(100, 140), range(40), looks=[10, 20, 40]).seeds_used
     10
     """
+    if statistic is None:
+        statistic = TYPICAL if bounds is None else "mean"
     expect, statistic = str(expect).strip().lower(), statistic_name(str(statistic))
     rule = Rule(expect, margin, alpha, statistic, _bounds(bounds), _looks(looks))
     first, second = _samples(treatment, control)
@@ -86,7 +92,11 @@ def judge(
 
 
 def apply(
-    rule: Rule, treatment: Sample, control: Sample, widen: Widening | None = None
+    rule: Rule,
+    treatment: Sample,
+    control: Sample,
+    widen: Widening = lambda found, *_: found,
+    fill: Filling = lambda _: (),
 ) -> Judgement:
     """Take the looks that the seeds allow, up to the first that decides."""
     counts = treatment.counts + control.counts
@@ -95,22 +105,36 @@ def apply(
         samples = treatment.first(seeds), control.first(seeds)
         found, values = rule.compare(*samples)
         difference, estimates = float(found.value), (float(values[0]), float(values[1]))
-        known: dict[str, Any] = {"seeds_used": seeds, "estimates": estimates}
-        if min(counts) < 2:
-            reason = "one seed shows nothing of the spread between seeds"
-            return Judgement("", "inconclusive", difference, None, None, reason=reason, **known)
-        found = widen(found, *samples) if widen else found
-        low, high = found.interval(rule.level)
-        agrees, disagrees = rule.decide(low, high)
-        verdict: Verdict = "supported" if agrees else "refuted" if disagrees else "inconclusive"
-        taken.append(Look(seeds, difference, (float(low), float(high)), verdict))
-        if verdict != "inconclusive":
+        if not rule.has_enough(found, *samples):
+            taken.append(Look(seeds, difference, None, "inconclusive"))
+            continue
+        found = widen(found, *samples)
+        (low, high), side = rule.interval(found), int(rule.decide(found))
+        veto = "the means do not agree" if rule.side(low, high) and not side else ""
+        could_be = (widen(rule.compare(*two)[0], *two) for two in fill(seeds))
+        if side and any(rule.decide(other) != side for other in could_be):
+            side, veto = 0, "the missing values could turn it"
+        taken.append(Look(seeds, difference, (float(low), float(high)), VERDICTS[side]))
+        if side:
             break
-    needed = _seeds_needed(found, rule) if verdict == "inconclusive" else None
-    interval = taken[-1].interval
-    return Judgement(
-        "", verdict, difference, interval, found.p_value(), needed, looks=tuple(taken), **known
+    last = taken[-1]
+    judgement = Judgement(
+        "", last.verdict, difference, last.interval, None, None, "", seeds, estimates, tuple(taken)
     )
+    fewest = fewest_seeds(rule.alpha, treatment.family_sizes)
+    if last.interval is None:
+        reason = why_too_few(min(seeds, *counts), fewest, len(treatment.tasks))
+        return replace(judgement, seeds_needed=fewest, reason=reason, too_few=True)
+    needed = None if side else _seeds_needed(found, rule, fewest)
+    return replace(judgement, p_value=found.p_value(), seeds_needed=needed, veto=veto)
+
+
+def why_too_few(seeds: int, fewest: int, tasks: int = 1) -> str:
+    """An early look may be too early although one look at as many seeds would do."""
+    unit = "per arm and task" if tasks > 1 else "per arm"
+    told = f"{seeds} seeds {unit} are" if seeds > 1 else f"one seed {unit} is"
+    why = f", since it takes at least {fewest}" if seeds < fewest else " for one of several looks"
+    return f"{told} too few{why}"
 
 
 def worded(metric: str, treatment: str, control: str, rule: Rule, where: str = "") -> str:
@@ -124,7 +148,11 @@ def worded(metric: str, treatment: str, control: str, rule: Rule, where: str = "
             f"The chance that a run of {treatment} has a {side} {metric} than one of "
             f"{control}{where} is {level}."
         )
-    subject = f"The {'IQM of the ' * (rule.statistic == 'iqm')}{metric} of {treatment}{where}"
+    if rule.statistic == TYPICAL:
+        subject = f"In a typical run, the {metric} of {treatment}{where}"
+    else:
+        statistic = "mean" if rule.statistic == "mean" else "IQM of the"
+        subject = f"The {statistic} {metric} of {treatment}{where}"
     if expect == "equivalent":
         return f"{subject} is within {margin} of that of {control}."
     by = f" by more than {margin}" if rule.margin else ""
@@ -148,7 +176,7 @@ def unseen_rate(seeds: int) -> float:
     return float(1 - 0.05 ** (1 / seeds))
 
 
-def _seeds_needed(found: Estimate, rule: Rule) -> int | None:
+def _seeds_needed(found: Found, rule: Rule, fewest: int) -> int | None:
     """The fixed number of seeds that decides with the chance POWER, were the truth as observed."""
     value, margin = float(found.value), rule.margin
     edges = {
@@ -158,13 +186,10 @@ def _seeds_needed(found: Estimate, rule: Rule) -> int | None:
     }[rule.expect]
 
     def enough(seeds: int) -> bool:
-        (low, high), (error, freedom) = found.interval(rule.alpha, seeds), found.spread(seeds)
-        overlaps = [edge - low if edge < value else high - edge for edge in edges]
-        if not error:
-            return bool(max(overlaps) < 0)
-        return bool(sum(stdtr(freedom, overlap / error) for overlap in overlaps) <= 1 - POWER)
+        sides = ((edge, 1 if edge < value else -1) for edge in edges)
+        return sum(found.chance_of_missing(*side, rule.alpha, seeds) for side in sides) <= 1 - POWER
 
-    seeds = bisect_left(range(MAX_SEEDS + 1), True, lo=2, key=enough)
+    seeds = bisect_left(range(MAX_SEEDS + 1), True, lo=fewest, key=enough)
     return seeds if seeds <= MAX_SEEDS else None
 
 

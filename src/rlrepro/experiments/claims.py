@@ -2,16 +2,27 @@
 
 import math
 import re
+from collections.abc import Sequence
+from statistics import NormalDist
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, model_validator
 
-from rlrepro.experiments.fields import AnyCase, Bound, Metric, NonNegative, Number, Record, Text
+from rlrepro.experiments.fields import (
+    AnyCase,
+    Bound,
+    Integer,
+    Metric,
+    NonNegative,
+    Number,
+    Record,
+    Text,
+)
 
 Expectation = Literal["higher", "lower", "equivalent"]
-Statistic = Literal["mean", "iqm", "probability_of_improvement"]
+Statistic = Literal["typical", "mean", "iqm", "probability_of_improvement"]
 EXPECTATIONS, STATISTICS = get_args(Expectation), get_args(Statistic)
-CHANCE = "probability_of_improvement"
+TYPICAL, CHANCE = "typical", "probability_of_improvement"
 
 
 def statistic_name(name: Any) -> Any:
@@ -20,6 +31,35 @@ def statistic_name(name: Any) -> Any:
     'probability_of_improvement'
     """
     return re.sub("[ -]", "_", name.strip().lower()) if isinstance(name, str) else name
+
+
+def independent_draws(families: Sequence[int], seeds: int | Sequence[int]) -> int:
+    """What the seeds of a suite are worth. A family's tasks have related runs, and count as one.
+
+    >>> independent_draws([1] * 26, 3), independent_draws([5], 3), independent_draws([5, 1], 4)
+    (78, 3, 5)
+    """
+    counts = [seeds] * len(families) if isinstance(seeds, int) else seeds
+    variance = sum(size**2 / count for size, count in zip(families, counts, strict=True))
+    return int(sum(families) ** 2 / variance + 1e-9)
+
+
+def fewest_seeds(alpha: float, families: Sequence[int] = (1,)) -> int:
+    """With fewer, luck alone has one arm win every pair of runs with a chance above `alpha`.
+
+    >>> [fewest_seeds(0.05 / hypotheses) for hypotheses in (1, 3, 6, 12)]
+    [5, 6, 7, 8]
+    """
+    draws, seeds = max(-math.log2(alpha), min(NormalDist().inv_cdf(alpha), 0) ** 2), 2
+    while independent_draws(families, seeds) < draws:
+        seeds += 1
+    return seeds
+
+
+def _with_statistic(data: Any, key: str) -> Any:
+    """Where `key` is given, the statistic is the mean unless another is named."""
+    given = isinstance(data, dict) and data.get(key) is not None
+    return {"statistic": "mean"} | data if given else data
 
 
 def why_unsupportable(
@@ -36,9 +76,9 @@ def why_unsupportable(
         return ""
     if not 0 < bounds[1] - bounds[0] < math.inf:
         return "bounds must be two finite numbers, the lower first"
-    if statistic == "iqm":
+    if statistic in (TYPICAL, "iqm"):
         return (
-            "bounds guard a mean against rare collapses, which the IQM leaves out; "
+            f"bounds guard a mean against rare collapses, which {statistic} leaves out; "
             "remove them, or use the statistic mean"
         )
     if statistic == "mean" and margin >= bounds[1] - bounds[0]:
@@ -65,12 +105,17 @@ class Hypothesis(Record):
     in units of the references, and for a probability it is the distance from 0.5."""
     task: str | None = None
     """The one task that the claim is about. By default it is about the whole suite."""
-    statistic: Annotated[Statistic, BeforeValidator(statistic_name)] = "mean"
-    """What is compared: the mean, the interquartile mean, or the chance that a run of the
-    treatment beats a run of the control."""
+    statistic: Annotated[Statistic, BeforeValidator(statistic_name)] = "typical"
+    """What is compared: a typical run, the mean, the interquartile mean, or the chance that a run
+    of the treatment beats a run of the control. With `bounds`, the default is the mean."""
     bounds: tuple[Number, Number] | None = None
     """`[low, high]`. Scores are clipped to these, for a test that assumes nothing else. Over a
     suite they are in units of the references."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mean_within_bounds(cls, data: Any) -> Any:
+        return _with_statistic(data, "bounds")
 
     @model_validator(mode="after")
     def _can_be_supported(self) -> "Hypothesis":
@@ -91,8 +136,10 @@ class Target(Bound):
     task: str | None = None
     """The one task that the target is for. By default it is for the whole suite, in units of the
     references."""
-    statistic: Annotated[Literal["mean", "iqm"], AnyCase] = "mean"
-    """What must reach the level: the mean or the interquartile mean."""
+    statistic: Annotated[Literal["typical", "mean", "iqm"], AnyCase] = "typical"
+    """What must reach the level: a typical run, the mean or the interquartile mean."""
+    seed: Integer | None = None
+    """The seed of one run. The target is then for that policy alone, over its test episodes."""
     per: Metric | None = None
     """A count to pool the runs by. The target is then for the total of `metric` over the total of
     this, as in wins per trade."""
@@ -100,10 +147,15 @@ class Target(Bound):
     """An arm that does nothing. Its score is shown too, and if it reaches the level, the target
     does not count as met."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _mean_if_pooled(cls, data: Any) -> Any:
+        return _with_statistic(data, "per")
+
     @model_validator(mode="after")
     def _can_be_met(self) -> "Target":
         if self.per and self.statistic != "mean":
-            raise ValueError("`per` pools all the runs, and the IQM drops half; remove one")
+            raise ValueError(f"`per` pools all the runs, and {self.statistic} does not; remove one")
         if self.unless == self.arm:
             raise ValueError("`unless` names the target's own arm; name one that does nothing")
         return self

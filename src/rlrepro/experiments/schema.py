@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from rlrepro.experiments.claims import Hypothesis, Items, Target
+from rlrepro.experiments.claims import Hypothesis, Items, Target, fewest_seeds
 from rlrepro.experiments.fields import (
     AnyCase,
     Count,
@@ -182,13 +182,14 @@ class Experiment(Record):
     hypotheses: Annotated[tuple[Hypothesis, ...], OneOrMany, Field(max_length=100)] = ()
     """Claims to judge. Each one widens the others' intervals."""
     targets: Annotated[tuple[Target, ...], OneOrMany] = ()
-    """Levels to report as met or missed."""
+    """Levels to report as met, missed or open."""
     items: Items | None = None
     """Test items that all runs share. Intervals then cover their luck as well as the seeds'."""
     alpha: Annotated[Number, Field(gt=0, lt=1)] = 0.05
-    """The chance, over all hypotheses together, that an interval misses its true difference."""
+    """The chance, over all hypotheses together, of a false verdict."""
     seeds: Seeds = (0, 1, 2, 3, 4)
-    """A count (10 means 0 to 9), a list, or batches that are added until the answer is clear."""
+    """A count (10 means 0 to 9), a list, or batches that are added until the answer is clear. By
+    default there are five, or as many more as a verdict needs."""
     base: dict[str, Any] = {}
     """Settings that all arms share. Its `use` names presets by group."""
     tasks: dict[Name, Task] = {}
@@ -233,6 +234,13 @@ class Experiment(Record):
             last = self.seeds.at_most
             return (*range(self.seeds.first, last, self.seeds.batch), last)
         return (len(self.seeds),)
+
+    @model_validator(mode="after")
+    def _enough_seeds(self) -> "Experiment":
+        if "seeds" not in self.model_fields_set:
+            fewest = fewest_seeds(self.alpha / max(len(self.hypotheses), 1))
+            self.__dict__["seeds"] = tuple(range(max(fewest, len(self.seed_list))))  # it is frozen
+        return self
 
     @field_validator("format", mode="before")
     @classmethod

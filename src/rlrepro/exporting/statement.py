@@ -6,6 +6,7 @@ from typing import Any
 import rlrepro
 from rlrepro.analysis.formatting import count, exact, listing
 from rlrepro.analysis.summary import Analysis
+from rlrepro.experiments.claims import TYPICAL
 from rlrepro.experiments.schema import SequentialSeeds
 from rlrepro.exporting.effort import Effort, Efforts
 from rlrepro.reporting import opening
@@ -13,6 +14,7 @@ from rlrepro.reporting.wording import percent
 from rlrepro.runs.description import recorded_arms
 
 Json = dict[str, Any]
+TYPICAL_RUN = "A verdict about a typical run says nothing of the mean, which a few runs can move."
 
 
 def statement(
@@ -84,14 +86,14 @@ def _rule(analysis: Analysis) -> list[str]:
     unit = "The unit of evidence is the training run"
     unit += ", and the test item that the runs share." if analysis.experiment.items else "."
     if not hypotheses:
-        holm = f"Pairs of arms were tested two-sidedly at {alpha}, with Holm's correction."
+        holm = f"Typical runs were compared two-sidedly at {alpha}, with Holm's correction."
         return [
             "No hypothesis was declared, so every comparison is exploratory.",
             unit,
             holm,
             *opening.limits(analysis),
         ]
-    level = percent(hypotheses[0]["confidence"])
+    level = " or ".join(dict.fromkeys(percent(entry["confidence"]) for entry in hypotheses))
     shared = (
         f"The {len(hypotheses)} hypotheses share an error rate of {alpha} equally (Bonferroni)."
     )
@@ -101,6 +103,8 @@ def _rule(analysis: Analysis) -> list[str]:
         *[shared] * (len(hypotheses) > 1),
         f"A hypothesis is supported if all of its {level} interval agrees with it, refuted if none "
         "of it does, and otherwise inconclusive.",
+        *[TYPICAL_RUN] * any(entry["statistic"] == TYPICAL for entry in hypotheses),
+        *opening.far_runs(analysis),
         *opening.limits(analysis),
     ]
 

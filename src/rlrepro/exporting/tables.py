@@ -25,7 +25,8 @@ def paper_tables(analysis: Analysis) -> dict[str, list[Table]]:
         "hyperparameters": [hyperparameters(analysis.results)],
     }
     if analysis.targets:
-        caption = "Each target, and what was measured."
+        far = opening.far_runs(replace(analysis, hypotheses=[], rankings=[]))
+        caption = " ".join(["Each target, and what was measured.", *far])
         found["targets"] = [replace(opening.targets(analysis), caption=caption)]
     if analysis.suite:
         found["tasks"] = [replace(suite_tables.tasks(analysis), caption="The tasks of the suite.")]
@@ -43,17 +44,18 @@ def _scores(analysis: Analysis) -> list[Table]:
 def _verdicts(analysis: Analysis) -> list[Table]:
     """The cautions stay beside the verdicts, as in the report."""
     cautions = [f"Caution: {caution}" for caution in analysis.cautions]
+    remarks = [*opening.far_runs(analysis), *cautions]
     if not analysis.hypotheses:
         return [
-            replace(table, caption=" ".join([ranking.NO_VERDICT, table.caption, *cautions]))
+            replace(table, caption=" ".join([ranking.NO_VERDICT, table.caption, *remarks]))
             for table in ranking.tables(analysis)
         ]
     table, measures = opening.verdicts(analysis), set(map(measure, analysis.hypotheses))
     if len(measures) > 1:  # each goes with its claim, which has a line to itself
         rows = [[f"{claim} ({of})", verdict, *rest] for claim, verdict, of, *rest in table.rows]
         table = Table("", [*table.header[:2], *table.header[3:]], rows)
-    values = f"The values are each arm's {measures.pop()}." if len(measures) == 1 else ""
-    sentences = ["The hypotheses and their verdicts.", values, *opening.rules(analysis), *cautions]
+    sentences = ["The hypotheses and their verdicts.", opening.values_shown(analysis.hypotheses)]
+    sentences += [*opening.rules(analysis), *remarks]
     return [replace(table, caption=" ".join(filter(None, sentences)))]
 
 

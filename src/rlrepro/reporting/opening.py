@@ -6,9 +6,18 @@ from typing import Any
 from rlrepro.analysis.formatting import count, exact, listing, number, p_value, span
 from rlrepro.analysis.summary import Analysis
 from rlrepro.analysis.verdicts import MAX_SEEDS, POWER, unseen_rate
+from rlrepro.experiments.claims import TYPICAL
 from rlrepro.reporting import ranking
 from rlrepro.reporting.document import Block, Bullets, Caution, Links, Paragraph, Table
-from rlrepro.reporting.wording import measure, percent, sides, verdict_label, verdict_sentence
+from rlrepro.reporting.wording import (
+    mean_and_worst,
+    measure,
+    outliers,
+    percent,
+    sides,
+    verdict_label,
+    verdict_sentence,
+)
 
 Json = dict[str, Any]
 LINKS = {
@@ -30,7 +39,8 @@ def headline(analysis: Analysis) -> str:
             f"{amount} {'is' if amount == 1 else 'are'} {word.replace('no verdict', 'not judged')}"
             for word, amount in tally.items()
         ]
-        return f"Of {len(hypotheses)} hypotheses, {listing(parts)}."
+        about = " about a typical run" * all(h["statistic"] == TYPICAL for h in hypotheses)
+        return f"Of {len(hypotheses)} hypotheses{about}, {listing(parts)}."
     return ranking.headline(analysis)
 
 
@@ -41,7 +51,8 @@ def first_screen(analysis: Analysis) -> list[Block]:
     blocks += [targets(analysis)] if analysis.targets else []
     notes = analysis.experiment.notes.split("\n\n")
     blocks += [Paragraph(note) for note in notes if note.strip()]
-    lines = _on_hypotheses(analysis) + _on_runs(analysis) + limits(analysis)
+    lines = [line for line in far_runs(analysis) if line not in headline(analysis)]
+    lines += _on_hypotheses(analysis) + _on_runs(analysis) + limits(analysis)
     return [*blocks, Bullets(lines)] if lines else blocks
 
 
@@ -50,30 +61,65 @@ def verdicts(analysis: Analysis) -> Table:
     measures = list(map(measure, hypotheses))
     for index, entry in enumerate(hypotheses, 1):
         arms = zip((entry["treatment"], entry["control"]), sides(entry), strict=True)
+        rest = {arm["arm"]: f" ({mean_and_worst(arm)})" for arm in entry["arms"]}
         rows.append(
             [
                 f"{index}. {entry['claim']}" if len(hypotheses) > 1 else entry["claim"],
                 verdict_label(entry),
                 *([measure(entry)] if len(set(measures)) > 1 else []),
-                *(f"{arm}: {value}" for arm, value in arms),
+                *(f"{arm}: {value}{rest.get(arm, '')}" for arm, value in arms),
                 number(entry["difference"]),
-                span(entry["interval"]),
+                _interval(entry, hypotheses),
                 p_value(entry["p_value"]),
                 " and ".join(map(str, dict.fromkeys(entry["seeds"]))),
             ]
         )
-    level = percent(hypotheses[0]["confidence"])
-    header = ["Treatment", "Control", "Difference", f"{level} interval", "p", "Seeds"]
+    header = ["Treatment", "Control", "Difference", _interval_heading(hypotheses), "p", "Seeds"]
     if len(set(measures)) > 1:
         return Table("", ["Hypothesis", "Verdict", "Measure", *header], rows)
-    caption = f"The values are each arm's {measures[0]}." if len(hypotheses) > 1 else ""
-    return Table(caption, ["Hypothesis", "Verdict", *header], rows)
+    return Table(values_shown(hypotheses), ["Hypothesis", "Verdict", *header], rows)
+
+
+def values_shown(hypotheses: list[Json]) -> str:
+    """For the caption of the verdicts."""
+    measures = set(map(measure, hypotheses))
+    lines = [f"The values are each arm's {measures.pop()}."] if len(measures) == 1 else []
+    if any(entry["statistic"] == TYPICAL for entry in hypotheses):
+        lines.append(
+            "A typical run is the median one, and the difference is the median over all pairs of "
+            "runs."
+        )
+    return " ".join(lines)
+
+
+def _interval_heading(claims: list[Json]) -> str:
+    levels = {percent(claim["confidence"]) for claim in claims}
+    return f"{levels.pop()} interval" if len(levels) == 1 else "Interval"
+
+
+def _interval(claim: Json, claims: list[Json]) -> str:
+    """With its confidence, where the heading has none."""
+    own = claim["interval"] and _interval_heading(claims) == "Interval"
+    return span(claim["interval"]) + (f" ({percent(claim['confidence'])})" if own else "")
+
+
+def far_runs(analysis: Analysis) -> list[str]:
+    """Of each claim's arms, and without hypotheses of the ranked ones."""
+    about = [(claim["metric"], claim["task"], claim["arms"]) for claim in analysis.hypotheses]
+    about = about or [(r.metric, None, list(r.arms.values())) for r in analysis.rankings]
+    about += [(target["metric"], target["task"], target["arms"]) for target in analysis.targets]
+    several = len({claim[:2] for claim in about}) > 1
+    lines = [
+        f"In {metric}{f' on {task}' if task else ''}: o{line[1:]}" if several else line
+        for metric, task, arms in about
+        for line in outliers(arms)
+    ]
+    return list(dict.fromkeys(lines))
 
 
 def targets(analysis: Analysis) -> Table:
-    level = percent(1 - analysis.experiment.alpha)
-    header = ["Target", "Result", "Measured", f"{level} interval"]
-    rows = list(map(_target_row, analysis.targets))
+    header = ["Target", "Result", "Measured", _interval_heading(analysis.targets)]
+    rows = [[*_target_row(t), _interval(t, analysis.targets)] for t in analysis.targets]
     if not any(target["unless"] for target in analysis.targets):
         return Table("", header, rows)
     idle = [f"{number(t['idle'])} ({t['unless']})" if t["unless"] else "" for t in analysis.targets]
@@ -84,17 +130,21 @@ def targets(analysis: Analysis) -> Table:
 def _target_row(target: Json) -> list[str]:
     bounds = {key: target[key] for key in ("at_least", "at_most") if target[key] is not None}
     level = " and ".join(f"{key.replace('_', ' ')} {exact(bound)}" for key, bound in bounds.items())
-    result = "met" if target["met"] else "missed" if target["counted"] else "not counted"
+    result = target["result"] if target["counted"] else "not counted"
     if target["reason"]:
         result += f": {target['reason']}"
-    elif target["interval"] and not target["clear"]:
-        result += ", but the interval crosses the target"
     measured = number(target["measured"])
     if any(measured.removesuffix(".0") == number(b).removesuffix(".0") for b in bounds.values()):
         # 274.96 must not read as 275.
         measured = exact(target["measured"])
-    name = f"{target['arm']}: {measure(target).removeprefix('mean ')} {level}"
-    return [name, result, measured, span(target["interval"])]
+    remarks = list(map(mean_and_worst, target["arms"]))
+    if target["episodes"]:
+        remarks.append(f"over {count(target['episodes'], 'test episode')}")
+    if target["measured_share"] < 1 and target["measured"] is not None:
+        remarks.append(f"measured in {100 * target['measured_share']:.3g}% of episodes")
+    arm = target["arm"] + ("" if target["seed"] is None else f" seed {target['seed']}")
+    what = measure(target).removeprefix("mean " * bool(target["per"]))
+    return [f"{arm}: {what} {level}", result, measured + f" ({'; '.join(remarks)})" * bool(remarks)]
 
 
 def _on_hypotheses(analysis: Analysis) -> list[str]:
@@ -119,11 +169,13 @@ def _on_hypotheses(analysis: Analysis) -> list[str]:
                 f"{entry['items']:,} test items that they share. Over seeds alone it would be "
                 f"{span(entry['interval_over_seeds'])}."
             )
+        if entry["veto"] and several:
+            lines.append(f"The interval of {name} would decide, but {entry['veto']}.")
         if entry["verdict"] == "inconclusive":
             lines.append(_what_would_settle(entry, name, unit))
         elif entry["interval"][0] == entry["interval"][1]:
             lines.append(
-                f"In {name}, the seeds of each arm score alike, so the interval has no width."
+                f"In {name}, most runs of each arm score alike, so the interval has no width."
             )
     return lines
 
@@ -161,11 +213,10 @@ def _run_name(run: Json) -> str:
 def limits(analysis: Analysis) -> list[str]:
     """What the seeds cannot rule out, for the claim that has the fewest. Bounds allow for it."""
     judged = [entry for entry in analysis.hypotheses if entry["interval"]]
-    if judged:
-        limited = [entry for entry in judged if entry["limit"]]
-        limited.sort(key=lambda entry: (min(entry["seeds"]), entry["statistic"] != "mean"))
-        return [entry["limit"] for entry in limited[:1]]
-    fewest = analysis.fewest_seeds
+    seeds = [min(entry["seeds"]) for entry in judged if not entry["bounds"]]
+    if judged and not seeds:
+        return []
+    fewest = min(seeds, default=analysis.fewest_seeds)
     return [
         f"{count(fewest, 'seed')} cannot rule out a collapse that strikes up to "
         f"{unseen_rate(fewest):.0%} of an arm's runs, even if none shows it."

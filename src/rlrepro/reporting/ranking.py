@@ -1,18 +1,39 @@
 """How a report without hypotheses opens: which arms can be told apart, and which cannot."""
 
-from rlrepro.analysis.formatting import MISSING, exact, listing, number, span
+from rlrepro.analysis.formatting import count, exact, listing, number, span
 from rlrepro.analysis.pairs import ALL_PAIRS_UP_TO, Ranking
+from rlrepro.analysis.rules import Rule
+from rlrepro.analysis.scopes import scope_of
 from rlrepro.analysis.summary import Analysis
-from rlrepro.experiments.claims import CHANCE
+from rlrepro.experiments.claims import CHANCE, fewest_seeds
 from rlrepro.reporting.document import Table
-from rlrepro.reporting.wording import measure
+from rlrepro.reporting.wording import beside, measure
 
 MAX_CLAUSES = 3
 MAX_NAMES = 8
+MAX_BESIDE = 4  # arms whose means the headline gives; the table has all
 NO_VERDICT = "No hypothesis was declared, so there is no verdict."
 
 
 def headline(analysis: Analysis) -> str:
+    arms = [arm for ranking in analysis.rankings for arm in ranking.arms.values()]
+    return " ".join(
+        [_finding(analysis), *_too_few(analysis), *beside(arms * (len(arms) <= MAX_BESIDE))]
+    )
+
+
+def _too_few(analysis: Analysis) -> list[str]:
+    """A pair is tested on both sides, and corrected for the others."""
+    tested = [pair for pair in analysis.pairs if pair["p_values"]["welch"] or pair["interval"]]
+    if not tested or any(pair["distinct"] for pair in tested):
+        return []
+    families = scope_of(analysis.results, "return").sample(tested[0]["first"]).family_sizes
+    needed = fewest_seeds(analysis.experiment.alpha / 2 / len(tested), families)
+    line = f"Telling two of these arms apart takes at least {needed} seeds of each."
+    return [line] * (analysis.fewest_seeds < needed)
+
+
+def _finding(analysis: Analysis) -> str:
     rankings = analysis.rankings
     if not rankings:
         return NO_VERDICT
@@ -24,9 +45,10 @@ def headline(analysis: Analysis) -> str:
         [(arm, value)] = rankings[0].values.items()
         return f"{NO_VERDICT.removesuffix('.')}; the {what} of {arm} is {number(value)}."
     untested = all(pair["interval"] is None for pair in analysis.pairs)
-    if len(rankings) == 1 and untested and analysis.fewest_seeds == 1:
-        ranked = listing(values, limit=6)
-        return f"No verdict is possible from one seed per arm; the {what} is {ranked}."
+    if len(rankings) == 1 and untested and analysis.fewest_seeds < fewest_seeds(Rule.alpha):
+        ranked, fewest = listing(values, limit=6), analysis.fewest_seeds
+        seeds = "one seed" if fewest == 1 else count(fewest, "seed")
+        return f"No verdict is possible from {seeds} per arm; the {what} is {ranked}."
     if len(rankings) == 1:
         return f"By the {what}, {_told_apart(rankings[0])} {NO_VERDICT}"
     sentences = [
@@ -42,7 +64,7 @@ def headline(analysis: Analysis) -> str:
 
 
 def tables(analysis: Analysis) -> list[Table]:
-    if all(pair["interval"] is None for pair in analysis.pairs):
+    if all(pair["probability_of_improvement"] is None for pair in analysis.pairs):
         return []
     return [_table(analysis, ranking) for ranking in analysis.rankings]
 
@@ -55,7 +77,8 @@ def _measure(analysis: Analysis, ranking: Ranking) -> str:
 
 def _told_apart(ranking: Ranking) -> str:
     """
-    >>> _told_apart(Ranking("return", "mean", dict(a=3, b=2, c=1), [], [("a", "c"), ("b", "c")]))
+    >>> apart = [("a", "c"), ("b", "c")]
+    >>> _told_apart(Ranking("return", "typical", dict(a=3, b=2, c=1), [], apart, {}))
     'c is worse than a and b. No other pair can be told apart.'
     """
     arms, apart = list(ranking.values), set(ranking.apart)
@@ -96,18 +119,14 @@ def _table(analysis: Analysis, ranking: Ranking) -> Table:
         alike = [other for other in arms if other not in (arm, *worse, *better)]
         rest = f"the other {len(alike)}" if len(alike) > 4 else listing(alike)
         names = [listing(worse, ALL_PAIRS_UP_TO), listing(better, ALL_PAIRS_UP_TO), rest]
-        rows.append([arm, number(value), _interval(analysis, ranking, arm), *names])
+        of = ranking.arms.get(arm)
+        more = [span(of["interval"]), number(of["mean"]), number(of["worst"])] if of else []
+        rows.append([arm, number(value), *more, *names])
     what = _measure(analysis, ranking)
-    header = ["Arm", what[0].upper() + what[1:], "95% interval", "Better than", "Worse than"]
+    header = ["Arm", what[0].upper() + what[1:]]
+    header += ["90% interval", "Mean", "Worst seed"] * bool(ranking.arms)
     caption = (
         "Two arms are told apart where their p-value, corrected for all pairs, is below "
         f"{exact(analysis.experiment.alpha)}. The order of the others may be luck."
     )
-    return Table(caption, [*header, "Cannot be told apart from"], rows)
-
-
-def _interval(analysis: Analysis, ranking: Ranking, arm: str) -> str:
-    if analysis.suite is None:
-        return span(analysis.arms[arm][ranking.metric]["interval"])
-    of = analysis.suite.aggregates.get(arm, {}).get(ranking.statistic)
-    return span(of["interval"]) if of and ranking.metric == "return" else MISSING
+    return Table(caption, [*header, "Better than", "Worse than", "Cannot be told apart from"], rows)

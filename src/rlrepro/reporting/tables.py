@@ -11,14 +11,14 @@ from rlrepro.analysis.findings import KINDS, Finding
 from rlrepro.analysis.formatting import MISSING, exact, listing, number, p_value, span
 from rlrepro.analysis.parameters import differences, in_effect
 from rlrepro.analysis.summary import Analysis
-from rlrepro.experiments.claims import CHANCE
+from rlrepro.experiments.claims import CHANCE, TYPICAL
 from rlrepro.reporting.document import Table
-from rlrepro.reporting.wording import STATISTICS
+from rlrepro.reporting.wording import percent
 
 MAX_ROWS = 40
 MAX_COLUMNS = 8
 TOP_ARMS = 5
-_PAIR_HEADER = ("Arms", "Metric", "Told apart", "Difference", "95% interval", "P(higher)", "p")
+_PAIR_HEADER = ("Arms", "Metric", "Told apart", "Difference", "Interval", "P(higher)", "p")
 
 
 def statistics_of(analysis: Analysis, metric: str) -> Table:
@@ -112,7 +112,7 @@ def pairs(analysis: Analysis) -> Table:
         f"Exploratory{', over the suite' * bool(analysis.suite)}, with the clearest difference "
         "first. P(higher) is the chance that a run of the first arm scores above one of the "
         "second. The p-values are two-sided, with Holm's correction for all pairs; the intervals "
-        "are not corrected."
+        f"are not corrected.{_differences(shown)}"
     )
     if len(shown) < len(tested):
         caption += (
@@ -121,17 +121,22 @@ def pairs(analysis: Analysis) -> Table:
         )
     header, rows = list(_PAIR_HEADER), list(map(_pair_row, shown))
     if analysis.suite:
-        for pair, row in zip(shown, rows, strict=True):
-            row[1] = f"{STATISTICS[pair['statistic']]} {pair['metric']}"
         caption += " Returns are normalised." * bool(analysis.suite.aggregates)
-        if any(pair["statistic"] == CHANCE for pair in shown):
-            caption += " The difference of a chance is from 0.5."
         return Table(caption, header, rows)
     for pair, row in zip(shown, rows, strict=True):
         others = (pair["p_values_holm"][test] for test in ("mann_whitney", "permutation"))
         row += [*map(p_value, others), number(pair["effect_size"])]
-    caption += " p is that of Welch's test, and g is Hedges' effect size."
+    caption += " g is Hedges' effect size."
     return Table(caption, [*header, "Mann-Whitney", "Permutation", "g"], rows)
+
+
+def _differences(shown: list[dict[str, Any]]) -> str:
+    words = {TYPICAL: "is that of a typical run", CHANCE: "is that of P(higher) from 0.5"}
+    kinds = dict.fromkeys((pair["metric"], pair["statistic"], pair["confidence"]) for pair in shown)
+    return "".join(
+        f" The difference in {metric} {words[statistic]}, with its {percent(level)} interval."
+        for metric, statistic, level in kinds
+    )
 
 
 def pairs_within_tasks(analysis: Analysis) -> Table:
@@ -140,6 +145,7 @@ def pairs_within_tasks(analysis: Analysis) -> Table:
     caption = (
         "Exploratory, within each task, on the scores as measured. The p-values are corrected for "
         "the pairs of their own task only, so among many tasks some are small by luck."
+        + _differences(tested)
     )
     if len(tested) > MAX_ROWS:
         caption += f" These are the clearest {MAX_ROWS} of {len(tested)}; summary.json has all."

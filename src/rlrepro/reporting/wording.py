@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from rlrepro.analysis.formatting import MISSING, exact, number, span
-from rlrepro.experiments.claims import CHANCE
+from rlrepro.analysis.formatting import MISSING, count, exact, number, span
+from rlrepro.analysis.scales import SHARES
+from rlrepro.experiments.claims import CHANCE, TYPICAL
 
 Json = dict[str, Any]
-STATISTICS = {"mean": "mean", "iqm": "IQM of the", CHANCE: "chance of a higher"}
+STATISTICS = {TYPICAL: "", "mean": "mean", "iqm": "IQM of the", CHANCE: "chance of a higher"}
 
 
 def percent(share: float) -> str:
@@ -20,24 +21,57 @@ def verdict_label(hypothesis: Json) -> str:
 def measure(claim: Json) -> str:
     """What a hypothesis or a target is about.
 
+    >>> measure({"metric": "auc", "statistic": "typical", "normalised": False, "task": "hop"})
+    'auc of a typical run on hop'
     >>> measure({"metric": "return", "statistic": "iqm", "normalised": True, "task": None})
     'IQM of the normalised return'
     """
-    words = [STATISTICS[claim["statistic"]], "clipped" * bool(claim.get("bounds"))]
+    words = [STATISTICS[claim["statistic"]]]
+    words += ["clipped" * bool(claim.get("bounds") and claim["metric"] not in SHARES)]
     words += ["normalised" * claim["normalised"], claim["metric"]]
     words += [f"per {claim['per']}"] if claim.get("per") else []
+    if claim["statistic"] == TYPICAL:
+        words.append(f"of a typical {'run' if claim.get('seed') is None else 'test episode'}")
     return " ".join(filter(None, words)) + (f" on {claim['task']}" if claim["task"] else "")
 
 
 def sides(hypothesis: Json) -> list[str]:
-    """The two values whose difference is judged."""
+    """The statistic of each arm, which for a typical run is its median."""
     values = list(map(number, hypothesis["estimates"] or (None, None)))
     if hypothesis["statistic"] == CHANCE and values[1] != MISSING:
         values[1] += " (even)"
     return values
 
 
+def mean_and_worst(arm: Json) -> str:
+    return f"mean {number(arm['mean'])}, worst seed {number(arm['worst'])}"
+
+
+def outliers(arms: list[Json]) -> list[str]:
+    """
+    >>> outliers([{"arm": "ppo", "runs": 10, "far_below": 2}, {"arm": "a2c", "far_below": 0}])
+    ['Of the 10 runs of ppo, 2 fell far below the rest.']
+    """
+    return [
+        f"Of the {count(arm['runs'], 'run')} of {arm['arm']}, {arm[key]} {how} the rest."
+        for arm in arms
+        for key, how in (("far_below", "fell far below"), ("far_above", "lay far above"))
+        if arm.get(key)
+    ]
+
+
+def beside(arms: list[Json]) -> list[str]:
+    """What a claim about typical runs leaves out, in sentences."""
+    told = "; ".join(f"for {arm['arm']}, {mean_and_worst(arm)}" for arm in arms)
+    return [f"F{told[1:]}.", *outliers(arms)] if arms else []
+
+
 def verdict_sentence(hypothesis: Json) -> str:
+    veto = [f"The interval would decide, but {hypothesis['veto']}."] if hypothesis["veto"] else []
+    return " ".join([_finding(hypothesis), *veto, *beside(hypothesis["arms"])])
+
+
+def _finding(hypothesis: Json) -> str:
     if hypothesis["interval"] is None:
         return f"No verdict: {hypothesis['reason']}."
     verdict, level = hypothesis["verdict"].capitalize(), percent(hypothesis["confidence"])
@@ -58,6 +92,13 @@ def verdict_sentence(hypothesis: Json) -> str:
         )
     relation = f"{number(abs(difference))} {'higher' if difference > 0 else 'lower'} than"
     where = f" on {hypothesis['task']}" if hypothesis["task"] else ""
+    if hypothesis["statistic"] == TYPICAL:
+        metric = "normalised " * hypothesis["normalised"] + hypothesis["metric"]
+        return (
+            f"{verdict}: in a typical run, the {metric} of {treatment}{where} is "
+            f"{relation if difference else 'equal to'} that of {control} ({level} interval of the "
+            f"difference: {span(hypothesis['interval'])}){needed}."
+        )
     return (
         f"{verdict}: the {measure(hypothesis | {'task': None})} of {treatment}{where} is "
         f"{relation if difference else 'equal to'} that of {control} "

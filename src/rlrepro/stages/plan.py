@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrepro import outputs
+from rlrepro.analysis.claim_checks import seeds_advice
 from rlrepro.errors import InputError
 from rlrepro.experiments import listing
 from rlrepro.experiments.plan import Arm, Folders, Plan
@@ -76,6 +77,9 @@ def _describe(plan: Plan) -> None:
         lines += [(arm.name, f"    {line}") for line in arm.advice]
     for _, line in dict.fromkeys(lines):  # an arm's tasks mostly say the same
         log.info("%s", line)
+    settings = {task: {n: a.settings for n, a in arms.items()} for task, arms in plan.tasks.items()}
+    for line, enough in seeds_advice(plan.experiment, settings):
+        log.log(logging.INFO if enough else logging.WARNING, "%s", line)
     for caution in foreseen_cautions(plan):
         log.warning("Caution: %s", caution)
 

@@ -11,7 +11,7 @@ from rlrepro.analysis.diagnosis import Diagnosis
 from rlrepro.analysis.formatting import exact, number, span
 from rlrepro.analysis.results import Results
 from rlrepro.analysis.verdicts import mean_interval
-from rlrepro.experiments.claims import CHANCE
+from rlrepro.experiments.claims import CHANCE, TYPICAL
 from rlrepro.experiments.identity import RunId
 from rlrepro.experiments.metrics import METRICS
 from rlrepro.visualization import charts
@@ -43,6 +43,8 @@ def verdicts(hypotheses: list[dict[str, Any]]) -> Chart:
         "The difference, with its interval. The claim holds in the shaded range: it is supported "
         "if the interval lies wholly inside, and refuted if wholly outside."
     )
+    if any(entry["veto"] for entry in hypotheses):
+        caption += " The means must agree too, and missing values must not be able to turn it."
     if any(len(entry["looks"]) > 1 for entry in hypotheses):
         caption += " Each row is a look, so the interval narrows downwards as seeds are added."
     if any(entry["interval_over_seeds"] for entry in hypotheses):
@@ -52,7 +54,8 @@ def verdicts(hypotheses: list[dict[str, Any]]) -> Chart:
 
 def _intervals(hypothesis: dict[str, Any]) -> dict[str, tuple[float, tuple[float, float]]]:
     """Each row's difference and interval. Of many looks, some that are evenly spread."""
-    looks, whole = hypothesis["looks"], (hypothesis["difference"], hypothesis["interval"])
+    looks = [look for look in hypothesis["looks"] if look["interval"]]
+    whole = hypothesis["difference"], hypothesis["interval"]
     rows = {"seeds and items" if hypothesis["items"] else "": whole}
     if len(looks) > 1:
         chosen = (looks[i] for i in np.linspace(0, len(looks) - 1, MAX_LOOKS).round().astype(int))
@@ -68,7 +71,9 @@ def _axis_of(hypothesis: dict[str, Any]) -> str:
     metric += f" on {task}" if task else ""
     if hypothesis["statistic"] == CHANCE:
         return f"Chance that {treatment} has a higher {metric} than {control}, minus 0.5"
-    of = "the IQM of the " * (hypothesis["statistic"] == "iqm")
+    if hypothesis["statistic"] == TYPICAL:
+        return f"Difference in {metric} of a typical run: {treatment} minus {control}"
+    of = "the IQM of the " if hypothesis["statistic"] == "iqm" else "mean "
     return f"Difference in {of}{metric}: {treatment} minus {control}"
 
 
