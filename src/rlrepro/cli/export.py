@@ -15,10 +15,18 @@ def export(
     out: Out = Path(),
     anonymous: Annotated[
         bool,
-        typer.Option(
-            "--anonymous", help="Leave out names, e-mail addresses, remotes and paths, for review."
-        ),
+        typer.Option("--anonymous", help="For blind review: stop at any name or address."),
     ] = False,
+    include: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="PATH", help="Pack what runs read there, though git ignores it. Repeatable."
+        ),
+    ] = None,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WHAT", help="A FILE, FILE:LINE or text not to stop at. Repeatable."),
+    ] = None,
 ) -> None:
     """Pack a paper's tables, figures and statement, with all that a reviewer needs to verify them.
 
@@ -26,4 +34,4 @@ def export(
     """
     from rlrepro.commands.export import export
 
-    export(file, overrides or (), out, to, anonymous)
+    export(file, overrides or (), out, to, anonymous, include or (), allow or ())

@@ -10,16 +10,17 @@ from typing import Any
 import rlrepro
 from rlrepro.analysis.formatting import count, listing
 from rlrepro.analysis.summary import Analysis
-from rlrepro.commands.libraries import frozen
+from rlrepro.commands.libraries import frozen, pins
 from rlrepro.commands.run import holding
+from rlrepro.experiments.arms import presets_used
 from rlrepro.experiments.plan import Folders, Plan
 from rlrepro.experiments.reading import name_of, read_experiment
 from rlrepro.experiments.schema import Experiment
-from rlrepro.exporting import harness, paper
+from rlrepro.exporting import harness, inspection, paper
 from rlrepro.exporting.anonymity import Identity, identity
 from rlrepro.exporting.archive import Content, check_target, write_archive
 from rlrepro.exporting.effort import Efforts, efforts
-from rlrepro.exporting.project import Project, presets_used, project_of, without_keys
+from rlrepro.exporting.project import EXPORTED, PROSE, Project, project_of
 from rlrepro.exporting.statement import recorded_versions, statement
 from rlrepro.files import read_json
 from rlrepro.planning.planner import plan_of
@@ -31,18 +32,21 @@ from rlrepro.stages.report import analysed
 
 log = logging.getLogger(__name__)
 Json = dict[str, Any]
-# `verify` would send runs to the cluster, and a webhook's address is its password.
-_PRIVATE: Json = {"cluster": True, "tracking": {"webhook": True}}
-_NOT_FOR_REVIEWERS: Json = {"cluster": True, "tracking": True}
+_REQUIREMENTS = ("requirements*.txt", "requirements/*.txt", "constraints*.txt")
 _HOW_TO_CHECK = (
     "In the unpacked archive, the command rlrepro verify {} trains the runs again, and compares "
     "their weights and scores with the results."
 )
-_READ_FOR_TRACES = 20_000_000  # bytes of each input
 
 
 def export(
-    file: Path, overrides: Sequence[str], out: Path, target: Path, anonymous: bool = False
+    file: Path,
+    overrides: Sequence[str],
+    out: Path,
+    target: Path,
+    anonymous: bool = False,
+    included: Sequence[Path] = (),
+    allowed: Sequence[str] = (),
 ) -> None:
     check_target(target)
     experiment, folders = read_experiment(file, overrides), Folders(out, name_of(file))
@@ -50,33 +54,31 @@ def export(
         require_settings(experiment, file, folders.results)
         plan = plan_of(experiment, file, overrides, out)
         about = read_json(folders.results / "experiment.json")
-        spent = efforts(plan, out, presets_used(plan), _runs(folders))
+        presets = [path.stem for path in presets_used(experiment, file)]
+        spent = efforts(plan, out, presets, _runs(folders))
         authors = _authors(plan, spent) if anonymous else None
-        project = project_of(plan, out)
-
-        def rewrite(text: str) -> str:
-            text = project.relocated(text)
-            return authors.scrubbed(text) if authors else text
-
-        analysis, sections = analysed(_unsigned(experiment, authors), folders)
-        arguments = _arguments(project, overrides, authors)
+        prose: paper.Rewrite = authors.prose if authors else str
+        project = project_of(plan, out, included)
+        analysis, sections = analysed(_reworded(experiment, prose), folders)
+        arguments = _arguments(project, overrides, prose)
         check = [_HOW_TO_CHECK.format(arguments), *_edited_since(plan, about)]
         history = _history(plan, folders.results, anonymous)
         paragraphs = statement(analysis, about, history, spent, check)
-        own = _own_files(project, authors)
+        licences = () if anonymous else Path().glob("LICEN[CS]E*")
         files: dict[str, Content] = {
-            **own,
-            **harness.harness_files(),
-            **paper.paper_files(analysis, sections, paragraphs, rewrite),
-            "README.md": _readme(analysis, project, arguments, rewrite),
+            **{licence.name: licence for licence in licences if licence.is_file()},
+            **_requirements(),
+            **project.files(prose),
+            **paper.paper_files(analysis, sections, paragraphs, project.relocated),
+            "README.md": _readme(analysis, project, arguments),
             "versions.txt": harness.versions(frozen(), _libraries(plan) | recorded_versions(about)),
         }
-        files |= {name: path for name, path in project.data.items() if path != target.absolute()}
-        write_archive(target, files)
-    for old, new in project.moved.items():
-        log.warning("%s lies outside the project, so the archive has it as %s.", old, new)
-    if authors:
-        _point_out_traces(own | project.data, authors)
+        files = {name: c for name, c in files.items() if Path(name).resolve() != target.resolve()}
+        inspection.refuse_secrets(files, allowed)
+        if authors:
+            inspection.refuse_names(files, authors, allowed)
+        write_archive(target, files := files | harness.harness_files())
+    _point_out_gaps(project)
     size = target.stat().st_size / 1e6
     log.info(
         "Wrote %s: %s, %.1f MB. Its README.md is the guide.",
@@ -100,24 +102,32 @@ def _authors(plan: Plan, spent: Efforts) -> Identity:
     return identity(plan.file.parent, [*hosts, plan.experiment.tracking.entity or ""])
 
 
-def _unsigned(experiment: Experiment, authors: Identity | None) -> Experiment:
-    if authors is None:
-        return experiment
-    claims = [h.model_copy(update={"claim": authors.prose(h.claim)}) for h in experiment.hypotheses]
-    texts = {key: authors.prose(getattr(experiment, key)) for key in ("question", "notes")}
+def _reworded(experiment: Experiment, prose: paper.Rewrite) -> Experiment:
+    claims = [h.model_copy(update={"claim": prose(h.claim)}) for h in experiment.hypotheses]
+    texts = {key: prose(getattr(experiment, key)) for key in ("question", "notes")}
     return experiment.model_copy(update=texts | {"hypotheses": tuple(claims)})
 
 
-def _arguments(project: Project, overrides: Sequence[str], authors: Identity | None) -> str:
+def _arguments(project: Project, overrides: Sequence[str], prose: paper.Rewrite) -> str:
     kept = []
     for override in overrides:
         key, _, value = project.relocated(override).partition("=")
-        if authors:
-            is_prose = key.rpartition(".")[2] in ("question", "notes", "claim")
-            value = (authors.prose if is_prose else authors.scrubbed)(value)
-        if not key.lstrip("+").startswith(("tracking", "cluster")):
-            kept.append(f"{key}={value}")
+        path = key.strip().lstrip("+").split(".")
+        if path[0] in EXPORTED:
+            kept.append(f"{key}={prose(value) if path[-1] in PROSE else value}")
     return shlex.join([project.experiment, *kept])
+
+
+def _requirements() -> dict[str, str]:
+    """Only names and versions. An address, an option or a comment may hold a password."""
+    return {
+        file.as_posix(): "".join(
+            f"# {pin.name} comes from an address, which is left out\n" if pin.url else f"{pin}\n"
+            for pin in pins(file)
+        )
+        for pattern in _REQUIREMENTS
+        for file in Path().glob(pattern)
+    }
 
 
 def _edited_since(plan: Plan, about: Json) -> list[str]:
@@ -145,25 +155,8 @@ def _history(plan: Plan, results: Path, anonymous: bool) -> list[str]:
     return [*lines, *commit_dates(plan, results)]
 
 
-def _own_files(project: Project, authors: Identity | None) -> dict[str, Content]:
-    """The project's text files, which stay as they are unless something must change."""
-    files: dict[str, Content] = {}
-    for name, path in project.texts.items():
-        content = path.read_bytes()
-        text = original = content.decode("utf-8", "surrogateescape")
-        if name == project.experiment or path.name == "params.yaml":
-            text = without_keys(text, _NOT_FOR_REVIEWERS if authors else _PRIVATE)
-        if b"\0" not in content:  # a compiled module is no text
-            text = project.relocated(text)
-            text = authors.file(name, text) if authors else text
-        files[name] = path if text == original else text.encode("utf-8", "surrogateescape")
-    if changed := [name for name, content in files.items() if isinstance(content, bytes)]:
-        what = "names, addresses or paths" if authors else "this machine's paths or addresses"
-        log.info("In the archive, %s are taken out of %s.", what, listing(changed))
-    return files
-
-
-def _readme(analysis: Analysis, project: Project, arguments: str, rewrite: paper.Rewrite) -> str:
+def _readme(analysis: Analysis, project: Project, arguments: str) -> str:
+    rewrite = project.relocated
     return paper.render(
         "README.md.j2",
         title=rewrite(analysis.experiment.question.strip() or analysis.results.name),
@@ -173,20 +166,23 @@ def _readme(analysis: Analysis, project: Project, arguments: str, rewrite: paper
         experiment=project.experiment,
         verify=f"rlrepro verify {arguments}",
         report=f"rlrepro report {arguments}",
+        withheld=project.withheld,
+        secrets=analysis.experiment.secrets,
         version=rlrepro.__version__,
     )
 
 
-def _point_out_traces(files: dict[str, Content], authors: Identity) -> None:
-    for name, content in files.items():
-        if isinstance(content, Path):
-            with content.open("rb") as file:
-                content = file.read(_READ_FOR_TRACES)
-        text = content.decode("utf-8", "replace") if isinstance(content, bytes) else content
-        # Short words turn up by chance among the bytes of a binary file.
-        least = 6 if "\0" in text else 0
-        if traces := [t for t in authors.traces(f"{name}\n{text}") if len(t) >= least]:
-            log.warning(
-                "Not anonymous: %s holds %s, which runs may depend on, so it was left.",
-                *(name, listing(list(map(repr, traces)), limit=3)),
-            )
+def _point_out_gaps(project: Project) -> None:
+    """What may keep `verify` from working in the archive."""
+    for old, new in project.moved.items():
+        log.warning("%s lies outside the project, so the archive has it as %s.", old, new)
+    if project.withheld:
+        log.warning(
+            "Git ignores %s, so the archive only names them. If `verify` needs one and you may "
+            "pass it on, add --include PATH.",
+            listing(project.withheld, limit=10),
+        )
+    for name, path in project.verbatim.items():
+        code = path.read_text("utf-8", "replace") if name.endswith(".py") else ""
+        if project.relocated(code) != code:
+            log.warning("%s names a path on this machine, which a reviewer will lack.", name)

@@ -1,46 +1,34 @@
-"""Taking what identifies the authors out of an archive's text, for blind review.
-
-Addresses, remotes, paths and full names go wherever they stand. A single word, such as a surname or
-a login, may also be a name in the code, so it goes only from prose, and is pointed out elsewhere.
-"""
+"""What identifies the authors, for blind review. It is taken out of prose, and found elsewhere."""
 
 import getpass
-import io
 import platform
 import re
-import tokenize
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
 from pathlib import Path
-
-from ruamel.yaml import YAML
-from ruamel.yaml.tokens import ScalarToken
 
 from rlrepro.runs.provenance import git
 
 BLANK = "anonymous"
-_EMAIL = r"(?<![\w.%+-])[\w.%+-]{1,64}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)*\.[A-Za-z]{2,}\b"
+_EMAIL = (
+    r"(?<![\w.%+-])(?!git@)[\w.%+-]{1,64}@(?!self\.)(?:[A-Za-z0-9-]+\.)+"
+    r"(?i:[a-z]{2}|com|org|net|edu|gov|mil|int|info|dev|app|tech|xyz|email|example|invalid|test)\b"
+)
 _END = r"[^\s\"'`<>,;)\]}\\]"  # of an address or a path
 _URL = rf"(?:\b[a-z][a-z+]{{1,12}}://|\bgit@|\b(?=git(?:hub|lab)\.com/)){_END}+"
 _FORGES = r"git|bitbucket|codeberg|huggingface|wandb|overleaf|dagshub|^ssh|^s3|^gs|^file|@"
-_PATH = rf"(?<![\w./:}})*$~\\-])(?:/(?P<top>[\w.-]+)/{_END}+|[A-Za-z]:(?:\\\\?|/)Users[^\s\"'`]+)"
-_PEOPLES = {"home", "Users", "root", "mnt", "media", "scratch", "data", "nfs", "work", "content"}
-_SYSTEM = {"bin", "dev", "etc", "lib", "proc", "sys", "usr"}
-_CREDIT = (
-    r"(?i)(\b(?:authors?|maintainers?|contact|affiliation)\s*:|\bcopyright\b|©|\bwritten by\b)"
-    r"[ \t]*(?:[^\n\"']|'(?=\w))+"
-)
-_CREDITING = r"__(author|authors|maintainer|email|credits|copyright|contact)__"
+_HOME = rf"(?<![\w./-])(?:/(?:home|Users)/{_END}+|[A-Za-z]:(?:\\\\?|/)Users[^\s\"'`]+)"
+_CREDIT = r"(?i:\b(?:authors?|maintainers?|contact|affiliation)\s*:|\bcopyright\b|©|\bwritten by\b)"
+_CREDITED = rf"(?:{_CREDIT}|__author__)(?:[^\w\n]|\d|\(c\))*([A-Z][a-z]+(?: [A-Z][\w.'-]+)+)"
 _NO_ONES = {"root", "user", "admin", "ubuntu", "runner", "localhost", "test", "main", "git", "the"}
-_PROSE_KEYS = ("question", "notes", "claim")
+_SHORTEST_IN_BINARY = 6  # characters; shorter words turn up by chance
 
 
 @dataclass(frozen=True)
 class Identity:
-    phrases: frozenset[str]  # full names, and repositories as OWNER/NAME
+    phrases: frozenset[str]  # full names, e-mail addresses, and repositories as OWNER/NAME
     words: frozenset[str]  # parts of names, logins, hosts and owners
 
     @cached_property
@@ -51,83 +39,44 @@ class Identity:
     def _word(self) -> re.Pattern[str]:
         return _any_of(self.words)
 
-    def scrubbed(self, text: str) -> str:
-        """Without what is never a name in code."""
-        text = re.sub(_URL, self._address, text)
-        text = re.sub(_EMAIL, BLANK, text)
-        return self._phrase.sub(BLANK, re.sub(_PATH, _path, text))
-
     def prose(self, text: str) -> str:
-        return self._word.sub(BLANK, re.sub(_CREDIT, rf"\1 {BLANK}", self.scrubbed(text)))
+        """A question, a note or a claim, on which no run depends."""
+        text = re.sub(_URL, self._link, text)
+        text = self._phrase.sub(BLANK, re.sub(f"{_EMAIL}|{_HOME}", BLANK, text))
+        text = re.sub(rf"({_CREDIT})[ \t]*(?:[^\n\"']|'(?=\w))+", rf"\1 {BLANK}", text)
+        return self._word.sub(BLANK, text)
 
-    def file(self, name: str, text: str) -> str:
-        """A text file that still works as it did."""
-        suffix = Path(name).suffix
-        if suffix == ".py":
-            return self._python(text)
-        if suffix in (".yaml", ".yml"):
-            return self._yaml(text)
-        if Path(name).name.upper().startswith("LICEN"):
-            return self.prose(text)
-        return self._comments(self.scrubbed(text)) if suffix == ".txt" else self.scrubbed(text)
+    def names_in(self, text: str, is_binary: bool = False) -> Iterator[tuple[int, str]]:
+        """Each full name and address, with where it starts."""
+        # Binary data puts nothing between one text and the next.
+        phrase = re.compile(_choices(self.phrases), re.IGNORECASE) if is_binary else self._phrase
+        found = list(phrase.finditer(text))
+        if not is_binary:
+            found += re.finditer(f"{_EMAIL}|{_HOME}", text)
+            found += (url for url in re.finditer(_URL, text) if self._is_theirs(url[0]))
+            yield from ((name.start(1), name[1]) for name in re.finditer(_CREDITED, text))
+        yield from ((match.start(), match[0]) for match in found)
 
-    def traces(self, text: str) -> list[str]:
-        """What may still identify someone."""
-        found = [*self._phrase.findall(text), *self._word.findall(text)]
-        found += re.findall(_EMAIL, text) if "@" in text else []
-        paths = re.finditer(_PATH, text) if "/" in text or "\\" in text else ()
-        return list(dict.fromkeys([*found, *(m[0] for m in paths if _path(m) != m[0])]))
+    def words_in(self, text: str, is_binary: bool = False) -> set[str]:
+        """A surname or a login may as well be a name in the code."""
+        shortest = _SHORTEST_IN_BINARY if is_binary else 0
+        return {word for word in self._word.findall(text) if len(word) >= shortest}
 
-    def _address(self, url: re.Match[str]) -> str:
-        known = (word.lower() in url[0].lower() for word in self.words | self.phrases)
-        return f"https://{BLANK}.invalid" if re.search(_FORGES, url[0]) or any(known) else url[0]
+    def _is_theirs(self, url: str) -> bool:
+        return bool(re.search(self._word.pattern, url, re.IGNORECASE))
 
-    def _comments(self, text: str) -> str:
-        return re.sub(r"(?m)(?<!\S)#.*", lambda comment: self.prose(comment[0]), text)
+    def _link(self, url: re.Match[str]) -> str:
+        telling = re.search(_FORGES, url[0]) or self._is_theirs(url[0])
+        return f"https://{BLANK}.invalid" if telling else url[0]
 
-    def _yaml(self, text: str) -> str:
-        scalars = [token for token in YAML().scan(text) if isinstance(token, ScalarToken)]
-        for key, value in reversed(list(pairwise(scalars))):
-            if key.value in _PROSE_KEYS:
-                start, end = value.start_mark.index, value.end_mark.index
-                text = text[:start] + self.prose(text[start:end]) + text[end:]
-        return self._comments(self.scrubbed(text))
 
-    def _python(self, text: str) -> str:
-        """Comments and docstrings are prose. Neither counts in a run's key."""
-        lines = io.StringIO(text).readlines()
-        starts = [0, *accumulate(map(len, lines))]
-        tokens = list(tokenize.generate_tokens(iter(lines).__next__))
-        for token in reversed(tokens):
-            alone = token.type == tokenize.STRING and not token.line[: token.start[1]].strip()
-            if token.type == tokenize.STRING and re.match(_CREDITING, token.line):
-                new = f'"{BLANK}"'
-            elif token.type == tokenize.COMMENT or (alone and token.string[-3:] in ('"""', "'''")):
-                new = self.prose(token.string)
-            else:
-                continue
-            start, end = (starts[line - 1] + column for line, column in (token.start, token.end))
-            text = text[:start] + new + text[end:]
-        return self.scrubbed(text)
+def _choices(terms: Iterable[str]) -> str:
+    ordered = sorted(terms, key=lambda term: (-len(term), term))
+    return "|".join(r"[\s_.-]+".join(map(re.escape, term.split())) for term in ordered) or "(?!)"
 
 
 def _any_of(terms: Iterable[str], flags: int = 0) -> re.Pattern[str]:
-    ordered = sorted(terms, key=lambda term: (-len(term), term))
-    choices = "|".join(r"\s+".join(map(re.escape, term.split())) for term in ordered) or "(?!)"
-    return re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])", flags)
-
-
-def _path(path: re.Match[str]) -> str:
-    """The name of a file says nothing of its owner, but that of a folder may."""
-    top = path["top"]
-    if top and (top in _SYSTEM or not (top in _PEOPLES or Path("/", top).is_dir())):
-        return path[0]
-    name = re.split(r"[/\\]", path[0])[-1]
-    return (
-        f"/{BLANK}/{name}"
-        if re.fullmatch(r"[\w-]+\.\w{1,7}", name) and path[0].count("/") > 2
-        else f"/{BLANK}"
-    )
+    return re.compile(rf"(?<![^\W_])(?:{_choices(terms)})(?![^\W_])", flags)
 
 
 def identity(folder: Path, others: Iterable[str] = ()) -> Identity:
@@ -145,6 +94,7 @@ def identity(folder: Path, others: Iterable[str] = ()) -> Identity:
     for person in people - {"GitHub", "noreply@github.com"}:
         parts = person.split()
         if "@" in person:
+            phrases.add(person)
             words.add(person.partition("@")[0].rpartition("+")[2])
         elif len(parts) > 1:
             phrases |= {person, f"{parts[-1]}, {' '.join(parts[:-1])}"}

@@ -1,24 +1,34 @@
 """The project's files that an archive needs, so that `verify` works in it on another machine."""
 
 import io
+import os
 import re
-from collections.abc import Iterator, Mapping
+import shutil
+import subprocess
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from rlrepro.experiments.composition import OWN
+from rlrepro.errors import InputError
+from rlrepro.experiments.arms import presets_used
+from rlrepro.experiments.documents import read_mapping
 from rlrepro.experiments.plan import Folders, Plan
 from rlrepro.experiments.reading import pipeline_folder
 from rlrepro.experiments.sources import files_under
+from rlrepro.exporting.archive import Content
+from rlrepro.exporting.paper import Rewrite, rewritten
 from rlrepro.planning.dependencies import Tracer
 
-LOCKS = (
-    *("requirements*.txt", "requirements/*.txt", "constraints*.txt", "environment.y*ml"),
-    *("uv.lock", "poetry.lock", "Pipfile.lock", "LICENSE*", "LICENCE*"),
+# The keys of an experiment file that an archive has. The others say where this author works.
+EXPORTED = (
+    *("format", "question", "notes", "hypotheses", "targets", "items", "alpha", "seeds", "base"),
+    *("tasks", "arms", "inputs", "libraries", "secrets", "scores", "report", "search"),
 )
+PROSE = ("question", "notes", "claim")
 
 
 @dataclass(frozen=True)
@@ -26,8 +36,10 @@ class Project:
     """Files by their names in the archive."""
 
     experiment: str
-    texts: dict[str, Path]  # code, settings and locks
-    data: dict[str, Path]  # inputs and tables, whose bytes must stay as they are
+    documents: dict[str, Path]  # experiment files and params.yaml, which are written anew
+    settings: dict[str, Path]  # presets and the results' records, in which paths are relocated
+    verbatim: dict[str, Path]  # code, data and tables
+    withheld: list[str]  # files that runs may read, and that git ignores
     moved: dict[str, str]  # inputs that lie outside the project, from their paths as written
 
     def relocated(self, text: str) -> str:
@@ -39,35 +51,103 @@ class Project:
                 text = re.sub(rf"(?<![\w./-]){re.escape(old)}{end}", new, text)
         return text
 
+    def files(self, prose: Rewrite) -> dict[str, Content]:
+        """`prose` rewrites the question, the notes and the claims."""
+        files: dict[str, Content] = {}
+        for name, path in self.documents.items():
+            document = rewritten(read_mapping(path), self.relocated)
+            if path.name == "params.yaml":
+                files[name] = _yaml({"defaults": _exported(document.get("defaults") or {}, prose)})
+            else:
+                files[name] = _yaml(_exported(document, prose))
+        for name, path in self.settings.items():
+            text = path.read_bytes().decode(errors="surrogateescape")
+            files[name] = self.relocated(text).encode(errors="surrogateescape")
+        return files | self.verbatim
 
-def project_of(plan: Plan, out: Path) -> Project:
-    file, pipeline = plan.file, pipeline_folder(plan.file)
-    name = _inside(file) or f"experiments/{file.name}"
-    beside = Path(name).parent if pipeline == file.parent else Path()
-    texts = {name: file} | {
-        (beside / other).as_posix(): pipeline / other
-        for other in ("params.yaml", "dvc.yaml", "dvc.lock")
-    }
-    for pattern in (*LOCKS, f"{OWN}/*/*.yaml"):
-        texts |= {path.as_posix(): path for path in sorted(Path().glob(pattern))}
-    data: dict[str, Path] = {}
+
+def _exported(document: dict[str, Any], prose: Rewrite) -> dict[str, Any]:
+    def reworded(part: Any) -> Any:
+        if isinstance(part, list):
+            return list(map(reworded, part))
+        return part and part | {key: prose(str(part[key])) for key in PROSE if part.get(key)}
+
+    kept = reworded({key: value for key, value in document.items() if key in EXPORTED})
+    return dict(kept | {key: reworded(kept[key]) for key in kept.keys() & {"hypotheses"}})
+
+
+def _yaml(document: dict[str, Any]) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 100
+    yaml.dump(document, text)
+    return text.getvalue()
+
+
+def project_of(plan: Plan, out: Path, included: Sequence[Path] = ()) -> Project:
+    """Files that git ignores are withheld, unless they are, or lie in, one of `included`."""
+    for path in (path for path in included if not path.exists()):
+        raise InputError(f"--include: {path} does not exist; name it from the working folder")
+    results = Folders(out, plan.name).results
+    documents: dict[str, Path] = {}
+    presets: dict[str, Path] = {}
+    read: dict[str, Path] = {}
     moved: dict[str, str] = {}
-    for source, path, is_module in _sources(plan):
-        if is_module:
-            texts[source] = path
-            continue
-        if not (place := _inside(path)):
-            place = moved[source] = moved.get(source) or f"inputs/{len(moved) + 1}/{path.name}"
-        data |= {(place / f.relative_to(path)).as_posix(): f for f in files_under(path)}
-    for folder in _result_folders(Folders(out, plan.name).results):
-        for table in sorted(
-            f for f in folder.iterdir() if f.suffix in (".csv", ".json", ".parquet")
-        ):
-            (texts if table.suffix == ".json" else data)[f"results/{folder.name}/{table.name}"] = (
-                table
-            )
-    present = {name: path for name, path in texts.items() if path.is_file() and name not in data}
-    return Project(name, present, data, moved)
+    for one in _with_starts(plan):
+        documents |= _documents(one.file)
+        used = presets_used(one.experiment, one.file)
+        presets |= {path.as_posix(): path for path in used if not path.is_absolute()}
+        for source, path, is_module in _sources(one):
+            if not (place := source if is_module else _inside(path)):
+                place = moved[source] = moved.get(source) or f"inputs/{len(moved) + 1}/{path.name}"
+            read |= {(place / f.relative_to(path)).as_posix(): f for f in files_under(path)}
+    private = _private([*read.values(), *presets.values()])
+    asked = [path.resolve() for path in included]
+    private = {file for file in private if not any(map(file.resolve().is_relative_to, asked))}
+    withheld = sorted(name for name, path in (read | presets).items() if path in private)
+    verbatim, settings = (
+        {name: path for name, path in files.items() if path not in private}
+        for files in (read, presets)
+    )
+    for folder in _result_folders(results):
+        for table in (f for f in folder.iterdir() if f.suffix in (".csv", ".json", ".parquet")):
+            kind = settings if table.suffix == ".json" else verbatim
+            kind[f"results/{folder.name}/{table.name}"] = table
+    return Project(next(iter(documents)), documents, settings, verbatim, withheld, moved)
+
+
+def _with_starts(plan: Plan) -> Iterator[Plan]:
+    """It, and the experiments that its arms start from."""
+    yield plan
+    for arm in plan.every_arm():
+        if arm.start and arm.start.plan:
+            yield from _with_starts(arm.start.plan)
+
+
+def _documents(file: Path) -> dict[str, Path]:
+    name, params = (
+        _inside(file) or f"experiments/{file.name}",
+        pipeline_folder(file) / "params.yaml",
+    )
+    beside = Path(name).parent if params.parent == file.parent else Path()
+    return {name: file} | ({(beside / params.name).as_posix(): params} if params.is_file() else {})
+
+
+def _private(files: Collection[Path]) -> set[Path]:
+    """Those that git ignores, and any `.env`.
+
+    Git is asked in each file's own folder, which may belong to another repository. A link counts as
+    ignored if it or its target is.
+    """
+    private = {file for file in files if re.fullmatch(r"\.env(rc|\..*)?|\.netrc", file.name)}
+    by_folder: dict[Path, dict[bytes, set[Path]]] = defaultdict(lambda: defaultdict(set))
+    for file in files if shutil.which("git") else ():
+        for place in (file.resolve(), *filter(Path.is_symlink, (file, *file.parents))):
+            by_folder[place.parent][os.fsencode(f"./{place.name}")].add(file)
+    for folder, names in by_folder.items():
+        command = ["git", "check-ignore", "--stdin", "-z"]
+        done = subprocess.run(command, cwd=folder, input=b"\0".join(names), capture_output=True)
+        private.update(*(names[name] for name in done.stdout.split(b"\0")[:-1]))
+    return private
 
 
 def _inside(path: Path) -> str:
@@ -98,39 +178,3 @@ def _result_folders(results: Path) -> list[Path]:
     """A study's further stages write results/NAME-STAGE, which its sections read."""
     further = sorted(results.parent.glob(f"{results.name}-*/"))
     return [results, *(folder for folder in further if not (folder / "experiment.json").exists())]
-
-
-def without_keys(text: str, keys: Mapping[str, Any]) -> str:
-    """An experiment file or params.yaml, less the keys that `keys` leads to, with its comments.
-
-    >>> without_keys("a: 1  # one\\ndefaults: {b: {c: 2, d: 3}}\\n", {"b": {"c": True}})
-    'a: 1  # one\\ndefaults: {b: {d: 3}}\\n'
-    """
-    yaml = YAML()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    document = yaml.load(text)
-    if not _removed(document, {**keys, "defaults": keys}):
-        return text
-    file = io.StringIO()
-    yaml.dump(document, file)
-    return file.getvalue()
-
-
-def _removed(document: Any, keys: Mapping[str, Any]) -> int:
-    removed = 0
-    for key in keys.keys() & document.keys() if isinstance(document, dict) else ():
-        if keys[key] is True:
-            removed += document.pop(key) is not None
-        else:
-            removed += _removed(document[key], keys[key])
-    return removed
-
-
-def presets_used(plan: Plan) -> set[str]:
-    def named(value: Any) -> Iterator[str]:
-        for key, inner in value.items() if isinstance(value, dict) else ():
-            if key == "use" and isinstance(inner, dict):
-                yield from map(str, inner.values())
-            yield from named(inner)
-
-    return set(named(plan.experiment.model_dump(include={"base", "arms", "tasks"})))

@@ -18,9 +18,9 @@ pytestmark = pytest.mark.long
 AUTHOR = {"NAME": "Zelda Quorn", "EMAIL": "zq@quornlab.example"}
 SECRETS = ("zelda", "quorn", "zq@", "hooks.example", "lab-cluster")
 FILES = {
-    "world/__init__.py": '__author__ = "Zelda Quorn"\n',
-    "world/costs.py": "# Ask Zelda (zq@quornlab.example) before you change it.\nSTEP = 0.5\n",
-    "world/line.py": '''"""A walk, from https://github.com/quornlab/walks."""
+    "world/__init__.py": "",
+    "world/costs.py": "import numpy as np\nx = np.ones(1)\nSTEP = float(x@np.eye(1)@x.real) / 2\n",
+    "world/line.py": '''"""A walk, for https://github.com/Farama-Foundation/Gymnasium."""
 from pathlib import Path
 
 import gymnasium as gym
@@ -101,7 +101,7 @@ def archives(tmp_path_factory):
     shell.edit("experiments/walk.yaml", "tracking: {", private)
     command("export", "experiments/walk.yaml", "--to", top / "signed.zip")
     output = command("export", "experiments/walk.yaml", "--to", top / "blind.zip", "--anonymous")
-    assert "Not anonymous" not in output
+    assert "may identify" not in output
     (top / "zelda").rename(top / "out-of-reach")
     for name in ("signed", "blind"):
         with zipfile.ZipFile(top / f"{name}.zip") as archive:
@@ -130,6 +130,12 @@ def test_the_anonymous_archive_names_no_one(archives):
             assert not found, name
     signed = (archives / "signed/experiments/walk.yaml").read_text("utf-8")
     assert [secret for secret in SECRETS if secret in signed.lower()] == ["zelda", "quorn"]
+
+
+def test_anonymity_alters_no_code(archives):
+    for name in (name for name in FILES if name.startswith("world/")):
+        assert (archives / "blind" / name).read_text("utf-8") == FILES[name]
+    assert "run the author's code" in (archives / "blind/README.md").read_text("utf-8")
 
 
 def test_the_statement_counts_the_search_and_dates_the_hypothesis(archives):

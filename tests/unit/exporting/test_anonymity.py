@@ -1,7 +1,11 @@
+import numpy as np
 import pytest
 
-from rlrepro.experiments.code_digest import code_digest
+from rlrepro.errors import InputError
+from rlrepro.experiments.schema import Experiment
 from rlrepro.exporting.anonymity import Identity
+from rlrepro.exporting.inspection import refuse_names
+from rlrepro.exporting.project import EXPORTED
 
 AUTHORS = Identity(frozenset({"Max Weber", "weberlab/walks"}), frozenset({"Max", "Weber", "max"}))
 
@@ -13,8 +17,8 @@ AUTHORS = Identity(frozenset({"Max Weber", "weberlab/walks"}), frozenset({"Max",
         ("(https://github.com/someone/repo)", "(https://anonymous.invalid)"),
         ("git@gitlab.uni-x.de:lab/walks.git", "https://anonymous.invalid"),
         ("https://uni-x.de/~weber/notes", "https://anonymous.invalid"),
-        ("see /home/mw/acme/prices.csv, too", "see /anonymous/prices.csv, too"),
-        (r"in C:\Users\mw\walks", "in /anonymous"),
+        ("see /home/mw/acme/prices.csv, too", "see anonymous, too"),
+        (r"in C:\Users\mw\walks", "in anonymous"),
         ("Copyright (c) 2026 Ann O'Neil, Acme", "Copyright anonymous"),
         ("Weber's idea", "anonymous's idea"),
     ],
@@ -30,22 +34,40 @@ def test_what_names_no_one_stays(text):
     assert AUTHORS.prose(text) == text
 
 
-def test_code_keeps_its_digest_though_a_login_is_one_of_its_names(tmp_path):
-    code = '"""By Max.\n\nAuthor: Ann Lee\n"""\ny = max(a @ b.T, 1)  # max wrote it\n'
-    scrubbed = AUTHORS.file("env.py", code)
-    expected = (
-        '"""By anonymous.\n\nAuthor: anonymous\n"""\ny = max(a @ b.T, 1)  # anonymous wrote it\n'
-    )
-    assert scrubbed == expected
-    for name, text in (("before.py", code), ("after.py", scrubbed)):
-        (tmp_path / name).write_text(text)
-    assert code_digest(tmp_path / "before.py") == code_digest(tmp_path / "after.py")
-    assert AUTHORS.traces(scrubbed) == ["max"]
+@pytest.mark.parametrize(
+    ("name", "content", "found"),
+    [
+        ("env.py", "x = 1\n# by max  weber", "env.py:2: max  weber"),
+        ("env.py", "import max_weber", "env.py:1: max_weber"),
+        ("env.py", "TO = 'ann@uni-x.de'", "env.py:1: ann@uni-x.de"),
+        ("env.py", '__author__ = "Ann Lee"', "env.py:1: Ann Lee"),
+        ("env.py", "# Copyright (c) 2026 Ann Lee", "env.py:1: Ann Lee"),
+        ("run.sh", "cd /home/mw/walks", "run.sh:1: /home/mw/walks"),
+        ("a.csv", "url\nhttps://uni-x.de/~weber/a", "a.csv:2: https://uni-x.de/~weber/a"),
+        ("a.csv", "Max Weber,1".encode("utf-16"), "a.csv:1: Max Weber"),
+        ("Max Weber.csv", "1", "Max Weber.csv:0: Max Weber"),
+    ],
+)
+def test_a_full_name_or_an_address_stops_the_export_unless_it_is_allowed(name, content, found):
+    with pytest.raises(InputError) as caught:
+        refuse_names({name: content}, AUTHORS, ())
+    assert f"  {found}\n" in str(caught.value)
+    for allowed in (name, *found.split(": ")):
+        refuse_names({name: content}, AUTHORS, [allowed])
 
 
-def test_an_experiment_loses_names_from_its_prose_and_keeps_its_settings():
-    text = "notes: >\n  Ask Max.\narms: {a: {mode: max}}  # Weber\nquestion: 'Author: Max'\n"
-    assert AUTHORS.file("e.yaml", text) == (
-        "notes: >\n  Ask anonymous.\narms: {a: {mode: max}}  # anonymous\n"
-        "question: 'Author: anonymous'\n"
-    )
+def test_a_name_is_found_inside_compressed_data(tmp_path):
+    np.savez_compressed(file := tmp_path / "a.npz", who=np.array(["Max Weber"] * 9))
+    with pytest.raises(InputError, match=r"a\.npz"):
+        refuse_names({"a.npz": file}, AUTHORS, ())
+
+
+def test_products_of_matrices_pass_and_a_single_word_is_a_warning(caplog, monkeypatch):
+    monkeypatch.setattr("rlrepro.exporting.inspection.log.handlers", [caplog.handler])
+    code = 'y = self.x@self.weights + x@actor.net + x@layer.fc\n"""x@self.fc"""\nz = max(y)\n'
+    refuse_names({"env.py": code}, AUTHORS, ())
+    assert set(caplog.messages) == {"'max' may identify you. It stands in env.py."}
+
+
+def test_every_key_of_an_experiment_is_exported_or_left_out_on_purpose():
+    assert Experiment.model_fields.keys() == {*EXPORTED, "tracking", "cluster"}
