@@ -65,15 +65,15 @@ def _values() -> list[str]:
     return sorted((value for value in found if len(value) >= _SHORTEST), key=len, reverse=True)
 
 
-def masked(text: str) -> str:
-    for value in _values():
+def masked(text: str, others: Iterable[str] = ()) -> str:
+    for value in (*others, *_values()):
         text = text.replace(value, MASK)
     return text
 
 
-def mask_file(file: Path) -> None:
+def mask_file(file: Path, others: Iterable[str] = ()) -> None:
     text = file.read_bytes().decode(errors="surrogateescape")
-    if (clean := masked(text)) != text:
+    if (clean := masked(text, others)) != text:
         file.write_bytes(clean.encode(errors="surrogateescape"))
 
 

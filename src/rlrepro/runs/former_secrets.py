@@ -26,16 +26,16 @@ def take_over(plan: Plan, home: Path, jobs: Sequence[Job]) -> None:
             continue
         for job in new.values():
             if job.id.seed == record["seed"] and not from_record(record, job):
-                _copy(folder, record, job)
+                _copy(folder, record, job, moved)
                 log.info("%s: took over %s, now without its secret.", plan.name, job.id)
 
 
-def _copy(folder: Path, record: store.Record, job: Job) -> None:
+def _copy(folder: Path, record: store.Record, job: Job, secrets: list[str]) -> None:
     target = folder.with_name(folder.name.replace(record["key"], job.key))
     with store.run_lock(target):
         for name in (*record["files"], "provenance.json"):
             if (folder / name).is_file():
                 write_atomically(target / name, (folder / name).read_bytes())
-        mask_file(target / "output.txt")
+        mask_file(target / "output.txt", filter(None, secrets))
         files = {name: file_digest(target / name) for name in record["files"]}
         write_json(target / "run.json", record | {"key": job.key, "files": files})

@@ -1,0 +1,57 @@
+"""A project in which release 0.2.0 took a token as a variable. It needs the repository's history."""
+
+import runpy
+import subprocess
+
+import pytest
+
+from own_project import ROOT, terminal
+
+RELEASE, TOKEN = "51dd4e4", "Zq7planted0token"
+TRAINER = """\
+import os, sys
+print(os.environ["LAB_TOKEN"])
+open(sys.argv[1] + "/monitor.csv", "w").write('#{"t_start": 0}\\nr,l,t\\n1,10,1\\n2,10,2\\n')
+"""
+EXPERIMENT = f"""\
+seeds: 2
+tracking: {{wandb: disabled}}
+base: {{env: {{id: CartPole-v1}}, steps: 20}}
+arms:
+  own:
+    agent:
+      algorithm: command
+      command: [python, trainer.py, "{{folder}}"]
+      variables: {{MODE: quick, LAB_TOKEN: {TOKEN}}}
+"""
+
+
+@pytest.mark.long
+@pytest.mark.skipif(
+    subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=ROOT, capture_output=True).returncode,
+    reason=f"needs commit {RELEASE}",
+)
+def test_its_results_open_and_its_runs_are_kept_once_the_token_has_moved(
+    tmp_path, tmp_path_factory
+):
+    extract = runpy.run_path(str(ROOT / "tools" / "goldens.py"))["extract_source"]
+    released = extract(RELEASE, tmp_path_factory.mktemp("released"))
+    (tmp_path / "trainer.py").write_text(TRAINER)
+    (tmp_path / "e.yaml").write_text(EXPERIMENT)
+    rlrepro = ("python", "-m", "rlrepro")
+    terminal(tmp_path).exporting(PYTHONPATH=str(released))(*rlrepro, "run", "e.yaml", "--workers=1")
+
+    def holding(*folders):
+        files = (file for name in folders for file in (tmp_path / name).rglob("*.*"))
+        return {file.name for file in files if TOKEN.encode() in file.read_bytes()}
+
+    assert holding("runs", "results") == {"experiment.json", "output.txt", "run.json"}
+    shell = terminal(tmp_path).exporting(PYTHONPATH=str(ROOT / "src"))
+    assert "`secrets: [LAB_TOKEN]`" in shell(*rlrepro, "run", "e.yaml", status=2)
+    shell.edit("e.yaml", f", LAB_TOKEN: {TOKEN}}}\n", "}\nsecrets: [LAB_TOKEN]\n")
+    shell = shell.exporting(LAB_TOKEN="its successor")
+    shell(*rlrepro, "report", "e.yaml")
+    assert not holding("reports")
+    assert "experiment.json:" in shell(*rlrepro, "export", "e.yaml", "--to=e.zip", status=2)
+    assert "2 runs already stored, 0 to train" in shell(*rlrepro, "run", "e.yaml", "--workers=1")
+    assert not holding("plans", "runs", "results", "reports", "receipts")
