@@ -1,4 +1,4 @@
-"""A project in which release 0.2.0 took a token as a variable. It needs the repository's history."""
+"""A project in which release 0.2.0 took a token as a variable. It needs the git history."""
 
 import runpy
 import subprocess

@@ -63,7 +63,7 @@ class Project:
         for name, path in self.settings.items():
             text = path.read_bytes().decode(errors="surrogateescape")
             files[name] = self.relocated(text).encode(errors="surrogateescape")
-        return files | self.verbatim
+        return files | self.verbatim | {self.experiment: files[self.experiment]}
 
 
 def _exported(document: dict[str, Any], prose: Rewrite) -> dict[str, Any]:
