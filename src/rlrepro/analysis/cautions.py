@@ -17,6 +17,10 @@ Json = dict[str, Any]
 STEP_TOLERANCE = 0.05  # a run finishes its last rollout, so equal budgets differ a little
 MAX_NAMED = 5
 _NOT_OF_THE_TEST = ("n_envs", "processes", "simulator")
+_NOT_OF_LEARNING = (
+    *("evaluation.", "env.processes", "env.simulator"),
+    *("stall_timeout", "checkpoint_every", "snapshots"),
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Entrant:
     learned: tuple[bool, ...] = ()  # by each run's diagnosis
     steps_before: int | None = None  # the mean of those behind the agents that its runs start from
     scored_by: tuple[str, ...] = ()  # how the runs of a command without `load` got their scores
+    weights: Mapping[int, str] = field(default_factory=dict)  # the final ones' digest, by seed
 
     @property
     def test_env(self) -> Json:
@@ -89,6 +94,28 @@ def unequal_engines(arms: Arms) -> Iterator[str]:
             f"the arms run on different engines: {_by_value(known)}. "
             "Give them one agent.engine to rule that out as the cause."
         )
+
+
+def same_weights(arms: Arms) -> Iterator[str]:
+    groups: list[list[Entrant]] = []
+    for arm in sorted(arms, key=lambda arm: arm.name):
+        if twins := next((group for group in groups if _trained_alike(group[0], arm)), None):
+            twins.append(arm)
+        else:
+            groups.append([arm])
+    for group in groups:
+        differing = differences({arm.name: arm.settings for arm in group})
+        if keys := [key for key in differing if not key.startswith(_NOT_OF_LEARNING)]:
+            yield (
+                f"the arms {listing([arm.name for arm in group], MAX_NAMED)} end with identical "
+                f"weights on every seed, so their difference in {listing(keys, MAX_NAMED)} had no "
+                "effect on training."
+            )
+
+
+def _trained_alike(one: Entrant, other: Entrant) -> bool:
+    seeds = one.weights.keys() & other.weights.keys()
+    return bool(seeds) and all(one.weights[seed] == other.weights[seed] for seed in seeds)
 
 
 def own_learn(arms: Arms) -> Iterator[str]:
@@ -183,7 +210,7 @@ def undeclared_items(arms: Arms) -> Iterator[str]:
 
 OF_EACH_ARM: list[Check] = [own_learn, unrepeatable, scoring_wrappers, diverged]
 OF_EACH_ARM += [own_scores, untold_trainers, one_start]
-BETWEEN_ARMS: list[Check] = [unequal_steps, unequal_tests, unequal_engines]
+BETWEEN_ARMS: list[Check] = [unequal_steps, unequal_tests, unequal_engines, same_weights]
 
 
 def idle_winner(on_each_task: Arms) -> Iterator[str]:

@@ -46,6 +46,7 @@ def entrants(results: "Results", diagnoses: Mapping[RunId, "Diagnosis"]) -> Fiel
             tuple(
                 sorted({row["scored_by"] for row in rows if isinstance(row.get("scored_by"), str)})
             ),
+            {row["seed"]: row["weights"] for row in rows if isinstance(row.get("weights"), str)},
         )
 
     return {
@@ -83,7 +84,7 @@ def on_experiment(
     `entries` are the hypotheses' judgements, and `leaders` the arms that clearly lead a ranking.
     """
     arms = list(dict.fromkeys(arm for of_task in field.values() for arm in of_task))
-    lines = _ask(field, arms, cautions.OF_EACH_ARM)
+    lines = _ask(field, arms, [*cautions.OF_EACH_ARM, cautions.same_weights])
 
     def add(own: list[str], named: Sequence[str], claim: Hypothesis | Target) -> None:
         general, task = list(cautions.unseen_collapse(claim, experiment)), claim.task

@@ -275,7 +275,7 @@ class SACSettings(ContinuousSettings):
     ent_coef: Annotated[str, Field(pattern=r"^auto(_[\d.]+)?$")] | Scheduled = "auto"
     """Weight of the entropy; `auto` learns it, and `auto_0.1` learns it from 0.1."""
     target_update_interval: Count = 1
-    """Minibatches between copies into the target networks."""
+    """Minibatches between copies into the target networks, counted over the whole run."""
     target_entropy: Literal["auto"] | float = "auto"
     """The entropy that a learned weight aims for."""
     use_sde: bool = False

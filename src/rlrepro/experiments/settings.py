@@ -230,7 +230,8 @@ class EvaluationSettings(Record):
     model: Annotated[Literal["final", "best"], AnyCase] = "final"
     """Test the final model, or the one with the highest validation return."""
     deterministic: bool = True
-    """Take the policy's most likely action rather than a sample."""
+    """Take the policy's most likely action rather than a sample. DQN samples with its last
+    epsilon, and TD3 has only one action to give."""
     threshold: Number | None = None
     """The return that counts as a success, and that `steps_to_threshold` waits for. By default
     the environment's registered `reward_threshold`."""

@@ -40,7 +40,7 @@ CASES = {
     "dqn": SHARED | {"clipped": {"max_grad_norm": 0.01}},
     "sac": CONTINUOUS
     | {
-        "fixed temperature": {"ent_coef": 0.3, "target_update_interval": 3},
+        "fixed temperature": {"ent_coef": 0.3, "target_update_interval": 2},
         "own start and target": {"ent_coef": "auto_0.2", "target_entropy": 1.5},
     },
     "td3": CONTINUOUS | {"own delay and noise": {"policy_delay": 3, "target_policy_noise": 0.9}},

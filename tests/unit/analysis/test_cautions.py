@@ -169,3 +169,20 @@ def test_the_sound_committed_experiments_have_none(name):
     field = fairness.entrants(rlrepro.load_results(ROOT / "results" / name), {})
     experiment = read_experiment(ROOT / "experiments" / f"{name}.yaml", [])
     assert fairness.on_experiment(field, experiment) == []
+
+
+@pytest.mark.parametrize(
+    ("change", "weights", "cautioned"),
+    [
+        ({"agent": {"gamma": 0.9}}, ["x", "y", "z"], True),
+        ({"agent": {"gamma": 0.9}}, ["x", "y", "other"], False),
+        ({"evaluation": {"model": "best"}, "env": {"processes": 1}}, ["x", "y", "z"], False),
+    ],
+)
+def test_a_setting_that_changed_no_weight_is_named(change, weights, cautioned):
+    made = with_runs(results(SCORES, arms={"a": change}), "b", weights=["x", "y", "z"])
+    told = (
+        "The arms a and b end with identical weights on every seed, so their difference in "
+        "agent.gamma had no effect on training."
+    )
+    assert cautions(with_runs(made, "a", weights=weights)) == [told] * cautioned
