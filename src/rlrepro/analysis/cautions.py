@@ -103,7 +103,7 @@ def same_weights(arms: Arms) -> Iterator[str]:
             twins.append(arm)
         else:
             groups.append([arm])
-    for group in groups:
+    for group in (group for group in groups if len(group) > 1):
         differing = differences({arm.name: arm.settings for arm in group})
         if keys := [key for key in differing if not key.startswith(_NOT_OF_LEARNING)]:
             yield (
