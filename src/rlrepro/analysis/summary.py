@@ -4,16 +4,15 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from rlrepro.analysis import fairness, missing
-from rlrepro.analysis.claims import judge_hypothesis
+from rlrepro.analysis import attempts, fairness, missing
 from rlrepro.analysis.comparison import describe
 from rlrepro.analysis.diagnosis import Diagnosis, diagnose_runs
 from rlrepro.analysis.pairs import Ranking, compare_pairs
 from rlrepro.analysis.parameters import differences, in_effect, variance_explained
+from rlrepro.analysis.registration import Registration, variants_tried
 from rlrepro.analysis.results import FORMAT, Results
 from rlrepro.analysis.scopes import scope_of
 from rlrepro.analysis.suites import Suite, describe_suite
-from rlrepro.analysis.targets import measure_target
 from rlrepro.analysis.verdicts import unseen_rate
 from rlrepro.experiments.identity import RunId
 from rlrepro.experiments.metrics import METRICS
@@ -39,6 +38,7 @@ class Analysis:
     cautions: list[str] = field(default_factory=list)
     suite: Suite | None = None
     tasks: dict[str, "Analysis"] = field(default_factory=dict)  # each as an experiment of its own
+    variants: dict[str, int] = field(default_factory=dict)  # how many were run, by arm
 
     @property
     def fewest_seeds(self) -> int:
@@ -65,22 +65,29 @@ class Analysis:
         ]
 
 
-def analyse(results: Results, experiment: Experiment) -> Analysis:
+def analyse(
+    results: Results, experiment: Experiment, registration: Registration | None = None
+) -> Analysis:
+    """Without a registration, every claim is taken for a first attempt."""
     whole = _suite(results, experiment) if results.tasks else _task(results, experiment)
     known = fairness.entrants(results, whole.diagnoses)
     hypotheses = []
     for hypothesis in experiment.hypotheses:
-        entry = judge_hypothesis(results, hypothesis, experiment)
+        entry = attempts.judged(results, hypothesis, experiment, registration)
         lines = fairness.on_hypothesis(known, hypothesis, experiment, entry)
         hypotheses.append(entry | {"cautions": lines + entry["cautions"]})
     targets = []
     for target in experiment.targets:
-        entry = measure_target(results, target, experiment)
+        entry = attempts.judged(results, target, experiment, registration)
         lines = fairness.on_target(known, target, experiment)
         targets.append(entry | {"cautions": lines + entry["cautions"]})
     leaders = [r.groups[0][0] for r in whole.rankings if len(r.groups[0]) == 1 < len(r.values)]
     lines = fairness.on_experiment(known, experiment, hypotheses, leaders) + _left_out(results)
     lines += _on_missing(results, experiment, whole.metric)
+    hypotheses, targets = (list(map(attempts.withheld, of)) for of in (hypotheses, targets))
+    if registration:
+        lines = [*registration.warnings(), *attempts.cut_short(hypotheses, experiment), *lines]
+        whole = replace(whole, variants=variants_tried(registration.now, registration.entries))
     tasks = {
         task: replace(
             part,
@@ -163,6 +170,7 @@ def summary_json(analysis: Analysis, answer: str, command: str, figures: list[st
         "alpha": analysis.experiment.alpha,
         "hypotheses": analysis.hypotheses,
         "targets": analysis.targets,
+        "variants": analysis.variants,
         "cautions": analysis.cautions,
         "arms": analysis.arms,
         "unseen_collapse_rate": unseen_rate(analysis.fewest_seeds),

@@ -1,7 +1,6 @@
 """`rlrepro export`: one archive with what a paper's author and its reviewer need."""
 
 import logging
-import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,8 +25,10 @@ from rlrepro.files import read_json
 from rlrepro.planning.planner import plan_of
 from rlrepro.reporting.opening import headline
 from rlrepro.runs.description import recorded_arms
-from rlrepro.runs.history import commit_dates, registration
+from rlrepro.runs.history import commit_dates
 from rlrepro.runs.matching import require_settings
+from rlrepro.runs.registration import registration_of
+from rlrepro.runs.registration_migration import with_its_seeds
 from rlrepro.stages.report import analysed
 
 log = logging.getLogger(__name__)
@@ -52,6 +53,7 @@ def export(
     experiment, folders = read_experiment(file, overrides), Folders(out, name_of(file))
     with holding(folders):
         require_settings(experiment, file, folders.results)
+        experiment = with_its_seeds(experiment, folders.results)
         plan = plan_of(experiment, file, overrides, out)
         about = read_json(folders.results / "experiment.json")
         presets = [path.stem for path in presets_used(experiment, file)]
@@ -62,7 +64,8 @@ def export(
         analysis, sections = analysed(_reworded(experiment, prose), folders)
         arguments = _arguments(project, overrides, prose)
         check = [_HOW_TO_CHECK.format(arguments), *_edited_since(plan, about)]
-        history = _history(plan, folders.results, anonymous)
+        history = registration_of(experiment, folders).account()
+        history += commit_dates(plan, folders.results)
         paragraphs = statement(analysis, about, history, spent, check)
         licences = () if anonymous else Path().glob("LICEN[CS]E*")
         files: dict[str, Content] = {
@@ -144,15 +147,6 @@ def _edited_since(plan: Plan, about: Json) -> list[str]:
     line = f"That may fail: {listing(sorted(edited))} changed after the results were made."
     log.warning("The archive is to be checked with `rlrepro verify`. %s", line)
     return [line]
-
-
-def _history(plan: Plan, results: Path, anonymous: bool) -> list[str]:
-    lines = registration(plan, results)
-    if not lines:
-        return ["This is not known, because the experiment is not in a git repository."]
-    if anonymous:  # a search for a commit's name finds its repository
-        lines = [re.sub(r" \([0-9a-f]{4,}\)", "", line) for line in lines]
-    return [*lines, *commit_dates(plan, results)]
 
 
 def _readme(analysis: Analysis, project: Project, arguments: str) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
+from rlrepro.analysis.registration import Registration
 from rlrepro.analysis.results import Results, load_results
 from rlrepro.errors import InputError, RunError, suggestion
 from rlrepro.evaluation import tables
@@ -22,16 +23,17 @@ from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import read_rows, read_versioned
 from rlrepro.planning.planner import plan_of
+from rlrepro.runs import registration_migration as migration
 from rlrepro.runs import store
 from rlrepro.runs.description import FORMAT, changed_since, description, recorded_arms
 from rlrepro.runs.devices import with_devices
 from rlrepro.runs.differences import changes
-from rlrepro.runs.history import registration
 from rlrepro.runs.keys import Job, jobs_of
 from rlrepro.runs.lineage import generations, with_sources
 from rlrepro.runs.looks import is_sequential
-from rlrepro.runs.matching import require_seeds
+from rlrepro.runs.matching import require_counts, require_seeds
 from rlrepro.runs.pool import Pool, open_pool, results_of
+from rlrepro.runs.registration import registration_of
 from rlrepro.runs.scoring import Scorer, Tables
 from rlrepro.runs.worker import call_for
 from rlrepro.training.logs import log_file
@@ -181,14 +183,16 @@ def verify(
         raise InputError(f"{results} holds no results to verify; run the experiment, or set --out")
     whole = load_results(results)
     about = read_versioned(results / "experiment.json", FORMAT)
+    plan = replace(plan, experiment=migration.with_its_seeds(plan.experiment, results))
+    registration = registration_of(plan.experiment, Folders(out, plan.name))
+    for line in registration.account():
+        log.info("%s", line)
     recorded, replayed = _recorded_tables(results, about), _as_recorded(plan, about, out)
     every = jobs_of(replayed)
     if is_sequential(replayed):
-        _replay_looks(whole, replayed)
+        _replay_looks(whole, replayed, registration, about)
         every = [job for job in every if job.id in recorded]
     jobs = choice.of(replayed, every)
-    for line in registration(plan, results):
-        log.info("%s", line)
     log.info("Retraining %d of %d runs without the store.", len(jobs), len(every))
     # A cluster's workers must see the scratch folder. Otherwise the project may be read-only.
     if shared := cluster or plan.experiment.cluster:
@@ -205,9 +209,15 @@ def verify(
     _conclude(mismatches, [f"  {line}" for line in since], len(every))
 
 
-def _replay_looks(results: Results, plan: Plan) -> None:
+def _replay_looks(
+    results: Results, plan: Plan, registration: Registration, about: dict[str, Any]
+) -> None:
     try:
-        require_seeds(results, plan.experiment)
+        if migration.is_earlier(about):
+            judged = registration.entries[0]
+            require_counts(results, judged.seeds, migration.seeds_wanted(results, judged))
+        else:
+            require_seeds(results, plan.experiment, registration)
     except InputError as error:
         raise RunError(f"replaying the looks on the scores stops elsewhere: {error}") from None
     log.info("Replayed on the recorded scores, the looks stop at the seeds that the results hold.")

@@ -5,11 +5,12 @@ from typing import Any
 
 import rlrepro
 from rlrepro.analysis.formatting import count, exact, listing
+from rlrepro.analysis.registration import seed_list
 from rlrepro.analysis.summary import Analysis
 from rlrepro.experiments.claims import TYPICAL
 from rlrepro.experiments.schema import SequentialSeeds
 from rlrepro.exporting.effort import Effort, Efforts
-from rlrepro.reporting import opening
+from rlrepro.reporting import attempts, opening
 from rlrepro.reporting.wording import percent
 from rlrepro.runs.description import recorded_arms
 
@@ -25,23 +26,13 @@ def statement(
         "Seeds": _seeds(analysis),
         "Statistical rule": _rule(analysis),
         "Cautions": analysis.cautions,
-        "When the hypotheses were committed": history,
+        "When the hypotheses were recorded": [*history, *attempts.sentences(analysis)],
         "Versions": _versions(about, spent.reported),
         "Hardware": _hardware(spent),
         "Compute": _compute(analysis, spent),
         "Checking it": check,
     }
     return {title: " ".join(lines) for title, lines in paragraphs.items() if lines}
-
-
-def _seed_list(seeds: Sequence[int]) -> str:
-    """
-    >>> _seed_list([0, 1, 2, 3]), _seed_list([4, 7])
-    ('0 to 3', '4 and 7')
-    """
-    if len(seeds) > 2 and seeds[-1] - seeds[0] == len(seeds) - 1:
-        return f"{seeds[0]} to {seeds[-1]}"
-    return listing(seeds, len(seeds))
 
 
 def _seeds(analysis: Analysis) -> list[str]:
@@ -62,7 +53,7 @@ def _seeds(analysis: Analysis) -> list[str]:
         tasks = f" on each of {count(len(results.tasks), 'task')}" * (
             len(places) == 1 < len(results.tasks)
         )
-        lines.append(f"{who} ran with {count(len(seeds), 'seed')} ({_seed_list(seeds)}){tasks}.")
+        lines.append(f"{who} ran with {count(len(seeds), 'seed')} ({seed_list(seeds)}){tasks}.")
     if isinstance(design, SequentialSeeds):
         lines.append(
             f"Seeds were added in batches of {design.batch} after the first {design.first}, until "
@@ -95,7 +86,8 @@ def _rule(analysis: Analysis) -> list[str]:
         ]
     level = " or ".join(dict.fromkeys(percent(entry["confidence"]) for entry in hypotheses))
     shared = (
-        f"The {len(hypotheses)} hypotheses share an error rate of {alpha} equally (Bonferroni)."
+        f"Hypotheses that were stated together share an error rate equally (Bonferroni), which at "
+        f"a first attempt is {alpha}."
     )
     return [
         unit,

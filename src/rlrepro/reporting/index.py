@@ -55,7 +55,9 @@ def _prose(text: str) -> list[str]:
 
 def _row(report: Json) -> Json:
     verdicts = [
-        f"{wording.verdict_label(h).capitalize()}: {h['claim']}" for h in report["hypotheses"]
+        f"{wording.with_attempt(wording.verdict_label(h).capitalize(), h)}: "
+        + wording.claim_with_statement(h)
+        for h in report["hypotheses"]
     ]
     met = [target["met"] for target in report["targets"]]
     return {

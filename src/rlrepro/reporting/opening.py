@@ -7,9 +7,10 @@ from rlrepro.analysis.formatting import count, exact, listing, number, p_value, 
 from rlrepro.analysis.summary import Analysis
 from rlrepro.analysis.verdicts import MAX_SEEDS, POWER, unseen_rate
 from rlrepro.experiments.claims import TYPICAL
-from rlrepro.reporting import ranking
+from rlrepro.reporting import attempts, ranking
 from rlrepro.reporting.document import Block, Bullets, Caution, Links, Paragraph, Table
 from rlrepro.reporting.wording import (
+    claim_with_statement,
     mean_and_worst,
     measure,
     outliers,
@@ -17,6 +18,7 @@ from rlrepro.reporting.wording import (
     sides,
     verdict_label,
     verdict_sentence,
+    with_attempt,
 )
 
 Json = dict[str, Any]
@@ -49,10 +51,12 @@ def first_screen(analysis: Analysis) -> list[Block]:
     blocks += [*map(Caution, analysis.cautions), Links(LINKS)]
     blocks += [verdicts(analysis)] if analysis.hypotheses else ranking.tables(analysis)
     blocks += [targets(analysis)] if analysis.targets else []
+    blocks.append(attempts.table(analysis))
     notes = analysis.experiment.notes.split("\n\n")
     blocks += [Paragraph(note) for note in notes if note.strip()]
     lines = [line for line in far_runs(analysis) if line not in headline(analysis)]
-    lines += _on_hypotheses(analysis) + _on_runs(analysis) + limits(analysis)
+    lines += _on_hypotheses(analysis) + attempts.variants(analysis)
+    lines += _on_runs(analysis) + limits(analysis)
     return [*blocks, Bullets(lines)] if lines else blocks
 
 
@@ -64,8 +68,8 @@ def verdicts(analysis: Analysis) -> Table:
         rest = {arm["arm"]: f" ({mean_and_worst(arm)})" for arm in entry["arms"]}
         rows.append(
             [
-                f"{index}. {entry['claim']}" if len(hypotheses) > 1 else entry["claim"],
-                verdict_label(entry),
+                f"{index}. " * (len(hypotheses) > 1) + claim_with_statement(entry),
+                with_attempt(verdict_label(entry), entry),
                 *([measure(entry)] if len(set(measures)) > 1 else []),
                 *(f"{arm}: {value}{rest.get(arm, '')}" for arm, value in arms),
                 number(entry["difference"]),
@@ -130,7 +134,8 @@ def targets(analysis: Analysis) -> Table:
 def _target_row(target: Json) -> list[str]:
     bounds = {key: target[key] for key in ("at_least", "at_most") if target[key] is not None}
     level = " and ".join(f"{key.replace('_', ' ')} {exact(bound)}" for key, bound in bounds.items())
-    result = target["result"] if target["counted"] else "not counted"
+    result = "exploratory" if target["changes"] else with_attempt(target["result"], target)
+    result = result if target["counted"] else "not counted"
     if target["reason"]:
         result += f": {target['reason']}"
     measured = number(target["measured"])
@@ -157,7 +162,7 @@ def _on_hypotheses(analysis: Analysis) -> list[str]:
             if several:
                 lines.append(f"There is no verdict on {name}: {entry['reason']}.")
             continue
-        if len(looks) > 1:
+        if len(looks) > 1 and not entry["changes"]:
             end = "is still open after" if entry["verdict"] == "inconclusive" else "was decided at"
             lines.append(
                 f"Seeds were added in batches, and {name} {end} look {len(entry['looks'])} of "

@@ -15,7 +15,19 @@ def percent(share: float) -> str:
 
 
 def verdict_label(hypothesis: Json) -> str:
-    return "no verdict" if hypothesis["interval"] is None else str(hypothesis["verdict"])
+    unjudged = hypothesis["interval"] is None and hypothesis["verdict"] != "exploratory"
+    return "no verdict" if unjudged else str(hypothesis["verdict"])
+
+
+def with_attempt(outcome: str, claim: Json) -> str:
+    later = claim.get("attempt", 1) > 1 and claim["interval"] and not claim["changes"]
+    return f"{outcome} at attempt {claim['attempt']}" if later else outcome
+
+
+def claim_with_statement(hypothesis: Json) -> str:
+    """Words are free, so what was judged stands beside them."""
+    claim, statement = hypothesis["claim"], hypothesis.get("statement")
+    return f"{claim} (Judged as: {statement})" if statement and statement != claim else str(claim)
 
 
 def measure(claim: Json) -> str:
@@ -73,8 +85,9 @@ def verdict_sentence(hypothesis: Json) -> str:
 
 def _finding(hypothesis: Json) -> str:
     if hypothesis["interval"] is None:
-        return f"No verdict: {hypothesis['reason']}."
-    verdict, level = hypothesis["verdict"].capitalize(), percent(hypothesis["confidence"])
+        return f"{verdict_label(hypothesis).capitalize()}: {hypothesis['reason']}."
+    verdict = with_attempt(hypothesis["verdict"].capitalize(), hypothesis)
+    level = percent(hypothesis["confidence"])
     treatment, control = hypothesis["treatment"], hypothesis["control"]
     difference, margin = hypothesis["difference"], exact(hypothesis["margin"])
     chance = hypothesis["statistic"] == CHANCE

@@ -4,8 +4,9 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from rlrepro.experiments.plan import Plan
+from rlrepro.experiments.plan import Folders, Plan
 from rlrepro.runs.keys import Job
+from rlrepro.runs.registration import registration_of
 from rlrepro.runs.scoring import Tables, write_tables
 
 
@@ -14,7 +15,7 @@ def is_sequential(plan: Plan) -> bool:
 
 
 def follow_looks(
-    plan: Plan, jobs: Sequence[Job], scored: Callable[[list[Job]], Tables]
+    plan: Plan, out: Path, jobs: Sequence[Job], scored: Callable[[list[Job]], Tables]
 ) -> tuple[list[Job], Tables]:
     """The jobs that the verdicts need, and their tables. `scored` is called once for each look."""
     rank = {seed: place for place, seed in enumerate(plan.experiment.seed_list)}
@@ -22,16 +23,17 @@ def follow_looks(
     while True:
         wanted = [job for job in jobs if rank[job.id.seed] < counts[job.id[:2]]]
         rows = scored(wanted)
-        if not is_sequential(plan) or (more := _seeds_wanted(plan, rows)) == counts:
+        if not is_sequential(plan) or (more := _seeds_wanted(plan, out, rows)) == counts:
             return wanted, rows
         counts = more
 
 
-def _seeds_wanted(plan: Plan, rows: Tables) -> dict[tuple[str, str], int]:
-    from rlrepro.analysis.results import load_results  # a fixed design trains without pandas
-    from rlrepro.analysis.sequential import seeds_wanted
+def _seeds_wanted(plan: Plan, out: Path, rows: Tables) -> dict[tuple[str, str], int]:
+    from rlrepro.analysis.attempts import seeds_wanted  # a fixed design trains without pandas
+    from rlrepro.analysis.results import load_results
 
     # Through the files, so that each look sees the very digits that the report will.
     with tempfile.TemporaryDirectory() as scratch:
         write_tables(Path(scratch), plan, rows)
-        return seeds_wanted(load_results(scratch), plan.experiment)
+        registration = registration_of(plan.experiment, Folders(out, plan.name), Path(scratch))
+        return seeds_wanted(load_results(scratch), plan.experiment, registration)

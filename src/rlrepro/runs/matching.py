@@ -1,11 +1,13 @@
 """Results judge only the settings, the code and the seeds that made them."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from rlrepro.analysis.attempts import seeds_wanted
+from rlrepro.analysis.registration import Registration
 from rlrepro.analysis.results import Results, load_results
-from rlrepro.analysis.sequential import seeds_wanted
 from rlrepro.errors import InputError
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.sources import Source
@@ -28,10 +30,17 @@ def require_settings(experiment: Experiment, file: Path, folder: Path) -> None:
         raise InputError(f"{folder} was made with other code or data: {first_few(edits)}; {_AGAIN}")
 
 
-def require_seeds(results: Results, experiment: Experiment) -> None:
+def require_seeds(results: Results, experiment: Experiment, registration: Registration) -> None:
     """The seeds belong to the hypothesis, and sequential ones to the rule that added them."""
-    for (arm, task), count in seeds_wanted(results, experiment).items():
-        if sorted(results.per_seed(arm, task=task).index) != list(experiment.seed_list[:count]):
+    require_counts(results, experiment.seed_list, seeds_wanted(results, experiment, registration))
+
+
+def require_counts(
+    results: Results, seeds: Sequence[int], counts: Mapping[tuple[str, str], int]
+) -> None:
+    """Each arm must hold the first so many `seeds` on each task."""
+    for (arm, task), count in counts.items():
+        if sorted(results.per_seed(arm, task=task).index) != list(seeds[:count]):
             raise InputError(
                 f"{results.folder} holds other seeds of {arm!r} than the experiment lists; {_AGAIN}"
             )

@@ -18,6 +18,7 @@ from rlrepro.runs.keys import Job, jobs_of
 from rlrepro.runs.looks import follow_looks, is_sequential
 from rlrepro.runs.output_runs import finished_records
 from rlrepro.runs.pool import Pool
+from rlrepro.runs.registration import record_results
 from rlrepro.runs.scoring import DIGITS, OPTIONAL, Scorer, Tables, write_tables
 
 log = logging.getLogger(__name__)
@@ -37,10 +38,11 @@ def evaluate(plan: Plan, out: Path, pool: Pool) -> None:
         log.info("%s: testing %d runs.", plan.name, len(new))
         return scorer.score(jobs, [folders.run(job.id) for job in jobs])
 
-    jobs, rows = follow_looks(plan, jobs_of(plan), check_and_score)
+    jobs, rows = follow_looks(plan, out, jobs_of(plan), check_and_score)
     replaced = _replaced_settings(plan, folders.results, jobs)
     with outputs.replacing(folders.results, "evaluate", written_before(folders.results)) as new:
         write_tables(new, plan, rows)
+        record_results(plan.experiment, folders, new)
         metrics = _write_for_dvc(new, jobs, scorer.tables)
     if replaced:
         log.warning("%s replaced results of other settings: %s.", folders.results, replaced)

@@ -17,6 +17,7 @@ from rlrepro.planning.traits import foreseen_cautions
 from rlrepro.runs.certificate import source_digests
 from rlrepro.runs.description import references
 from rlrepro.runs.keys import testing_inputs, training_inputs
+from rlrepro.runs.registration import foresee
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +52,8 @@ def write_plan(plan: Plan, out: Path) -> None:
         for name, content in files.items():
             write_json(new / name, content)
     _describe(plan)
+    for line in foresee(plan, out):
+        log.warning("%s", line)
     pipeline = pipeline_folder(plan.file)
     if "plan@" in os.environ.get("DVC_STAGE", ""):
         _watch(plan, pipeline)

@@ -19,6 +19,8 @@ from rlrepro.reporting.ownership import alone_in_reports, check_report_folder
 from rlrepro.reporting.section import Section
 from rlrepro.reporting.writing import report_files, write_with_index
 from rlrepro.runs.matching import require_seeds
+from rlrepro.runs.registration import record_as_they_stand, registration_of
+from rlrepro.runs.registration_migration import with_its_seeds
 from rlrepro.visualization.static import report_style
 
 log = logging.getLogger(__name__)
@@ -29,6 +31,7 @@ def report(experiment: Experiment, folders: Folders, command: str) -> dict[str, 
     """Write the report and the index, and return the summary. `command` regenerates the report."""
     check_report_folder(folders)
     analysis, sections = analysed(experiment, folders)
+    record_as_they_stand(analysis.experiment, folders)  # while their earlier report is there
     files, summary = report_files(analysis, command, sections, _preview(folders, analysis.results))
     with alone_in_reports(folders):
         write_with_index(folders.report, files, summary)
@@ -42,14 +45,18 @@ def report(experiment: Experiment, folders: Folders, command: str) -> dict[str, 
 def analysed(experiment: Experiment, folders: Folders) -> tuple[Analysis, list[Section]]:
     """The numbers of the experiment's report, and its own sections."""
     results = load_results(folders.results)
-    _check_match(experiment, results)
+    experiment = with_its_seeds(experiment, folders.results)
+    _check_arms(experiment, results)
+    registration = registration_of(experiment, folders)
+    if not registration.has_these_runs:  # else another question or rule may have stopped them
+        require_seeds(results, experiment, registration)
     with report_style():
         sections = [_section(path, results) for path in experiment.report.sections]
     results = _without_labels(_with_scores(results, sections), experiment.report.labels)
-    return analyse(results, experiment), sections
+    return analyse(results, experiment, registration), sections
 
 
-def _check_match(experiment: Experiment, results: Results) -> None:
+def _check_arms(experiment: Experiment, results: Results) -> None:
     again = "if the experiment has changed, run it again before its report"
     named = [arm for claim in experiment.hypotheses for arm in (claim.treatment, claim.control)]
     named += [arm for target in experiment.targets for arm in (target.arm, target.unless) if arm]
@@ -58,7 +65,6 @@ def _check_match(experiment: Experiment, results: Results) -> None:
             raise InputError(
                 f"{results.folder} has no arm {arm!r} ({suggestion(arm, results.arms)}); {again}"
             )
-    require_seeds(results, experiment)
 
 
 def _section(path: str, results: Results) -> Section:

@@ -16,6 +16,7 @@ from rlrepro.runs.keys import Job, jobs_of
 from rlrepro.runs.looks import follow_looks, is_sequential
 from rlrepro.runs.output_runs import replace_runs, take_back
 from rlrepro.runs.pool import Pool
+from rlrepro.runs.registration import recording
 from rlrepro.runs.scoring import Scorer, Tables
 from rlrepro.runs.worker import Failure, call_for
 from rlrepro.tracking.monitor import Watched, monitor
@@ -36,10 +37,11 @@ def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> None:
     def train_and_score(jobs: list[Job]) -> Tables:
         if scorer.tables:
             log.info("%s: not every hypothesis is decided, so more seeds follow.", plan.name)
-        folders = fill_store(plan, out, jobs, pool, explain=not scorer.tables)
+        with recording(plan, out, jobs):
+            folders = fill_store(plan, out, jobs, pool, explain=not scorer.tables)
         return scorer.score(jobs, [folders[job.key] for job in jobs]) if is_sequential(plan) else {}
 
-    needed, _ = follow_looks(plan, every, train_and_score)
+    needed, _ = follow_looks(plan, out, every, train_and_score)
     replace_runs(plan, out, needed)
 
 
