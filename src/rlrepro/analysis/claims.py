@@ -7,7 +7,7 @@ from typing import Any
 
 from rlrepro.analysis import missing
 from rlrepro.analysis.estimates import Sample
-from rlrepro.analysis.items import luck_of, why_no_items, why_too_few_items
+from rlrepro.analysis.items import is_rate, luck_of, why_no_items, why_too_few_items
 from rlrepro.analysis.results import Results
 from rlrepro.analysis.rules import Found, Rule
 from rlrepro.analysis.scales import (
@@ -120,9 +120,11 @@ def judge_arms(
         estimates = (float(first), float(second))
         return replace(unjudged, difference=float(found.value), estimates=estimates), None
 
+    limits = (-1.0, 1.0) if is_rate(scope, arms) else None
+
     def widen(found: Found, first: Sample, second: Sample) -> Found:
         moves = luck[0].of(first, rule.statistic) - luck[1].of(second, rule.statistic)
-        return rule.with_items(found, moves, items.order)
+        return rule.with_items(found, moves, items.order, limits)
 
     return apply(rule, treatment, control, widen, fill), shared
 

@@ -1,4 +1,4 @@
-"""The luck of the test items that all runs share, as one more part of an estimate's error."""
+"""The luck of the test items that all runs share, and how far it may have moved an estimate."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,11 +7,19 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from scipy.fft import dct
+from scipy.special import betaincinv
 
+from rlrepro.analysis import typical
 from rlrepro.analysis.estimates import Array, Estimate, Sample, iqm_weights, mean_weights
 from rlrepro.analysis.results import Results
 from rlrepro.analysis.scopes import Scope
 from rlrepro.experiments.claims import Items, fewest_seeds
+
+# How far an unseen item may lie beyond those seen, in multiples of their range, and the fewest
+# items that tell that range. Both are what benchmarks/verdicts.py shows that real logos need.
+STRETCH = 1.5
+FEWEST_ITEMS = 10
+Limits = tuple[Array | float, Array | float]
 
 
 @dataclass(frozen=True)
@@ -41,19 +49,62 @@ def widened(estimate: Estimate, moves: Array, order: str) -> Estimate:
     return estimate.plus(Estimate(np.zeros(()), error, *part))
 
 
-def block_members(items: int, order: str, fewest: int) -> Array:
-    """By item and block, the weights that give each block's mean.
+def reach(
+    moves: Array, order: str, alpha: float, size: Array, limits: Limits | None
+) -> tuple[Array, Array]:
+    """How far below and above its value a score may lie on all the items that there are.
 
-    A sign test over single items would see only ties in a success rate. Neighbours in time share
-    a block, so that blocks are nearly independent. Other items are dealt out in turn.
+    A few items rarely show the rare one on which an arm fails, so each end allows for one unseen.
+    `limits` say how far from the score it can lie, if that is known. Else the range of the others
+    tells. Items that tie, as at a ceiling, tell nothing, so for their share it is the `size` of the
+    scores. In time order, a sign test over blocks of neighbours must agree.
     """
-    places = np.arange(items)
+    items = moves.shape[-1]
+    alone = items * moves  # how far the score would move, were that item the only one
+    lowest, highest = alone.min(axis=-1), alone.max(axis=-1)
+    tied = (np.diff(np.sort(alone)) <= 1e-9 * size[..., None]).mean(axis=-1)
+    room = np.maximum(STRETCH * (highest - lowest), tied * size)
+    least, most = limits or (lowest - room, highest + room)
+    limits = np.minimum(least, lowest), np.maximum(most, highest)
+    low, high = with_one_unseen(alone, limits, alpha / 2)
     if order == "time":
-        blocks = places * max(fewest, _slow_terms(items)) // items
-    else:
-        blocks = places % max(2 * fewest, _slow_terms(items))
+        blocks = typical.of_one_arm(Sample([in_blocks(alone, fewest_seeds(alpha))]))
+        first, last = blocks.ends(blocks.line(alpha))
+        low, high = np.minimum(low, first), np.maximum(high, last)
+    return np.maximum(-low, 0), np.maximum(high, 0)
+
+
+def with_one_unseen(values: Array, limits: Limits, alpha: float) -> tuple[Array, Array]:
+    """An interval for the mean of values within `limits`, each end of which errs with `alpha`.
+
+    An end is a quantile of their mean under random weights, with one more value at its limit
+    (Gaffke, 2005). The beta distribution with the same mean and variance stands for that, which
+    for values of 0 and 1 gives Clopper and Pearson's interval exactly.
+
+    >>> [round(float(end), 3) for end in with_one_unseen(np.ones(10), (0.0, 1.0), 0.05)]
+    [0.741, 1.0]
+    """
+
+    def lowest(values: Array, least: Array) -> Array:
+        width = values.max(axis=-1) - least
+        shares = (values - least[..., None]) / np.where(width > 0, width, 1)[..., None]
+        draws = values.shape[-1] + 1
+        first, second = shares.sum(axis=-1) / draws, (shares**2).sum(axis=-1) / draws
+        variance = np.where(width > 0, second - first**2, 1) / (draws + 1)
+        size = first * (1 - first) / variance - 1
+        share = betaincinv(first * size, (1 - first) * size, alpha)
+        return np.asarray(least + np.where(width > 0, width * share, 0))
+
+    least, most = map(np.asarray, limits)
+    return lowest(values, least), -lowest(-values, -most)
+
+
+def in_blocks(values: Array, fewest: int) -> Array:
+    """The means of blocks of neighbouring items, few enough to be nearly independent."""
+    items = values.shape[-1]
+    blocks = np.arange(items) * max(fewest, _slow_terms(items)) // items
     members = blocks[:, None] == np.unique(blocks)
-    return np.asarray(members / members.sum(axis=0))
+    return np.asarray(values @ (members / members.sum(axis=0)))
 
 
 def _slow_terms(items: int) -> int:
@@ -78,8 +129,8 @@ def moves_of(
     """A row for each seed and a column for each item, on one task. None without such values."""
     if (values := values_of(results, arm, metric, items)) is None:
         return None
-    values = values[values.index.isin(seeds, level=0)]
-    valued = values.dropna().index.to_frame(index=False, name=["seed", "item"])
+    values = values[values.index.isin(seeds, level=0)].dropna()
+    valued = values.index.to_frame(index=False, name=["seed", "item"])
     sizes = valued.groupby("seed")["item"].nunique().reindex(seeds, fill_value=0)
     if sizes.min() < 2 or valued["item"].isna().any():
         return None
@@ -112,8 +163,15 @@ def luck_of(
     return aligned(tables)
 
 
+def is_rate(scope: Scope, arms: Sequence[str]) -> bool:
+    """Whether every item says yes or no, so that none can lie beyond 0 and 1."""
+    found = (results.behind(scope.metric) for results in scope.tasks.values())
+    values = (table.loc[table["arm"].isin(arms), column] for table, column in filter(None, found))
+    return not scope.references and all(own.dropna().isin([0, 1]).all() for own in values)
+
+
 def why_too_few_items(items: int, alpha: float) -> str:
-    if items >= (fewest := fewest_seeds(alpha)):
+    if items >= (fewest := max(FEWEST_ITEMS, fewest_seeds(alpha))):
         return ""
     return f"{items} test items are too few, since it takes at least {fewest}"
 

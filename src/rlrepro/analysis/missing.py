@@ -66,10 +66,12 @@ def cautions(scope: Scope, arms: Sequence[str]) -> list[str]:
     """None where every run has the metric in the same episodes."""
     lines = []
     for arm in arms:
-        if lost := sum(_lost(scope, task, arm) for task in scope.tasks):
+        if reason := why_too_many(scope, [arm], arms):
+            lines.append(f"{reason}, so it is not compared.")
+        elif lost := sum(_lost(scope, task, arm) for task in scope.tasks):
             lines.append(
                 f"{arm} has no score for {count(lost, 'seed')}. It is ranked as if each had the "
-                "worst score seen, and told apart only where the best would change nothing."
+                "worst score seen, and told apart only where no score of theirs would change that."
             )
     if any(_uneven(_values(scope, task, arms)) for task in scope.tasks):
         shares = listing([f"{100 * measured_share(scope, arm):.3g}% ({arm})" for arm in arms])

@@ -11,7 +11,7 @@ from scipy.special import ndtr, ndtri, owens_t
 from rlrepro.analysis import betting, estimates, typical
 from rlrepro.analysis.estimates import ROUNDING, Array, Estimate, Sample
 from rlrepro.analysis.formatting import exact
-from rlrepro.analysis.items import block_members, widened
+from rlrepro.analysis.items import reach, widened
 from rlrepro.analysis.typical import SLACK, Typical
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.claims import (
@@ -91,13 +91,15 @@ class Rule:
             return betting.on_mean(sample.clipped(*self.bounds), *self.bounds)
         return replace(ESTIMATORS[self.statistic](sample), allowance=self.allowance)
 
-    def with_items(self, found: Found, moves: Array, order: str) -> Found:
-        """`found`, covering also the items that moved it by `moves`."""
+    def with_items(
+        self, found: Found, moves: Array, order: str, limits: tuple[float, float] | None = None
+    ) -> Found:
+        """`found`, covering also the items that moved it by `moves`. No item passes `limits`."""
         if isinstance(found, Typical):
             means = replace(widened(found.means, moves, order), allowance=self.allowance)
-            items = moves.shape[-1]
-            blocks = items * moves @ block_members(items, order, fewest_seeds(self.alpha))
-            return replace(found.with_luck(blocks, self.alpha), means=means)
+            within = limits and (limits[0] - means.value, limits[1] - means.value)
+            size = np.maximum(*(abs(estimates.mean(arm).value) for arm in found.arms))
+            return replace(found, means=means, luck=reach(moves, order, self.alpha, size, within))
         return replace(widened(found, moves, order), allowance=self.allowance)
 
     def has_enough(self, found: Found, treatment: Sample, control: Sample) -> bool:

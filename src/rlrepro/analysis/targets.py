@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import betaincinv
 
 from rlrepro.analysis import missing
 from rlrepro.analysis.estimates import Array, Sample, mean
 from rlrepro.analysis.formatting import count, number
 from rlrepro.analysis.items import (
-    block_members,
+    in_blocks,
+    is_rate,
     luck_of,
     values_of,
     why_no_items,
     why_too_few_items,
+    with_one_unseen,
 )
 from rlrepro.analysis.results import Results
 from rlrepro.analysis.rules import Found, Rule
@@ -43,7 +44,7 @@ def measure_target(results: Results, target: Target, experiment: Experiment) -> 
     scope = replace(scope, references={}) if target.per else scope
     items = None if target.metric in OF_TRAINING else experiment.items
     of_runs = target.seed is None
-    scope = scope if of_runs else replace(scope, seeds=[target.seed])
+    scope = scope if target.seed is None else replace(scope, seeds=[target.seed])
     bounds = None if target.per else bounds_of(target, items)
     # The arm's own scores helped to decide at which look it stopped.
     looks = experiment.looks if of_runs and len(experiment.looks) > 1 else ()
@@ -128,7 +129,8 @@ def _of_runs(
             moves = (moves - value * luck[1].of(cases, "mean")) / mean(cases).value
         if reason := why_too_few_items(shared := len(moves), rule.alpha):
             return Measurement(value, reason=reason)
-        found = rule.with_items(found, moves, items.order)
+        limits = (0.0, 1.0) if is_rate(scope, [arm]) else None
+        found = rule.with_items(found, moves, items.order, limits)
     return Measurement(value, _floats(rule.interval(found)), items=shared)
 
 
@@ -153,29 +155,18 @@ def _of_policy(scope: Scope, arm: str, target: Target, rule: Rule, items: Items)
     table = np.column_stack(columns)
     table = table[np.isfinite(table).all(axis=1)].T
     episodes = table.shape[-1]
-    if items.order == "time" and episodes >= fewest:
-        table = table @ block_members(episodes, items.order, fewest)
+    rate = rule.statistic == TYPICAL and is_rate(scope, [arm])
+    share = float(table[0].mean())
+    if items.order == "time":
+        table = in_blocks(table, fewest)
     sample = Sample([scope.scaled(task, table[0])])
     found = ratio(sample, Sample([table[1]]), rule) if target.per else rule.measure(sample)
-    rate = rule.statistic == TYPICAL and bool(np.isin(columns[0].dropna(), (0, 1)).all())
-    told = Measurement(
-        float(table[0].mean() if rate else found.value), episodes=episodes, rate=rate
-    )
+    told = Measurement(share if rate else float(found.value), episodes=episodes, rate=rate)
     if episodes < fewest:
         reason = f"{count(episodes, 'test episode')} cannot show it; it takes at least {fewest}"
         return replace(told, reason=reason)
-    if rate and items.order != "time":
-        return replace(told, interval=_floats(exact_rate(table[0].sum(), episodes, rule.alpha)))
-    return replace(told, interval=_floats(rule.interval(found)))
-
-
-def exact_rate(hits: Array, cases: int, alpha: float) -> tuple[Array, Array]:
-    """Clopper and Pearson's interval, whose each end errs with a chance of at most `alpha`."""
-    low, high = (
-        betaincinv(hits, cases - hits + 1, alpha),
-        betaincinv(hits + 1, cases - hits, 1 - alpha),
-    )
-    return np.where(hits > 0, low, 0), np.where(hits < cases, high, 1)
+    ends = with_one_unseen(table[0], (0, 1), rule.alpha) if rate else rule.interval(found)
+    return replace(told, interval=_floats(ends))
 
 
 def _doubt(scope: Scope, target: Target, rule: Rule, items: Items | None, result: str) -> str:

@@ -54,12 +54,6 @@ class Typical:
         weights = np.diff(self.reached, axis=-1, prepend=0)
         return np.asarray((weights * (np.sign(self.differences - edge) + 1)).sum(axis=-1) / 2)
 
-    def with_luck(self, moves: Array, alpha: float) -> "Typical":
-        """`moves` is how far the value would move, were each block of items the only one."""
-        blocks = of_one_arm(Sample([moves]))
-        low, high = blocks.ends(blocks.line(alpha))
-        return replace(self, luck=(np.maximum(-low, 0), np.maximum(high, 0)))
-
     def p_value(self) -> float:
         """Two-sided, against a difference of zero: the larger of the pairs' and the means'."""
         lead, draws = float(self.share(0)) - 0.5, self.arms[0].draws(self.arms[1])

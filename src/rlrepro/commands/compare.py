@@ -32,7 +32,7 @@ def compare(
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
     runs = numbered(reading.runs)
-    results = combine(NAME, reading.parts, runs, references)
+    results = combine(NAME, reading.parts, runs, references, reading.lost)
     options = hints.arguments() + (["--reference", reference.as_posix()] if reference else [])
     options += [] if out == Path(NAME) else ["--out", out.as_posix()]
     command = shlex.join(["rlrepro", "compare", *paths, *options])

@@ -1,6 +1,7 @@
 """The result tables of a comparison: experiments and other tools' runs, side by side."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from rlrepro.analysis.formatting import listing
 from rlrepro.analysis.results import TABLES, Results, TaskFacts, no_rows, shared_settings
 from rlrepro.errors import InputError
 from rlrepro.experiments.identity import RunId
-from rlrepro.readers.foreign_runs import ForeignRun
+from rlrepro.readers.foreign_runs import ForeignRun, lost_seeds
 from rlrepro.readers.references import read_references
 
 Part = tuple[str, str, Results]  # the prefix of its arms, its task, and that task's results
@@ -21,6 +22,7 @@ def combine(
     parts: list[Part],
     runs: dict[RunId, ForeignRun],
     references: dict[str, tuple[float, float]],
+    lost: Sequence[ForeignRun] = (),
 ) -> Results:
     """A suite, if the parts and runs have tasks."""
     settings: dict[str, dict[str, Any]] = defaultdict(dict)  # by task and arm
@@ -40,6 +42,9 @@ def combine(
         tree |= {"env": {"id": found.environment}} if found.environment else {}
         for table, own in found.tables.items():
             rows[table].append(own.assign(**run._asdict()))
+    for (arm, task), seeds in lost_seeds(list(runs.values()), list(lost)).items():
+        if arm in settings.get(task, ()):
+            traits[task].setdefault(arm, {})["lost_seeds"] = seeds
     if runs:
         names, steps = pd.DataFrame(list(runs)), [found.steps for found in runs.values()]
         rows["scores"].append(names.assign(**{"return": [found.score for found in runs.values()]}))

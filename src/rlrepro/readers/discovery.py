@@ -29,6 +29,7 @@ class Reading:
     parts: list[Part] = field(default_factory=list)  # the experiments, task by task
     runs: list[ForeignRun] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    lost: list[ForeignRun] = field(default_factory=list)  # runs without a score
 
     @property
     def tasks(self) -> list[str]:
@@ -54,6 +55,8 @@ def read_paths(
     _read_files(reading, list(files.values()), hints, suite)
     _settle_tasks(reading, hints, suite)
     hints.refuse_unused()
+    reading.lost = [run for run in reading.runs if run.lost]
+    reading.runs = [run for run in reading.runs if not run.lost]
     if len(ways := {run.scored_by for run in reading.runs}) > 1:
         reading.notes.append(f"Runs are scored in different ways: by {listing(sorted(ways))}.")
     return reading
@@ -85,11 +88,12 @@ def _read_files(
             telling = "tfevents" in file.name or bool(opening and _TIMED.search(opening.text))
         else:
             runs, notes = read_scores(opening, hints)
-            several = len({run.arm for run in runs}) > 1
+            several = len({run.arm for run in runs if not run.lost}) > 1
             for run in runs:
                 name = run.arm if arm is None else f"{arm}/{run.arm}" if several else arm
                 tabled.append(replace(run, arm=name))
-            check_count(len(tabled))
+            check_count(sum(not run.lost for run in tabled))
+            runs = [run for run in runs if not run.lost]
             reading.notes += notes
             telling = len({(r.arm, r.task, r.score) for r in runs}) > len(
                 {(r.arm, r.task) for r in runs}

@@ -1,5 +1,6 @@
 """One run of another tool, and its place among the others."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,6 +28,11 @@ class ForeignRun:
     environment: str | None = None  # where the source names it
     steps: int = 0  # the last that the source has, if any
 
+    @property
+    def lost(self) -> bool:
+        """Whether a table lists it, but without a score."""
+        return bool(np.isnan(self.score))
+
 
 def episode_table(returns: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"episode": range(len(returns)), "return": returns})
@@ -38,6 +44,26 @@ def check_count(runs: int, place: str = "") -> None:
             f"there are at least {runs:,} runs {place}and the limit is {MAX_RUNS:,}. If the rows "
             "of a table are episodes, give it a column `episode`, and `seed` for several runs"
         )
+
+
+def lost_seeds(runs: list[ForeignRun], lost: list[ForeignRun]) -> dict[tuple[str, str], int]:
+    """By arm and task: runs without a score, and gaps where another arm has all the same seeds
+    and more. An arm whose seeds just end sooner has lost none."""
+    stated: dict[tuple[str, str], set[int | None]] = {}
+    for run in (*runs, *lost):
+        stated.setdefault((run.arm, run.task), set()).add(run.seed)
+    found = Counter((run.arm, run.task) for run in lost)
+    numbers = {
+        place: tuple(sorted(seed for seed in seeds if seed is not None))
+        for place, seeds in stated.items()
+        if None not in seeds
+    }
+    lists = {(task, seeds) for (_, task), seeds in numbers.items()}
+    for (arm, task), own in numbers.items():
+        fuller = [seeds for on, seeds in lists if on == task and set(own) < set(seeds)]
+        if fuller and all(seeds[: len(own)] != own for seeds in fuller):
+            found[arm, task] += min(map(len, fuller)) - len(own)
+    return found
 
 
 def numbered(runs: list[ForeignRun]) -> dict[RunId, ForeignRun]:

@@ -46,9 +46,9 @@ def read_scores(opening: Opening, hints: Hints) -> tuple[list[ForeignRun], list[
         sheet = read_sheet(opening, hints)
     layout = _layout(sheet, hints)
     runs, gaps = _runs(layout, hints)
-    if not runs:
+    if not (scored := [run for run in runs if not run.lost]):
         raise InputError(f"{sheet.path} holds no scores")
-    return runs, [*layout.notes, *gaps, *_uneven_ends(sheet, runs)]
+    return runs, [*layout.notes, *gaps, *_uneven_ends(sheet, scored)]
 
 
 def _count_ahead(opening: Opening, first: Layout, hints: Hints) -> None:
@@ -155,6 +155,9 @@ def _runs(layout: Layout, hints: Hints) -> tuple[list[ForeignRun], list[str]]:
             if len(scored) < len(rows) and arm and not (labels.step and len(scored)):
                 empty = rows[np.isnan(values[rows])]
                 if promised or any(map(str.strip, sheet.cells[empty, column])):
+                    runs += [ForeignRun(arm, seed, sheet.path, np.nan, "", task=task)] * (
+                        not len(scored)
+                    )
                     where = f"seed {label}" if label.isdecimal() else label
                     on = f" on {task}" if task else ""
                     lacking += [f"{arm}'s {where or f'line {sheet.lines[empty[0]]}'}{on}"] * len(
@@ -162,8 +165,8 @@ def _runs(layout: Layout, hints: Hints) -> tuple[list[ForeignRun], list[str]]:
                     )
     note = (
         f"{sheet.path.name} has {count(len(lacking), 'empty cell')} among its scores: "
-        f"{listing(list(dict.fromkeys(lacking)))}. If those runs failed, leaving them out flatters "
-        "their arms."
+        f"{listing(list(dict.fromkeys(lacking)))}. A run without any score counts as lost; if it "
+        "was never started, leave it out of the table."
     )
     notes = [note] * bool(lacking)
     if across == "arms" and (

@@ -125,7 +125,7 @@ def _fill_summary(tested_runs: Sequence[TestedRun], findings: Findings, run: "Ru
             for found in hypotheses
         ],
         "targets": [
-            {key: found[key] for key in ("arm", "metric", "measured", "met")}
+            {key: found[key] for key in ("arm", "metric", "measured", "result", "met")}
             | ({"metric": f"{found['metric']} per {found['per']}"} if found.get("per") else {})
             | ({"task": found.get("task") or ""} if suite else {})
             for found in targets
@@ -155,7 +155,7 @@ def _fill_summary(tested_runs: Sequence[TestedRun], findings: Findings, run: "Ru
     run.summary["answer"] = findings.summary["answer"]
     run.summary["cautions"] = " ".join(findings.summary.get("cautions", ()))
     run.summary["targets_met"] = sum(bool(found["met"]) for found in targets)
-    run.summary["targets_missed"] = sum(not found["met"] for found in targets)
+    run.summary["targets_missed"] = sum(found["result"] == "missed" for found in targets)
 
 
 def _video(video: Video) -> Any:
