@@ -1,5 +1,6 @@
 """Seeded experiments whose truth is known, and how often each rule errs in them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -76,7 +77,7 @@ def truth(world: World, statistic: str, bounds: tuple[float, float] | None = Non
     return float(first.mean() - second.mean())
 
 
-def looked(rule: Rule, arms: Arms, read) -> tuple[np.ndarray, np.ndarray]:
+def looked(rule: Rule, arms: Arms, read: Callable) -> tuple[np.ndarray, np.ndarray]:
     """The first reading of each repeat that is not 0, and its seeds. `read` gives several rows."""
     side = used = 0
     for seeds in rule.looks or [max(arms[0].counts + arms[1].counts)]:
@@ -101,7 +102,9 @@ def shifted(sample: Sample, by: float) -> Sample:
     return replace(sample, tasks=[scores + by for scores in sample.tasks])
 
 
-def resampled(scores: list[np.ndarray], rng, repeats: int, seeds: int) -> Sample:
+def resampled(
+    scores: list[np.ndarray], rng: np.random.Generator, repeats: int, seeds: int
+) -> Sample:
     return Sample([rng.choice(task, (repeats, seeds)) for task in scores])
 
 
@@ -110,7 +113,7 @@ def errors_of(rule: Rule, found: typical.Typical, true: typical.Typical) -> list
 
     `true` is of all the scores that there are. Each claim's edge lies on its typical difference,
     or a hair beyond where ties would make the claim true. The rows are false support and false
-    refutation of `higher`, the same of `lower`, and false equivalence at either edge. An error is 1.
+    refutation of `higher`, the same of `lower`, and false equivalence at either edge, each as 1.
     """
     value = float(true.value)
     hair, rows = 1e-9 * (np.ptp(true.differences) + abs(value) or 1), []

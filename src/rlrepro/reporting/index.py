@@ -56,13 +56,15 @@ def _prose(text: str) -> list[str]:
 def _row(report: Json) -> Json:
     verdicts = [
         f"{wording.with_attempt(wording.verdict_label(h).capitalize(), h)}: "
-        + wording.claim_with_statement(h)
+        + " ".join([wording.claim_with_statement(h), *wording.beside(h.get("arms", []))])
         for h in report["hypotheses"]
     ]
     met = [target["met"] for target in report["targets"]]
+    still_open = sum(target.get("result") == "open" for target in report["targets"])
     return {
         "question": report["question"],
         "verdicts": (verdicts or [report["answer"]])
         + [f"Caution: {caution}" for caution in report.get("cautions", ())],
-        "targets": f"{sum(met)} of {len(met)} met" if met else "",
+        "targets": f"{sum(met)} of {len(met)} met" * bool(met)
+        + f", {still_open} open" * bool(still_open),
     }

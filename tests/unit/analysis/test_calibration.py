@@ -1,9 +1,10 @@
 """A quick part of benchmarks/verdicts.py."""
 
 import pkgutil
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from rlrepro import judge
@@ -17,19 +18,62 @@ def simulation(monkeypatch):
     return pkgutil.resolve_name("_calibration")
 
 
-@pytest.mark.parametrize("statistic", STATISTICS)
+@pytest.fixture
+def real(simulation):
+    return pkgutil.resolve_name("_real_scores")
+
+
+def allowed(repeats):
+    """The limit of 5%, and three standard errors of so many repeats."""
+    return 0.05 + 3 * (0.05 * 0.95 / repeats) ** 0.5
+
+
+@pytest.mark.parametrize("design", [(3, 3), (5, 5), (8, 8), (20, 5), (5, 10, 15)])
+def test_the_default_rarely_errs_on_real_scores_and_collapses(simulation, real, design):
+    pairs = [*list(real.pairs().values())[::4], *map(simulation.collapses, (0.05, 0.3))]
+    worst = np.max([simulation.errors(pair, design, 1000) for pair in pairs])
+    assert worst == 0 if design == (3, 3) else 0 < worst <= allowed(1000)
+
+
+def test_the_default_rarely_errs_on_real_suites(simulation, real):
+    for pair in list(real.suites().values())[::3]:
+        assert simulation.errors(pair, (3, 3), 1000).max() <= 0.05
+
+
+@pytest.mark.parametrize("metric", ["gap_closed", "success_rate"])
+@pytest.mark.parametrize("items", [10, 100])
+def test_the_default_rarely_errs_on_real_logos(simulation, real, metric, items):
+    arms = list(real.items("logos-wide", metric).values())[::2]
+    rates = [simulation.real_item_errors(two, 5, items, 500).max() for two in combinations(arms, 2)]
+    rates += [simulation.item_target_errors(arm, 5, items, 500) for arm in arms]
+    assert 0 < max(rates) <= allowed(500)
+
+
+@pytest.mark.parametrize("looks", [(5,), (11,), (5, 10, 15)])
+def test_a_target_at_its_level_is_rarely_met_or_missed(simulation, real, looks):
+    for scores in real.arms()["lander-recipe return"].values():
+        assert 0 < simulation.target_errors([scores], looks, 4000) <= 0.05
+
+
+def test_walker2ds_true_claims_take_few_seeds(simulation, real):
+    if not (scores := real.walker()):
+        pytest.skip("RLREPRO_PUBLIC_DATA is not set")
+    rng, rule = np.random.default_rng(0), Rule(looks=(6, 12, 18, 24))
+    for *names, seeds in (("SAC", "PPO", 12), ("PPO", "TRPO", 13), ("TRPO", "DDPG", 22)):
+        arms = [simulation.resampled([scores[name]], rng, 1000, 24) for name in names]
+        assert simulation.play(rule, arms)[1].mean() <= seeds
+
+
+@pytest.mark.parametrize("statistic", STATISTICS[1:])
 @pytest.mark.parametrize(("tasks", "repeats"), [(1, 4000), (5, 1500), (26, 200)])
-def test_false_support_is_at_most_five_percent(simulation, statistic, tasks, repeats):
+def test_the_other_statistics_hold_on_made_up_shapes(simulation, statistic, tasks, repeats):
     rule = Rule(statistic=statistic)
-    for seeds, shape, (spread, more) in product((3, 5, 10), simulation.SHAPES, [(1, 1), (3, 2)]):
-        # Welch's test cannot hold here; docs/calibration.md gives the rates.
-        if not (rule.is_welch(tasks) and shape != "normal" and spread > 1):
-            world = simulation.World(shape, tasks, spread)
-            rate = simulation.false_support(rule, world, repeats, seeds, more)
-            assert rate <= 0.05, (seeds, world)
+    for seeds, shape, (spread, more) in product((5, 10), simulation.SHAPES, [(1, 1), (3, 2)]):
+        world = simulation.World(shape, tasks, spread)
+        assert simulation.false_support(rule, world, repeats, seeds, more) <= 0.05, (seeds, world)
 
 
-@pytest.mark.parametrize("statistic", STATISTICS)
+@pytest.mark.parametrize("statistic", STATISTICS[1:])
 @pytest.mark.parametrize("shape", ["normal", "skewed", "two-peaked"])
 def test_the_error_is_held_over_all_looks(simulation, statistic, shape):
     rule, world = Rule(statistic=statistic, looks=(10, 20, 30)), simulation.World(shape, spread=3)
@@ -40,7 +84,9 @@ def test_only_bounds_withstand_rare_collapses(simulation):
     arms = simulation.collapsing(0.15, 400, 40)
     plain, bounded = (
         simulation.worse_side(
-            simulation.play(Rule(bounds=bounds, looks=(5, 10, 20, 40)), arms, 0)[0]
+            simulation.play(Rule(statistic="mean", bounds=bounds, looks=(5, 10, 20, 40)), arms, 0)[
+                0
+            ]
         )
         for bounds in (None, simulation.RANGE)
     )
@@ -64,15 +110,20 @@ def test_tasks_that_share_their_runs_count_as_one(simulation):
     assert together <= 0.05 < apart
 
 
-@pytest.mark.parametrize(("statistic", "memory", "items"), [("mean", 0, 10), ("iqm", 0.5, 100)])
+@pytest.mark.parametrize(
+    ("statistic", "memory", "items"), [("typical", 0.5, 100), ("mean", 0, 10), ("iqm", 0.5, 100)]
+)
 def test_items_are_covered(simulation, statistic, memory, items):
-    covered, bare = simulation.false_support_on_items(statistic, "skewed", memory, 800, 5, items)
+    values = simulation.made_items("skewed", memory, 800, 5, items)
+    order = "time" if memory else "independent"
+    covered, bare = simulation.false_support_on_items(statistic, values, order)
     assert covered <= 0.05
     assert bare > 0.1
 
 
 @pytest.mark.parametrize(
-    "keys", [{}, {"statistic": "iqm"}, {"statistic": CHANCE}, {"bounds": (-4, 6)}]
+    "keys",
+    [{}, {"statistic": "iqm"}, {"statistic": CHANCE}, {"statistic": "mean", "bounds": (-4, 6)}],
 )
 def test_the_simulation_decides_as_judge_does(simulation, keys):
     arms = simulation.World("skewed", 2, effect=1.5).draw(12, 16, 16)

@@ -14,7 +14,7 @@ from scored_results import analysed, claim, results
 from synthetic_results import rising, training_rows
 
 ROOT = Path(__file__).parents[3]
-SCORES = {"a": [10, 11, 12], "b": [1, 2, 3]}
+SCORES = {"a": [10, 11, 12, 10, 11, 12, 11], "b": [1, 2, 3, 1, 2, 3, 2]}
 WIND = {"evaluation": {"env": {"kwargs": {"enable_wind": True}}}}
 WRAPPED = {"env": {"wrappers": "mine:Stacked"}}
 
@@ -81,8 +81,8 @@ def test_the_steps_really_taken_count_and_not_those_of_runs_that_ended_early():
             with_runs(
                 results(SCORES),
                 "a",
-                steps=[1000, 10, 10],
-                status=["finished", "stopped", "stopped"],
+                steps=[1000] + [10] * 6,
+                status=["finished"] + ["stopped"] * 6,
             )
         )
         == []
@@ -108,7 +108,7 @@ def test_only_the_hypotheses_of_a_diverged_arm_carry_its_caution():
         ("b", {}, False),
         ("a", {"treatment": "b", "control": "a"}, True),
         ("b", {"treatment": "b", "control": "a", "expect": "lower"}, True),
-        ("a", {"margin": 9}, False),
+        ("a", {"margin": 9.0}, False),
         ("b", {"expect": "equivalent", "margin": 20}, True),
     ],
 )
@@ -117,19 +117,27 @@ def test_a_winner_that_did_not_learn_is_named(idle, hypothesis, cautioned):
     training = pd.concat(
         training_rows(flat if arm == idle else rising(spans=40)).assign(arm=arm, seed=seed)
         for arm in SCORES
-        for seed in range(3)
+        for seed in range(7)
     )
     line = (
-        f"The result favours {idle}, but the diagnosis says that it did not learn in 3 of 3 runs."
+        f"The result favours {idle}, but the diagnosis says that it did not learn in 7 of 7 runs."
     )
     assert cautions(results(SCORES, training=training), hypothesis) == [line] * cautioned
 
 
-def test_an_early_first_look_needs_bounds():
-    made, early = results(SCORES), {"first": 3, "batch": 3, "at_most": 9}
-    assert "only 3 seeds" in cautions(made, seeds=early)[0]
-    assert cautions(made, {"bounds": [0, 20]}, seeds=early) == []
-    assert cautions(made, seeds={"first": 10, "at_most": 20}) == []
+@pytest.mark.parametrize(
+    ("keys", "cautioned"),
+    [
+        ({}, False),
+        ({"statistic": "mean"}, True),
+        ({"statistic": "iqm"}, True),
+        ({"bounds": [0, 20]}, False),
+        ({"statistic": "mean", "metric": "success_rate"}, False),
+    ],
+)
+def test_a_mean_without_bounds_may_miss_a_collapse(keys, cautioned):
+    lines = cautions(results(SCORES), keys)
+    assert ["collapse that no run has shown" in line for line in lines] == [True] * cautioned
 
 
 def test_numbered_test_episodes_ask_for_items():
@@ -141,7 +149,7 @@ def test_numbered_test_episodes_ask_for_items():
 def test_a_suite_says_on_which_tasks():
     made = results({arm: dict.fromkeys("uvwxyz", own) for arm, own in SCORES.items()})
     made.runs.loc[(made.runs["arm"] == "a") & (made.runs["task"] > "u"), "steps"] = np.repeat(
-        np.arange(2, 7) * 1000, 3
+        np.arange(2, 7) * 1000, 7
     )
     lines = cautions(made, {"statistic": "probability_of_improvement"})
     assert [line[:5] for line in lines] == ["On v,", "On w,", "On x,"]
@@ -150,7 +158,7 @@ def test_a_suite_says_on_which_tasks():
 
 
 def test_arms_tested_in_different_environments_are_not_ranked_together():
-    analysis = analysed(results(SCORES | {"windy": [-90, -91, -92]}, arms={"windy": WIND}))
+    analysis = analysed(results(SCORES | {"windy": range(-97, -90)}, arms={"windy": WIND}))
     assert [list(ranking.values) for ranking in analysis.rankings] == [["a", "b"], ["windy"]]
     flags = [(p["comparable"], p["distinct"], len(p["cautions"])) for p in analysis.pairs]
     assert flags == [(True, True, 0), (False, False, 1), (False, False, 1)]
@@ -174,13 +182,13 @@ def test_the_sound_committed_experiments_have_none(name):
 @pytest.mark.parametrize(
     ("change", "weights", "cautioned"),
     [
-        ({"agent": {"gamma": 0.9}}, ["x", "y", "z"], True),
-        ({"agent": {"gamma": 0.9}}, ["x", "y", "other"], False),
-        ({"evaluation": {"model": "best"}, "env": {"processes": 1}}, ["x", "y", "z"], False),
+        ({"agent": {"gamma": 0.9}}, list("tuvwxyz"), True),
+        ({"agent": {"gamma": 0.9}}, [*"tuvwxy", "other"], False),
+        ({"evaluation": {"model": "best"}, "env": {"processes": 1}}, list("tuvwxyz"), False),
     ],
 )
 def test_a_setting_that_changed_no_weight_is_named(change, weights, cautioned):
-    made = with_runs(results(SCORES, arms={"a": change}), "b", weights=["x", "y", "z"])
+    made = with_runs(results(SCORES, arms={"a": change}), "b", weights=list("tuvwxyz"))
     told = (
         "The arms a and b end with identical weights on every seed, so their difference in "
         "agent.gamma had no effect on training."

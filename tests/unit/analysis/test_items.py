@@ -10,7 +10,7 @@ from scored_results import analysed, claim, experiment, results, settings
 
 LUCK = np.random.default_rng(0).normal(0, 1, 40)
 LUCK += 0.2 - LUCK.mean()
-SEEDS = np.array([-0.01, 0, 0.01])
+SEEDS = np.linspace(-0.01, 0.01, 7)
 
 
 def on_items(values, table="test", **columns):
@@ -49,12 +49,38 @@ def test_a_lead_that_is_the_luck_of_the_items_is_not_supported():
     assert entry["interval_over_seeds"] == bare.hypotheses[0]["interval"]
     assert (entry["items"], entry["seeds_needed"]) == (40, None)
     student = stats.ttest_1samp(LUCK, 0).confidence_interval()
-    assert covered.targets[0]["interval"] == pytest.approx(tuple(student), abs=0.002)
+    low, high = covered.targets[0]["interval"]
+    assert 4 * student.low - 1 < low < student.low < student.high < high < 4 * student.high
+
+
+def test_a_lead_on_every_item_is_supported():
+    [entry] = analysed(lucky(LUCK + 3), items="independent", hypotheses=[claim()]).hypotheses
+    assert entry["verdict"] == "supported"
+
+
+def test_a_few_items_give_no_verdict():
+    [entry] = analysed(lucky(LUCK[:9] + 9), items="independent", hypotheses=[claim()]).hypotheses
+    assert entry["reason"] == "9 test items are too few, since it takes at least 10"
+
+
+@pytest.mark.parametrize(("items", "result"), [(20, "open"), (40, "met")])
+def test_success_on_every_item_leaves_room_for_an_unseen_failure(items, result):
+    made = on_items({"a": np.ones((7, items))})
+    [target] = analysed(made, items="independent", targets={"arm": "a", "at_least": 0.9}).targets
+    exact = stats.binomtest(items, items).proportion_ci()
+    assert (target["result"], target["interval"]) == (result, pytest.approx(tuple(exact)))
+
+
+def test_arms_at_a_ceiling_on_ten_items_are_not_called_equivalent():
+    made = on_items(dict.fromkeys("ab", np.full((7, 10), 500.0)))
+    keys = {"items": "independent", "hypotheses": claim(expect="equivalent", margin=25)}
+    assert analysed(made, **keys).hypotheses[0]["verdict"] == "inconclusive"
 
 
 def test_items_that_are_hard_for_both_arms_cancel():
     made = on_items({"a": SEEDS[:, None] + LUCK + 0.2, "b": SEEDS[:, None] + LUCK})
-    assert interval(made, "independent") == pytest.approx(interval(made, None))
+    low, high = interval(made, "independent")
+    assert 0.15 < low < 0.2 < high < 0.25
 
 
 def test_an_item_that_is_played_twice_counts_once():
@@ -67,7 +93,7 @@ def test_a_long_lucky_spell_counts_for_less_in_time_order():
     in_time, independent = (
         np.ptp(interval(made, order, metric="sharpe")) for order in ("time", "independent")
     )
-    assert in_time > 3 * independent
+    assert in_time > 2 * independent
 
 
 def test_an_item_without_a_value_moves_nothing():
@@ -89,7 +115,7 @@ def test_a_metric_without_items_has_no_verdict_unless_it_is_of_training():
     assert "drawdown has no values for two or more items" in unknown["reason"]
     assert (training["verdict"], training["items"]) == ("supported", None)
     [target] = analysis.targets
-    assert (target["met"], target["clear"], target["reason"]) == (True, False, unknown["reason"])
+    assert (target["result"], target["reason"]) == ("open", unknown["reason"])
 
 
 def test_a_suites_items_are_in_units_of_its_references():

@@ -27,14 +27,14 @@ def test_one_task_and_one_look_are_the_plain_test():
 
 def test_tasks_count_alike_and_their_levels_are_no_noise():
     first, second = {"a": FIVE + 1003, "b": [-1, 1] * 5}, {"b": [-4, -2] * 5, "a": FIVE + 1000}
-    found = judge(first, second)
+    found = judge(first, second, statistic="mean")
     assert (found.difference, found.estimates, found.seeds_used) == (3, (501.5, 498.5), 10)
     parts = np.array([2.5 / 5, 2.5 / 5, 1 / 9, 1 / 9]) / 4
     freedom = parts.sum() ** 2 / (parts**2 / [4, 4, 9, 9]).sum()
     assert found.interval == pytest.approx(stats.t.interval(0.95, freedom, 3, parts.sum() ** 0.5))
 
 
-@pytest.mark.parametrize("size", [3, 5, 10, 23])
+@pytest.mark.parametrize("size", [5, 10, 23])
 def test_the_iqm_of_arms_of_one_spread_has_yuens_interval(size):
     second = normal(size)
     first = second[::-1] + 1
@@ -71,14 +71,11 @@ def test_a_probability_is_mann_and_whitneys_within_each_task():
     assert found.difference == pytest.approx(chance - 0.5)
 
 
-@pytest.mark.parametrize(
-    ("seeds", "verdict"), [(3, "inconclusive"), (4, "inconclusive"), (5, "supported")]
-)
-def test_arms_that_do_not_overlap_need_five_seeds_for_a_probability(seeds, verdict):
-    found = judge(range(10, 10 + seeds), range(seeds), statistic=CHANCE)
-    assert (found.verdict, found.interval[1]) == (verdict, pytest.approx(0.5, abs=0.002))
+def test_arms_that_do_not_overlap_need_five_seeds_for_a_probability():
+    found = judge(range(10, 15), range(5), statistic=CHANCE)
+    assert (found.verdict, found.interval[1]) == ("supported", pytest.approx(0.5, abs=0.002))
     assert found.interval[0] < found.difference <= found.interval[1] <= 0.5
-    assert (found.p_value < 0.05) == (verdict == "supported")
+    assert found.p_value < 0.05
 
 
 def test_looks_stop_at_the_first_decision():
@@ -126,8 +123,8 @@ def test_bounds_need_more_seeds_for_less_of_their_range(difference, seeds):
 
 
 def test_scores_are_clipped_to_the_bounds():
-    found = judge([1e9, 5, 5], [-1e9, 5, 5, 5, 5], bounds=(0, 10))
-    assert (found.verdict, found.estimates) == ("inconclusive", pytest.approx((20 / 3, 4)))
+    found = judge([1e9, 5, 5, 5, 5], [-1e9, 5, 5, 5, 5], bounds=(0, 10))
+    assert (found.verdict, found.estimates) == ("inconclusive", pytest.approx((6, 4)))
     assert -10 <= found.interval[0] < found.difference < found.interval[1] <= 10
 
 
@@ -160,7 +157,8 @@ def test_one_seed_settles_nothing_under_any_rule(keys):
         ((), {"bounds": (0, math.inf)}, "finite"),
         ((), {"bounds": 5}, "give two numbers"),
         ((), {"bounds": (0, 1), "margin": 1}, "as wide as the bounds"),
-        ((), {"bounds": (0, 1), "statistic": "iqm"}, "which the IQM leaves out"),
+        ((), {"bounds": (0, 1), "statistic": "iqm"}, "which iqm leaves out"),
+        ((), {"bounds": (0, 1), "statistic": "typical"}, "use the statistic mean"),
         ((), {"looks": [4, 3]}, "rising numbers"),
         ((), {"looks": [1, 3]}, "from 2 up"),
         ((), {"looks": [2.5]}, "rising numbers"),

@@ -44,7 +44,7 @@ def test_arms_stop_once_their_hypotheses_are_decided():
     early, late = analysed(held(every, counts), **keys).hypotheses
     assert (early["verdict"], early["seeds"], len(early["looks"])) == ("supported", [4, 4], 1)
     assert (late["verdict"], late["seeds_used"]) == ("inconclusive", 14)
-    assert (np.diff([np.ptp(look["interval"]) for look in late["looks"]]) < 0).all()
+    assert [bool(look["interval"]) for look in late["looks"]] == [False, True, True, True]
 
 
 def test_a_decision_stands_when_its_arms_go_on():
@@ -97,13 +97,6 @@ def test_a_fixed_design_wants_all_its_seeds():
     }
 
 
-def test_without_bounds_the_limit_is_stated():
-    made = results({"a": NOISE[:10] + 50, "b": NOISE[:10]})
-    plain, bounded = analysed(made, hypotheses=[claim(), claim(bounds=[-5, 55])]).hypotheses
-    assert "up to 26% of an arm's runs" in plain["limit"]
-    assert "narrow" not in plain["limit"]
-    assert (bounded["verdict"], bounded["limit"]) == ("supported", "")
-    [narrow] = analysed(
-        results({"a": NOISE[:10] + 0.9, "b": [0] * 10}), hypotheses=[claim()]
-    ).hypotheses
-    assert "This verdict is narrow" in narrow["limit"]
+def test_a_first_look_that_is_too_early_does_not_end_the_looks():
+    keys = {"seeds": SEEDS, "hypotheses": [claim(task="x")]}
+    assert trained(suite(a=50, b=0), **keys)[0]["a", "x"] == 8

@@ -76,9 +76,9 @@ def test_the_medians_interval_covers_it():
 def test_claims_are_about_the_suite_or_one_task():
     analysis = analysed(
         results(SCORES, REFERENCES),
-        hypotheses=[claim(), claim(task="y", margin=100)],
+        hypotheses=[claim(statistic="mean"), claim(task="y", margin=100)],
         targets=[
-            {"arm": "a", "at_least": 1},
+            {"arm": "a", "at_least": 0.5},
             {"arm": "a", "at_least": 1.05, "statistic": "iqm"},
             {"arm": "a", "task": "z", "at_least": 1500},
         ],
@@ -94,8 +94,8 @@ def test_claims_are_about_the_suite_or_one_task():
         False,
         pytest.approx(80),
     )
-    assert whole["claim"] == "The return of a over the suite is higher than that of b."
-    assert [t["measured"] for t in analysis.targets] == pytest.approx([1.1, 1, 2000])
+    assert whole["claim"] == "The mean return of a over the suite is higher than that of b."
+    assert [t["measured"] for t in analysis.targets] == pytest.approx([0.8, 1, 2000])
     assert [t["met"] for t in analysis.targets] == [True, False, True]
     assert analysis.tasks["y"].hypotheses == [one]
 
@@ -103,8 +103,8 @@ def test_claims_are_about_the_suite_or_one_task():
 def test_pairs_are_within_a_task_or_over_the_suite():
     pairs = summary_json(analysed(results(SCORES, REFERENCES)), "", "", [])["comparisons"]
     assert [(p["task"], p["statistic"]) for p in pairs] == [
-        (None, "iqm"),
-        *((t, "mean") for t in "xyz"),
+        (None, "typical"),
+        *((t, "typical") for t in "xyz"),
     ]
     assert [p["difference"] for p in pairs[1:]] == pytest.approx([4, 80, 1300])
 

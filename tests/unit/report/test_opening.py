@@ -28,12 +28,12 @@ def analysed(levels, test=None, **keys):
 @pytest.mark.parametrize(
     ("levels", "words"),
     [
-        ({"a": 3}, "no verdict; the mean return of a is 3."),
+        ({"a": 3}, "no verdict; the return of a typical run of a is 3."),
         ({"a": 3, "b": 0}, "a and b cannot be told apart."),
         ({"a": 100, "b": 0}, "a is better than b. No hypothesis"),
         ({"a": 100, "b": 3, "c": 0}, "a is better than b and c. No other pair"),
         (
-            {"a": 6, "b": 5, "c": 4, "d": 3, "e": 2, "f": 1, "g": 0, "odd": -500},
+            {"a": 6, "b": 5, "c": 4, "d": 3, "e": 2, "odd": -500},
             "odd is worse than every other arm.",
         ),
         (
@@ -49,18 +49,20 @@ def test_without_hypotheses_it_opens_with_the_arms_that_differ(levels, words):
 def test_the_best_arms_are_compared_however_many_clearer_pairs_there_are():
     analysis = analysed({f"low{n}": 100 * n for n in range(22)} | {"top": 5001, "next": 5000})
     rows = {row[0]: row for row in tables.pairs(analysis).rows}
-    assert rows["top vs next"][2:5] == ["no", "1", "-15.7 to 17.7"]
+    assert rows["top vs next"][2:5] == ["no", "1", "-19 to 21"]
     assert list(rows)[-1] == "top vs next"
     (table,) = ranking.tables(analysis)
-    assert [table.rows[0][0], table.rows[0][-1]] == ["top", "next"]
+    assert table.rows[0][:5] == ["top", "5001", "4981 to 5021", "5001", "4971"]
+    assert "takes at least 14 seeds" in opening.headline(analysis)
 
 
 def test_each_look_is_a_row_and_a_caution_follows_the_verdict_into_the_index(tmp_path):
     claim = {"treatment": "a", "control": "b", "expect": "equivalent", "margin": 1}
-    seeds = {"first": 4, "batch": 3, "at_most": 10}
+    claim["statistic"] = "mean"
+    seeds = {"first": 6, "batch": 2, "at_most": 10}
     analysis = analysed({"a": 0, "b": 0}, hypotheses=claim, seeds=seeds)
     (panel,), (hypothesis,) = scores.verdicts(analysis.hypotheses).panels, analysis.hypotheses
-    assert panel.rows == ["4 seeds", "7 seeds", "10 seeds"]
+    assert panel.rows == ["6 seeds", "8 seeds", "10 seeds"]
     intervals = [mark.x for mark in panel.marks if isinstance(mark, Line)]
     assert intervals == [look["interval"] for look in hypothesis["looks"]]
     blocks = opening.first_screen(analysis)
@@ -68,7 +70,7 @@ def test_each_look_is_a_row_and_a_caution_follows_the_verdict_into_the_index(tmp
     assert "still open after look 3 of 3" in blocks[-1].items[0]
     summary = {"question": "", "hypotheses": [hypothesis], "targets": []}
     text = index.index_text(tmp_path, {"made": summary | {"cautions": analysis.cautions}})
-    assert "<br>Caution: The first look is at only 4 seeds" in text
+    assert "worst seed -30.<br>Caution: A collapse that no run has shown" in text
 
 
 @pytest.mark.parametrize(("bounds", "stated"), [(None, True), ([-50, 150], False)])
@@ -83,16 +85,14 @@ def test_with_items_the_interval_over_seeds_alone_is_shown_beside_the_one_that_d
         (arm, seed, item, x + (arm == "a") * (100 + 400 * (-1) ** item))
         for arm in "ab"
         for seed, x in enumerate(SPREAD)
-        for item in range(4)
+        for item in range(10)
     ]
     test = pd.DataFrame(rows, columns=["arm", "seed", "episode", "return"])
     claim = {"treatment": "a", "control": "b"}
     analysis = analysed({"a": 100, "b": 0}, test, hypotheses=claim, items="independent")
     assert opening.headline(analysis).startswith("Inconclusive")
     line = opening.first_screen(analysis)[-1].items[0]
-    assert line.endswith(
-        "4 test items that they share. Over seeds alone it would be 83.3 to 116.7."
-    )
+    assert line.endswith("10 test items that they share. Over seeds alone it would be 80 to 120.")
     assert scores.verdicts(analysis.hypotheses).panels[0].rows == ["seeds and items", "seeds alone"]
 
 
