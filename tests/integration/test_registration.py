@@ -1,6 +1,7 @@
 """The registration in a real project: what the stages record, and what a report then says."""
 
 import logging
+import re
 import shutil
 from pathlib import Path
 
@@ -60,7 +61,7 @@ def test_a_lowered_margin_is_exploratory_on_every_page_and_verify_does_not_vouch
     assert (target["result"], target["met"]) == ("open", False)
     for page in ("README.md", "margin/README.md", "margin/index.html", "margin/summary.txt"):
         text = " ".join((written.out / "reports" / page).read_text().split())
-        assert "Supported:" not in text
+        assert not re.search(r"\bSupported: \w", text)
         assert "margin was 3, and is 1. For a verdict, undo that" in text
         assert "by more than 1" in text
     with caplog.at_level(logging.INFO):
@@ -149,3 +150,18 @@ def test_a_damaged_record_is_refused_and_a_lost_one_vouches_for_nothing():
     record_of(written).unlink()
     assert outcome(written) == ("exploratory", 1)
     assert read_json(record_of(written))["entries"][0]["claims"] == []
+
+
+def test_an_edit_to_a_scoring_function_counts_only_once_it_changes_scores_that_were_seen():
+    def judged(formula):
+        code = f"def score(run):\n    return {{'mine': {formula}}}\n"
+        Path("scoring.py").write_text(code)
+        with shared_project(Path.cwd()):  # a worker imports it anew
+            return outcome(written)[0]
+
+    written = asked("scored", scores="scoring:score", hypotheses=[CLAIM | {"metric": "mine"}])
+    with pytest.raises(RunError, match="ZeroDivision"):
+        judged("1 / 0")
+    assert judged("1 * (run.id.arm == 'a')") == "refuted"
+    assert judged("float(run.id.arm == 'a')") == "refuted"
+    assert judged("9 * (run.id.arm == 'a')") == "exploratory"

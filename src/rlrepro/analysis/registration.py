@@ -13,7 +13,6 @@ from rlrepro.analysis.formatting import exact, listing
 from rlrepro.analysis.scales import BY_THRESHOLD, OF_TRAINING
 from rlrepro.experiments.claims import Hypothesis, Items, Target, fewest_seeds
 from rlrepro.experiments.fields import Record
-from rlrepro.experiments.metrics import METRICS
 from rlrepro.experiments.schema import Experiment, Reference
 
 Claim = Hypothesis | Target
@@ -33,6 +32,7 @@ class Variant(Record):
     sources: dict[str, str]  # digests of what its runs read
     test: dict[str, Any]
     test_sources: dict[str, str]
+    measured: dict[str, dict[int, str]] = {}  # by metric and seed, as `test_sources` first scored
     weights: dict[int, str]  # by every seed that was run; empty until the run has them
 
     def is_made_like(self, other: "Variant") -> bool:
@@ -196,6 +196,11 @@ def arms_of(claim: Claim) -> tuple[str, ...]:
     return (claim.treatment, claim.control) if isinstance(claim, Hypothesis) else (claim.arm,)
 
 
+def metrics_of(claim: Claim) -> list[str]:
+    named = (claim.metric, claim.per if isinstance(claim, Target) else None)
+    return [metric.removeprefix("info.") for metric in named if metric]
+
+
 def unworded(claim: Claim) -> Claim:
     return claim.model_copy(update={"claim": ""}) if isinstance(claim, Hypothesis) else claim
 
@@ -227,11 +232,12 @@ def standing_of(claim: Claim, now: Entry, entries: Sequence[Entry]) -> Standing:
 def _bearing(claim: Claim, now: Entry, then: Entry, place: int) -> _Earlier | None:
     """None if `then` has other arms."""
     arms = arms_of(claim)
-    twins = {(own.arm, own.task): (own, _twin(own, then)) for own in now.variants_of(claim)}
-    kept = [task for task in now.tasks_of(claim) if all(twins[arm, task][1] for arm in arms)]
+    found = [(own, twin) for own in now.variants_of(claim) if (twin := _twin(own, then))]
+    known = {(own.arm, own.task) for own, _ in found}
+    kept = [task for task in now.tasks_of(claim) if all((arm, task) in known for arm in arms)]
     if not kept or any(task in then.references for task in set(now.tasks_of(claim)) - set(kept)):
         return None
-    pairs = [(own, twin) for own, twin in twins.values() if twin and own.task in kept]
+    pairs = [(own, twin) for own, twin in found if own.task in kept]
     arm_then = {own.arm: twin.arm for own, twin in pairs}
     task_then = {own.task: twin.task for own, twin in pairs}
     named = tuple(arm_then[arm] for arm in arms)
@@ -285,18 +291,17 @@ def _new_tests(
 ) -> Iterator[str]:
     """Only the changes that can move the claim's metric."""
     played = claim.metric not in OF_TRAINING
-    by_function = claim.metric not in METRICS or getattr(claim, "per", None)
     if played:
         yield from _changed("items", then.items, now.items)
-    if by_function and not set(then.scores) <= set(now.scores):
-        yield from _changed("scores", then.scores, now.scores)
     for own, twin in pairs:
         for key, value in own.test.items():
             if claim.metric in BY_THRESHOLD if key == "threshold" else played:
                 yield from _changed(f"evaluation.{key}", twin.test.get(key, value), value)
-        if by_function or (played and (own.test["env"] or not now.scores)):
-            for name in _differing(own.test_sources, twin.test_sources):
-                yield f"{name}, which tests the runs, was edited"
+        for metric in metrics_of(claim):
+            if _differing(own.measured.get(metric, {}), twin.measured.get(metric, {})):
+                yield from _changed("scores", then.scores, now.scores)
+                for name in _differing(own.test_sources, twin.test_sources):
+                    yield f"an edit to {name} changed the runs' {metric}"
 
 
 def _new_question(now: Entry, history: Sequence[_Earlier]) -> Iterator[str]:
@@ -407,12 +412,20 @@ def _has_nothing_new(now: Entry, entries: Sequence[Entry]) -> bool:
 
 
 def _with_runs_of(variant: Variant, now: Entry) -> Variant:
-    weights, sources = dict(variant.weights), dict(variant.sources)
+    """What was recorded first stays."""
+    known = variant.model_dump(include={"sources", "test_sources", "measured", "weights"})
     for own in filter(variant.is_made_like, now.variants):
-        weights |= {seed: new or weights.get(seed, "") for seed, new in own.weights.items()}
-        sources |= own.sources
-    merged = {"weights": dict(sorted(weights.items())), "sources": dict(sorted(sources.items()))}
-    return variant.model_copy(update=merged)
+        alike = own.test == variant.test  # else its scores are not this variant's
+        known = _filled(
+            known, own.model_dump(include=set(known) if alike else {"sources", "weights"})
+        )
+    return variant.model_copy(update=known)
+
+
+def _filled(first: Any, second: Any) -> Any:
+    if not (isinstance(first, dict) and isinstance(second, dict)):
+        return second if first == "" else first
+    return {key: _filled(first.get(key, ""), second.get(key, "")) for key in sorted(first | second)}
 
 
 def with_outcomes(entries: Sequence[Entry], by_place: Mapping[tuple[int, int], str]) -> list[Entry]:

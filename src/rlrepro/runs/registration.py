@@ -6,6 +6,7 @@ It is no output of any stage, so neither a stage nor DVC removes it.
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from rlrepro.analysis.registration import (
     Registration,
     Stated,
     Variant,
+    metrics_of,
     unworded,
     with_outcomes,
     with_runs,
@@ -113,7 +115,21 @@ def foresee(plan: Plan, out: Path) -> list[str]:
 
 def _entry_of_results(experiment: Experiment, tables: Path) -> Entry:
     weights = {RunId.of_row(row): row.get("weights") for row in read_table(tables / "runs.csv")}
-    return _entry(experiment, read_versioned(tables / "experiment.json", RESULTS_FORMAT), weights)
+    entry = _entry(experiment, read_versioned(tables / "experiment.json", RESULTS_FORMAT), weights)
+    scores = {RunId.of_row(row): row for row in read_table(tables / "scores.csv")}
+    metrics = sorted({metric for stated in entry.claims for metric in metrics_of(stated.claim)})
+    variants = (_with_scores(own, scores, metrics) for own in entry.variants)
+    return entry.model_copy(update={"variants": tuple(variants)})
+
+
+def _with_scores(variant: Variant, scores: Mapping[RunId, Json], metrics: Sequence[str]) -> Variant:
+    """They tell whether an edit to the code that tests the runs made any difference."""
+    measured: dict[str, dict[int, str]] = {}
+    for metric, seed in product(metrics if variant.test_sources else (), variant.weights):
+        row = scores.get(RunId(variant.arm, variant.task, seed), {})
+        if score := row.get(metric) or row.get(f"info.{metric}"):
+            measured.setdefault(metric, {})[seed] = f"{float(score):.6g}"
+    return variant.model_copy(update={"measured": measured})
 
 
 def _entry(experiment: Experiment, about: Json, weights: Weights) -> Entry:

@@ -17,7 +17,7 @@ from rlrepro.planning.traits import foreseen_cautions
 from rlrepro.runs.certificate import source_digests
 from rlrepro.runs.description import references
 from rlrepro.runs.keys import testing_inputs, training_inputs
-from rlrepro.runs.registration import foresee
+from rlrepro.runs.registration import foresee, record_as_they_stand
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +52,7 @@ def write_plan(plan: Plan, out: Path) -> None:
         for name, content in files.items():
             write_json(new / name, content)
     _describe(plan)
+    record_as_they_stand(experiment, Folders(out, plan.name))  # before DVC can remove them
     for line in foresee(plan, out):
         log.warning("%s", line)
     pipeline = pipeline_folder(plan.file)

@@ -47,6 +47,7 @@ def entry(arms=ARMS, tasks=None, test=None, run=None, edits=None, scoring="", **
                 sources={"env.py": (edits or {}).get(name, "first")},
                 test=TEST | (test or {}),
                 test_sources={"scores.py": scoring or "first"},
+                measured={"return": {0: "1"}, "mine": {0: scoring or "first"}},
                 weights={seed: f"{what}{seed}" for seed in experiment.seed_list[:run]},
             )
             for name, what in arms.items()
