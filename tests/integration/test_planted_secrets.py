@@ -183,6 +183,7 @@ def test_a_reviewer_verifies_without_the_secrets(planted):
     shell = planted.shell.cd(folder).exporting(PYTHONPATH=str(folder / "rlrepro-source"))
     del shell.variables["LAB_LOGIN"], shell.variables["LAB_HOOK"]
     assert "Verified: 4 of 4" in shell("python", "-m", "rlrepro", "verify", FILE, "--workers=1")
+    shell("python", "-m", "rlrepro", "report", FILE)  # though data/ lacks what was withheld
 
 
 def test_another_value_of_a_secret_retrains_nothing(planted):
@@ -191,7 +192,7 @@ def test_another_value_of_a_secret_retrains_nothing(planted):
 
 
 def test_a_secret_in_code_that_must_be_packed_stops_the_export(planted):
-    (planted.root / "trainer.py").write_text(f"{TRAINER}API_KEY = '{MARK}-code'\n")
+    (planted.root / "trainer.py").write_text(f"{TRAINER}# API_KEY = '{MARK}-code'\n")
     said = planted.command("export", FILE, "--to", planted.top / "stopped.zip", status=2)
     (planted.root / "trainer.py").write_text(f"{TRAINER}\n")
     assert "trainer.py:11" in said

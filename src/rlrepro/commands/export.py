@@ -1,5 +1,6 @@
 """`rlrepro export`: one archive with what a paper's author and its reviewer need."""
 
+import json
 import logging
 import shlex
 from collections.abc import Sequence
@@ -26,7 +27,7 @@ from rlrepro.planning.planner import plan_of
 from rlrepro.reporting.opening import headline
 from rlrepro.runs.description import recorded_arms
 from rlrepro.runs.history import commit_dates
-from rlrepro.runs.matching import require_settings
+from rlrepro.runs.matching import WITHHELD, require_settings
 from rlrepro.runs.registration import registration_of
 from rlrepro.runs.registration_migration import with_its_seeds
 from rlrepro.stages.report import analysed
@@ -67,12 +68,15 @@ def export(
         history = registration_of(experiment, folders).account()
         history += commit_dates(plan, folders.results)
         paragraphs = statement(analysis, about, history, spent, check)
+        listed = json.dumps({"format": 1, "files": project.withheld})
+        withheld = {f"results/{plan.name}/{WITHHELD}": listed} if project.withheld else {}
         licences = () if anonymous else Path().glob("LICEN[CS]E*")
         files: dict[str, Content] = {
             **{licence.name: licence for licence in licences if licence.is_file()},
             **_requirements(),
             **project.files(prose),
             **paper.paper_files(analysis, sections, paragraphs, project.relocated),
+            **withheld,
             "README.md": _readme(analysis, project, arguments),
             "versions.txt": harness.versions(frozen(), _libraries(plan) | recorded_versions(about)),
         }

@@ -98,8 +98,8 @@ def _texts(value: Any, keys: list[str], name: str) -> Iterator[tuple[list[str], 
         for key, inner in value.items():
             yield from _texts(inner, [*keys, key], key)
     elif isinstance(value, list):
-        for before, inner in zip([None, *value], value, strict=False):
-            is_option = isinstance(before, str) and re.fullmatch(r"--?[\w-]+", before)
+        for before, inner in zip(["", *map(str, value)], value, strict=False):
+            is_option = re.fullmatch(r"--?[\w-]+", before)
             yield from _texts(inner, keys, before if is_option else name)
     elif isinstance(value, str):
         yield keys, name, value

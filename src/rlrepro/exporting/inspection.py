@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 import tokenize
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
@@ -19,6 +20,7 @@ from rlrepro.exporting.archive import Content
 log = logging.getLogger(__name__)
 BLOCK = 2**24  # bytes
 MAX_SHOWN = 20
+_NUMBERS = re.compile(r"(?m)^[-+\d.eE:TZ/]*+[,; \t][-+\d.eE:TZ/,; \t\r]*+$")  # such rows are many
 _SECRETS = (
     "Read it from an environment variable that `secrets:` names, and run the experiment again. "
     "If it is no secret, add --allow FILE:LINE."
@@ -46,7 +48,7 @@ def _blocks(content: Content) -> Iterator[tuple[int, str]]:
         line = 1
         for block in iter(partial(stream.read, BLOCK), b""):
             text = (block + stream.readline(BLOCK)).decode(errors="replace")
-            yield line, text
+            yield line, _NUMBERS.sub("", text)
             line += text.count("\n")
 
 

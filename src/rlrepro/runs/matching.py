@@ -11,10 +11,11 @@ from rlrepro.analysis.results import Results, load_results
 from rlrepro.errors import InputError
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.sources import Source
-from rlrepro.files import read_json
+from rlrepro.files import read_json, read_json_object
 from rlrepro.runs.description import changed_since, recorded_arms
 from rlrepro.runs.differences import first_few
 
+WITHHELD = "withheld.json"  # in an export's results: the inputs that were left out
 _AGAIN = "if the experiment has changed, run it again before its report"
 
 
@@ -26,7 +27,8 @@ def require_settings(experiment: Experiment, file: Path, folder: Path) -> None:
         raise InputError(
             f"{folder} was made with other settings: {first_few(differences)}; {_AGAIN}"
         )
-    if edits := _edited_sources(about):
+    withheld = read_json_object(folder / WITHHELD).get("files", ())
+    if edits := _edited_sources(about, {p.as_posix() for f in withheld for p in Path(f).parents}):
         raise InputError(f"{folder} was made with other code or data: {first_few(edits)}; {_AGAIN}")
 
 
@@ -46,7 +48,7 @@ def require_counts(
             )
 
 
-def _edited_sources(about: dict[str, Any]) -> list[str]:
+def _edited_sources(about: dict[str, Any], incomplete: set[str]) -> list[str]:
     """Among those that are here, since a report must work where the code and the data are absent.
 
     The studies come with rlrepro, and an upgrade must not bar their results.
@@ -58,7 +60,8 @@ def _edited_sources(about: dict[str, Any]) -> list[str]:
     edited = {
         name
         for name, digest in recorded
-        if (path := paths.get(name))
+        if name not in incomplete
+        and (path := paths.get(name))
         and all(Source.read(path, code).digest != digest for code in (modules, frozenset()))
     }
     return [f"{name} was edited" for name in sorted(edited)]

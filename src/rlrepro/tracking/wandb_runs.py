@@ -161,7 +161,7 @@ def _nothing_gathered() -> Iterator[None]:
     kept = {name: value for name, value in session.settings if name.startswith(_INHERITED)}
     with (
         patch.multiple(session, _settings=wandb.Settings(**kept), _sweep_config=None),
-        patch.object(wandb.Config, "_load_defaults"),
+        patch("wandb.sdk.wandb_config.Config._load_defaults"),
     ):
         yield
 

@@ -118,6 +118,7 @@ def test_the_readmes_command_verifies_with_nothing_but_the_archive(archives, nam
     shell = terminal(folder).exporting(PYTHONPATH=str(folder / "rlrepro-source"))
     output = shell(sys.executable, "-m", "rlrepro", *arguments.split(), "--workers", "1")
     assert "Verified: 8 of 8 runs" in output
+    assert "xploratory" not in output
     assert not (folder / "unrelated.py").exists()
 
 
