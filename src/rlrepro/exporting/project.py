@@ -21,7 +21,9 @@ from rlrepro.experiments.reading import pipeline_folder
 from rlrepro.experiments.sources import files_under
 from rlrepro.exporting.archive import Content
 from rlrepro.exporting.paper import Rewrite, rewritten
+from rlrepro.files import read_json
 from rlrepro.planning.dependencies import Tracer
+from rlrepro.runs import registration
 
 # The keys of an experiment file that an archive has. The others say where this author works.
 EXPORTED = (
@@ -61,8 +63,13 @@ class Project:
             else:
                 files[name] = _yaml(_exported(document, prose))
         for name, path in self.settings.items():
-            text = path.read_bytes().decode(errors="surrogateescape")
-            files[name] = self.relocated(text).encode(errors="surrogateescape")
+            text = self.relocated(path.read_bytes().decode(errors="surrogateescape"))
+            if path.name == registration.NAME:  # it must still know an arm whose paths have moved
+                about = read_json(path.with_name("experiment.json"))
+                forms = (about, rewritten(about, self.relocated))
+                for old, new in zip(*map(registration.digests_of_settings, forms), strict=True):
+                    text = text.replace(old, new)
+            files[name] = text.encode(errors="surrogateescape")
         return files | self.verbatim | {self.experiment: files[self.experiment]}
 
 
@@ -177,4 +184,5 @@ def _sources(plan: Plan) -> Iterator[tuple[str, Path, bool]]:
 def _result_folders(results: Path) -> list[Path]:
     """A study's further stages write results/NAME-STAGE, which its sections read."""
     further = sorted(results.parent.glob(f"{results.name}-*/"))
-    return [results, *(folder for folder in further if not (folder / "experiment.json").exists())]
+    of_others = ("experiment.json", registration.NAME)
+    return [results, *(f for f in further if not any((f / name).exists() for name in of_others))]

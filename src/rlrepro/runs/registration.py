@@ -113,6 +113,13 @@ def foresee(plan: Plan, out: Path) -> list[str]:
     return lines
 
 
+def digests_of_settings(about: Json) -> Iterator[str]:
+    """Those by which a registration knows the arms that `experiment.json` describes."""
+    for place, arm in recorded_arms(about).items():
+        variant = _variant(*place, registration_migration.comparable(arm, about), {})
+        yield from (variant.env, variant.training)
+
+
 def _entry_of_results(experiment: Experiment, tables: Path) -> Entry:
     weights = {RunId.of_row(row): row.get("weights") for row in read_table(tables / "runs.csv")}
     entry = _entry(experiment, read_versioned(tables / "experiment.json", RESULTS_FORMAT), weights)

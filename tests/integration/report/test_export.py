@@ -118,7 +118,7 @@ def test_the_readmes_command_verifies_with_nothing_but_the_archive(archives, nam
     shell = terminal(folder).exporting(PYTHONPATH=str(folder / "rlrepro-source"))
     output = shell(sys.executable, "-m", "rlrepro", *arguments.split(), "--workers", "1")
     assert "Verified: 8 of 8 runs" in output
-    assert "xploratory" not in output
+    assert "Hypothesis 1 was recorded before its results" in output
     assert not (folder / "unrelated.py").exists()
 
 
@@ -130,7 +130,7 @@ def test_the_anonymous_archive_names_no_one(archives):
             found = [t for t in (*SECRETS, *commits, str(archives).lower()) if t in text]
             assert not found, name
     signed = (archives / "signed/experiments/walk.yaml").read_text("utf-8")
-    assert [secret for secret in SECRETS if secret in signed.lower()] == ["zelda", "quorn"]
+    assert [secret for secret in SECRETS if secret in signed.lower()] == ["zelda"]
 
 
 def test_anonymity_alters_no_code(archives):
@@ -151,7 +151,7 @@ def test_the_statement_counts_the_search_and_dates_the_hypothesis(archives):
     assert "for the reported runs (8 runs)" in text
     assert f"for tuning ({len(attempts) - 8} runs)" in text
     assert "Every arm ran with 2 seeds (0 and 1) on each of 2 tasks." in text
-    assert "Hypothesis 1: committed before the first results." in text
+    assert "Hypothesis 1 was recorded before its results" in text
     assert "first committed on 2020-02-03 at 04:05 UTC" in text
     assert attempts[0]["cpu"] in text
 
