@@ -93,13 +93,13 @@ def play(rule: Rule, arms: Arms, level: float = 0) -> tuple[np.ndarray, np.ndarr
 
     def read(treatment: Sample, control: Sample) -> np.ndarray:
         found = rule.compare(treatment, control)[0]
-        return rule.decide(found) * rule.has_enough(found, treatment, control)
+        if not rule.has_enough(found, treatment, control):
+            return np.zeros(len(found.value))
+        if level:
+            return rule.side(*(end - level for end in rule.interval(found)))
+        return rule.decide(found)
 
-    return looked(rule, (shifted(arms[0], -level), arms[1]), read)
-
-
-def shifted(sample: Sample, by: float) -> Sample:
-    return replace(sample, tasks=[scores + by for scores in sample.tasks])
+    return looked(rule, arms, read)
 
 
 def resampled(

@@ -94,7 +94,7 @@ def item_sets() -> dict[str, list[dict[str, np.ndarray]]]:
     return {
         "Logos, gap closed": [items(name, "gap_closed") for name in logos],
         "Logos, success": [items(logos[0], "success_rate")],
-        "Logos, other metrics": [items(logos[0], name) for name in ("colour_ssim", "bytes")],
+        "Logos, other metrics": [items(logos[1], name) for name in ("colour_ssim", "bytes")],
         "Months, Sharpe ratio": [
             items("trading-parts", "sharpe", task) for task in list(months)[:2]
         ],

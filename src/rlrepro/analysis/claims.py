@@ -86,7 +86,7 @@ def is_open(entry: Json) -> bool:
 
 
 def judge_arms(
-    scope: Scope, arms: tuple[str, str], rule: Rule, items: Items | None
+    scope: Scope, arms: tuple[str, str], rule: Rule, items: Items | None, advise: bool = True
 ) -> tuple[Judgement, int | None]:
     """The judgement, and the number of shared items that it covers."""
     treatment, control = map(scope.sample, arms)
@@ -110,7 +110,7 @@ def judge_arms(
         ]
 
     if items is None or scope.metric in OF_TRAINING:
-        return apply(rule, treatment, control, fill=fill), None
+        return apply(rule, treatment, control, fill=fill, advise=advise), None
     reason = why_items_are_not_covered(rule.statistic, rule.bounds)
     luck = None if reason else luck_of(scope, arms, items)
     shared = luck[0].tasks[0].shape[-1] if luck else 0
@@ -126,7 +126,7 @@ def judge_arms(
         moves = luck[0].of(first, rule.statistic) - luck[1].of(second, rule.statistic)
         return rule.with_items(found, moves, items.order, limits)
 
-    return apply(rule, treatment, control, widen, fill), shared
+    return apply(rule, treatment, control, widen, fill, advise), shared
 
 
 def _unjudged(reason: str, seeds: int) -> Judgement:

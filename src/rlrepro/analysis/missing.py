@@ -23,8 +23,8 @@ def why_too_many(scope: Scope, arms: Sequence[str], rivals: Sequence[str]) -> st
     for task in scope.tasks:
         for arm in arms:
             lost, lacking = _lost(scope, task, arm), _lacking(scope, task, arm, rivals)
-            runs, where = lost + len(lacking), f" on {task}" * bool(task)
-            if lost > TOO_MANY * runs:
+            where = f" on {task}" * bool(task)
+            if lost and lost > TOO_MANY * (runs := lost + len(scope.scores(arm, task))):
                 return f"{arm} has no score for {lost} of its {runs} seeds{where}"
             if lacking.mean() > TOO_MANY:
                 return (
@@ -106,9 +106,10 @@ def _values(scope: Scope, task: str, arms: Sequence[str]) -> pd.Series:
 
 def _lacking(scope: Scope, task: str, arm: str, rivals: Sequence[str]) -> np.ndarray:
     """For each of the arm's runs, the share of its values that is missing."""
-    seeds, values = scope.scores(arm, task).index, _values(scope, task, rivals)
+    values = _values(scope, task, rivals)
     if values.empty or arm not in values.index.get_level_values("arm"):
-        return np.zeros(len(seeds))
+        return np.zeros(1)
+    seeds = scope.scores(arm, task).index
     shares = values.notna().groupby(level=["seed", "arm"]).mean().unstack()
     shares = shares.fillna(shares.mean())
     return np.asarray((1 - shares[arm] / shares.max(axis=1)).reindex(seeds).fillna(0))

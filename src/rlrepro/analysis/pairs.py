@@ -65,10 +65,14 @@ def compare_pairs(
         winners = [pair["better"]] if pair["distinct"] else []
         arms = [pair["first"], pair["second"]]
         pair["cautions"] = fairness.on_pair(field, arms, pair["metric"], winners)
-    pairs.sort(
-        key=lambda p: (not p["comparable"], p["p_value"] is None, round(p["p_value"] or 0, 12))
-    )
+    pairs.sort(key=clearest_first)
     return pairs, [_ranking(*league, pairs) for league in leagues]
+
+
+def clearest_first(pair: Json) -> tuple[bool, bool, float, float]:
+    """Arms that do not overlap share one p-value, so the means break ties."""
+    p, of_means = (float(f"{p or 0:.10g}") for p in (pair["p_value"], pair["p_values"]["welch"]))
+    return not pair["comparable"], pair["p_value"] is None, p, of_means
 
 
 def _statistic(results: Results, metric: str) -> str:
@@ -114,7 +118,7 @@ def _compare(
     first, second = map(scope.sample, arms)
     rule = Rule(statistic=statistic)
     rule = replace(rule, expect="lower") if rule.compare(first, second)[0].value < 0 else rule
-    judgement, items = judge_arms(scope, arms, rule, experiment.items)
+    judgement, items = judge_arms(scope, arms, rule, experiment.items, advise=False)
     assert judgement.difference is not None
     first_leads = (judgement.difference >= 0) != (scope.metric in LOWER_IS_BETTER)
     pair: Json = {

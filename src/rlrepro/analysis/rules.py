@@ -26,7 +26,7 @@ from rlrepro.experiments.claims import (
 Found = Estimate | Typical
 ESTIMATORS = {"mean": estimates.mean, "iqm": estimates.iqm}
 # For lopsided scores, with one look and with several: what benchmarks/verdicts.py shows is needed.
-ALLOWANCES = {"mean": (2.0, 4.0), "iqm": (2.5, 3.0)}
+ALLOWANCES = {"mean": (3.0, 4.0), "iqm": (2.5, 3.0)}
 
 
 @dataclass(frozen=True)

@@ -97,8 +97,12 @@ def apply(
     control: Sample,
     widen: Widening = lambda found, *_: found,
     fill: Filling = lambda _: (),
+    advise: bool = True,
 ) -> Judgement:
-    """Take the looks that the seeds allow, up to the first that decides."""
+    """Take the looks that the seeds allow, up to the first that decides.
+
+    `advise` asks for the seeds that would settle an inconclusive result, which is slow.
+    """
     counts = treatment.counts + control.counts
     taken: list[Look] = []
     for seeds in [look for look in rule.looks if look <= min(counts)] or [max(counts)]:
@@ -125,7 +129,7 @@ def apply(
     if last.interval is None:
         reason = why_too_few(min(seeds, *counts), fewest, len(treatment.tasks))
         return replace(judgement, seeds_needed=fewest, reason=reason, too_few=True)
-    needed = None if side else _seeds_needed(found, rule, fewest)
+    needed = _seeds_needed(found, rule, fewest) if advise and not side else None
     return replace(judgement, p_value=found.p_value(), seeds_needed=needed, veto=veto)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rlrepro.analysis.findings import KINDS, Finding
 from rlrepro.analysis.formatting import MISSING, exact, listing, number, p_value, span
+from rlrepro.analysis.pairs import clearest_first
 from rlrepro.analysis.parameters import differences, in_effect
 from rlrepro.analysis.summary import Analysis
 from rlrepro.experiments.claims import CHANCE, TYPICAL
@@ -141,7 +142,7 @@ def _differences(shown: list[dict[str, Any]]) -> str:
 
 def pairs_within_tasks(analysis: Analysis) -> Table:
     tested = [pair for task in analysis.tasks.values() for pair in task.pairs if pair["interval"]]
-    tested.sort(key=lambda pair: (not pair["comparable"], round(pair["p_value"] or 0, 12)))
+    tested.sort(key=clearest_first)
     caption = (
         "Exploratory, within each task, on the scores as measured. The p-values are corrected for "
         "the pairs of their own task only, so among many tasks some are small by luck."

@@ -40,7 +40,7 @@ EXPERIMENT = Experiment(
         {"arm": BOLD, "at_least": 200},
         {"arm": "fast", "metric": "info.tanks", "at_least": 0},
     ],
-    seeds=4,
+    seeds=5,
     arms={"fast": None},
     report={"sections": ["report_sections:fuel", "report_sections:charted"], "labels": "fuel"},
 )
@@ -65,7 +65,7 @@ def contents(folder):
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
     folders = Folders(tmp_path_factory.mktemp("out"), "made")
-    write_results(folders.results, LEVELS, seeds=4, scripted=["pilot"], staged=["fast"])
+    write_results(folders.results, LEVELS, seeds=5, scripted=["pilot"], staged=["fast"])
     for name in ("preview", "videos"):
         (folders.report / name).mkdir(parents=True)
     video = {"arm": "fast", "seed": 2, "episode": 7, "length": 200}
@@ -110,9 +110,9 @@ def test_the_summary_keeps_its_contract(folders):
     for key in ("difference", "interval", "p_value"):
         assert hypothesis[key] == pytest.approx(getattr(expected, key))
     assert [target["met"] for target in summary["targets"]] == [True, False, True]
-    tanks = results.per_seed("fast", "fuel").mean() / 40
+    tanks = results.per_seed("fast", "fuel").median() / 40
     assert summary["targets"][2]["measured"] == pytest.approx(tanks)
-    assert summary["targets"][0]["measured"] == pytest.approx(fast.mean())
+    assert summary["targets"][0]["measured"] == pytest.approx(fast.median())
     assert summary["arms"]["fast"]["return"]["per_seed"] == {str(s): v for s, v in fast.items()}
     assert "auc" not in summary["arms"]["pilot"]
     assert "fuel" not in summary["arms"]["fast"]
@@ -123,7 +123,7 @@ def test_the_summary_keeps_its_contract(folders):
 )
 def test_a_sections_scores_must_be_new_and_per_run(folders, section, message):
     experiment = Experiment(
-        seeds=4, arms={"fast": None}, report={"sections": [f"report_sections:{section}"]}
+        seeds=5, arms={"fast": None}, report={"sections": [f"report_sections:{section}"]}
     )
     with pytest.raises(rlrepro.InputError, match=message):
         report(experiment, folders, COMMAND)
@@ -135,7 +135,7 @@ def test_markdown_opens_with_the_answer_and_shows_markup_as_text(folders):
     inline = [token.children for token in tokens if token.type == "inline"]
     lines = ["".join(child.content for child in children) for children in inline]
     assert lines[0] == EXPERIMENT.question
-    assert lines[1].startswith("Supported: the mean return of fast is ")
+    assert lines[1].startswith("Supported: in a typical run, the return of fast is ")
     assert {MARKUP, EXPERIMENT.notes, BOLD, "Fuel <i>used</i>", "missed"} <= set(lines)
     filmed = rlrepro.load_results(folders.results).test["return"][2 * 20 + 7]
     assert f"fast: seed 2, test episode 7, return {filmed:.1f} in 200 steps" in lines
@@ -303,7 +303,7 @@ def test_the_index_lists_every_report_that_it_can_read(folders, tmp_path):
 def test_results_of_other_seeds_or_arms_leave_the_report_as_it_was(folders):
     before = contents(folders.report)
     with pytest.raises(rlrepro.InputError, match="other seeds"):
-        report(Experiment(arms={"fast": None}, seeds=5), folders, COMMAND)
+        report(Experiment(arms={"fast": None}, seeds=6), folders, COMMAND)
     with pytest.raises(rlrepro.InputError, match="did you mean 'fast'"):
         report(Experiment(arms={"fats": None}, targets={"arm": "fats", "at_least": 0}), folders, "")
     assert contents(folders.report) == before

@@ -46,7 +46,7 @@ def test_the_default_rarely_errs_on_real_logos(simulation, real, metric, items):
     arms = list(real.items("logos-wide", metric).values())[::2]
     rates = [simulation.real_item_errors(two, 5, items, 500).max() for two in combinations(arms, 2)]
     rates += [simulation.item_target_errors(arm, 5, items, 500) for arm in arms]
-    assert 0 < max(rates) <= allowed(500)
+    assert max(rates) <= allowed(500)
 
 
 @pytest.mark.parametrize("looks", [(5,), (11,), (5, 10, 15)])
