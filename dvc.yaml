@@ -8,7 +8,8 @@ stages:
       cmd: python src rlrepro plan experiments/${item}.yaml
       params:
         - defaults
-      # `rlrepro add` and this stage append the modules and inputs that experiments name.
+      # It looks at all that runs use, so of their inputs `deps` needs only those that a stage makes.
+      always_changed: true
       deps:
         - requirements/constraints.txt
         - src/rlrepro/agents
@@ -23,6 +24,7 @@ stages:
         - src/rlrepro/planning
         - src/rlrepro/processes.py
         - src/rlrepro/readers
+        - src/rlrepro/reads
         - src/rlrepro/runs
         - src/rlrepro/simulators
         - src/rlrepro/trainers
@@ -38,7 +40,7 @@ stages:
     foreach: ${experiments}
     do:
       cmd: python src rlrepro train experiments/${item}.yaml
-      # The plan holds all that the runs' keys cover, so no other edit reruns this stage.
+      # The plan changes with the runs' keys and reads, so no other edit reruns this stage.
       deps:
         - plans/${item}/train.json
       outs:

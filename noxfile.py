@@ -1,5 +1,6 @@
 """The checks. They run in the current environment, which `make install` builds from the lock."""
 
+import json
 import re
 import sys
 from pathlib import Path
@@ -129,5 +130,15 @@ def fresh(session: nox.Session) -> None:
     """Fail if a committed result is older than its code or settings. Needs no trained runs."""
     output = session.run("dvc", "repro", "-P", "--dry", "--allow-missing", silent=True)
     # DVC exits with 0 either way.
-    if stale := re.findall(r"Running stage '(.+)'", str(output)):
+    running = re.findall(r"Running stage '(.+)'", str(output))
+    # `plan` always runs, so it is out of date only if a file that it lists was edited.
+    status = json.loads(str(session.run("dvc", "status", "--json", silent=True, stderr=None)))
+    edited = {
+        stage
+        for stage, reasons in status.items()
+        for reason in reasons
+        if isinstance(reason, dict)
+        and set(map(str, reason.get("changed deps", {}).values())) - {"deleted"}
+    }
+    if stale := [stage for stage in running if "plan@" not in stage or stage in edited]:
         session.error(f"out of date: {', '.join(stale)}. Run `make repro ARGS=-P` and commit.")

@@ -1,0 +1,6 @@
+import sys
+
+from forked_commands import forked  # noqa: F401 - a fixture
+
+# RLBot is not installed on macOS.
+collect_ignore_glob = ["*test_rocket_rlbot*.py"] if sys.platform == "darwin" else []

@@ -21,7 +21,7 @@ FOR_NEW_PROJECTS = Path("src/rlrepro/templates/dvc.yaml.in")
 # All the code that can change a key or a plan.
 PLANNING_CODE = """
     agents analysis descendants.py environments errors.py evaluation experiments files.py kernels
-    planning processes.py readers runs simulators trainers training
+    planning processes.py readers reads runs simulators trainers training
 """
 # All that plays the test episodes and makes their tables.
 TESTING_CODE = """
@@ -46,15 +46,8 @@ def _outputs(folder: str, names: str, indent: int = 8, *, cached: bool) -> str:
     return _items([f"{folder}/{name}:{options}" for name in names.split()], indent)
 
 
-def _appended(pipeline: Path, experiment: str) -> str:
-    """The lines that `rlrepro add` and the plan stage have put after the experiment's file."""
-    text = pipeline.read_text(encoding="utf-8") if pipeline.is_file() else ""
-    plan = text.partition("\n  plan:\n")[2].partition("\n      outs:\n")[0]
-    return plan.partition(f"- {experiment}\n")[2]
-
-
-def pipeline(root: Path, target: Path) -> str:
-    """The text of `target`, a path from `root`."""
+def pipeline(target: Path) -> str:
+    """The text of `target`, a path from the root."""
     installed = target == FOR_NEW_PROJECTS
     study = "" if installed else target.parent.name
     folder = Path("experiments", study).as_posix()
@@ -68,7 +61,6 @@ def pipeline(root: Path, target: Path) -> str:
         file=file,
         planning_code=PLANNING_CODE,
         testing_code=TESTING_CODE,
-        appended=_appended(root / target, file) or NO_LINE,
         for_each_experiment=lambda name: (
             f"  {name}:\n    foreach: ${{experiments}}\n    do:{workdir}"
         ),
@@ -88,4 +80,4 @@ def targets(root: Path) -> list[Path]:
 
 if __name__ == "__main__":
     for target in targets(ROOT):
-        (ROOT / target).write_text(pipeline(ROOT, target), encoding="utf-8", newline="\n")
+        (ROOT / target).write_text(pipeline(target), encoding="utf-8", newline="\n")

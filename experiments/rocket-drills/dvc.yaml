@@ -13,7 +13,8 @@ stages:
       params:
         - experiments/rocket-drills/params.yaml:
             - defaults
-      # `rlrepro add` and this stage append the modules and inputs that experiments name.
+      # It looks at all that runs use, so of their inputs `deps` needs only those that a stage makes.
+      always_changed: true
       deps:
         - requirements/constraints.txt
         - src/rlrepro/agents
@@ -28,6 +29,7 @@ stages:
         - src/rlrepro/planning
         - src/rlrepro/processes.py
         - src/rlrepro/readers
+        - src/rlrepro/reads
         - src/rlrepro/runs
         - src/rlrepro/simulators
         - src/rlrepro/trainers
@@ -38,8 +40,8 @@ stages:
         - src/rlrepro/studies/rocket/league
         - src/rlrepro/studies/rocket/meshes.py
         - src/rlrepro/studies/rocket/scenarios.py
-        - experiments/rocket-drills/${item}.yaml
         - src/rlrepro/studies/rocket/__init__.py
+        - experiments/rocket-drills/${item}.yaml
       outs:
         - plans/${item}/train.json
         - plans/${item}/test.json
@@ -50,7 +52,7 @@ stages:
     do:
       wdir: ../..
       cmd: python src rlrepro train experiments/rocket-drills/${item}.yaml
-      # The plan holds all that the runs' keys cover, so no other edit reruns this stage.
+      # The plan changes with the runs' keys and reads, so no other edit reruns this stage.
       deps:
         - plans/${item}/train.json
       outs:

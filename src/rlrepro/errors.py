@@ -16,6 +16,10 @@ class EnvironmentFaultError(RunError):
     """The environment raised, or returned something that cannot be learned from."""
 
 
+class SpentError(RunError):
+    """A worker holds too much of an earlier run. A new one can take the call."""
+
+
 class DivergedError(ArithmeticError):
     """The named quantity of the agent is not finite. The run ends, and counts as a result."""
 

@@ -52,6 +52,36 @@ def test_edited_environment_code_or_input_retrains(shell, file, old, new):
     assert "0 runs already stored, 4 to train" in shell(*TRAIN)
 
 
+def test_a_changed_read_is_noticed_on_the_first_try_and_a_clone_stays_clean(tmp_path):
+    shell, evaluate = new_project(tmp_path), ("dvc", "repro", "evaluate@speedometer")
+    shell.edit("docking.py", "THRUST = 0.01", 'THRUST = float(open("thrust.txt").read())')
+    (shell.folder / "thrust.txt").write_text("0.01")
+    make_tiny(shell, "{algorithm: random}")
+    pipeline = (shell.folder / "dvc.yaml").read_bytes()
+    for thrust in ("0.01", "0.02"):
+        (shell.folder / "thrust.txt").write_text(thrust)
+        assert stages_run(shell(*evaluate)) == ["plan", "train", "evaluate"]
+        shell.commit()
+        assert stages_run(shell(*evaluate)) == ["plan"]
+        assert shell("git", "status", "--short") == ""
+    assert (shell.folder / "dvc.yaml").read_bytes() == pipeline
+    shell("git", "clone", "-q", ".", tmp_path / "clone")
+    clone = shell.cd(tmp_path / "clone")
+    assert stages_run(clone(*evaluate, "--dry", "--allow-missing")) == ["plan"]
+    clone("dvc", "repro", "plan@speedometer")
+    assert clone("git", "status", "--short") == ""
+
+
+def test_a_first_local_preset_that_hides_a_packaged_one_is_noticed(shell):
+    shell.edit(FILE, "agent: {algorithm: random}", "use: {agent: zoo-ppo-cartpole}")
+    shell("dvc", "repro", "plan@speedometer")
+    (shell.folder / "presets" / "agent").mkdir(parents=True)
+    (shell.folder / "presets/agent/zoo-ppo-cartpole.yaml").write_text("algorithm: random\n")
+    shell("dvc", "repro", "plan@speedometer")
+    settings = read(shell, "plans/speedometer/test.json")["arms"]["on"]["settings"]
+    assert settings["agent"]["algorithm"] == "random"
+
+
 @pytest.fixture(scope="module")
 def reported(tmp_path_factory):
     """A new project whose user has run an experiment of their own, and never the example."""

@@ -44,14 +44,14 @@ def table(shell):
 def test_the_example_of_a_new_project_ends_in_a_verdict(tmp_path):
     shell = new_project(tmp_path)
     assert stages_run(shell("dvc", "repro")) == STAGES
-    assert stages_run(shell("dvc", "repro")) == []
+    assert stages_run(shell("dvc", "repro")) == ["plan"]
     assert read(shell, SUMMARY)["hypotheses"][0]["verdict"] == "supported"
     assert read(shell, SUMMARY)["targets"][0]["met"]
     assert (shell.folder / "reports/speedometer/videos/speedometer.mp4").is_file()
 
 
 def test_a_second_repro_does_nothing(published):
-    assert stages_run(published("dvc", "repro")) == []
+    assert stages_run(published("dvc", "repro")) == ["plan"]
 
 
 def test_training_again_in_a_fresh_clone_leaves_git_clean(clone):
@@ -60,7 +60,7 @@ def test_training_again_in_a_fresh_clone_leaves_git_clean(clone):
 
 
 def test_a_fresh_clone_redraws_its_report_without_training(clone):
-    assert stages_run(clone("dvc", "repro", "-P", "--dry", "--allow-missing")) == []
+    assert stages_run(clone("dvc", "repro", "-P", "--dry", "--allow-missing")) == ["plan"]
     assert stages_run(clone("dvc", "repro", "-s", "report@speedometer")) == ["report"]
     assert (clone.folder / "reports/speedometer/index.html").is_file()
     assert not (clone.folder / "runs").exists()

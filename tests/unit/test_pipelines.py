@@ -24,7 +24,7 @@ def stages(target):
 @every_pipeline
 def test_a_pipeline_is_what_the_generator_writes(target):
     written = (ROOT / target).read_text(encoding="utf-8")
-    assert GENERATOR["pipeline"](ROOT, target) == written, "run `nox -s generate`"
+    assert GENERATOR["pipeline"](target) == written, "run `nox -s generate`"
 
 
 def test_no_pipeline_is_left_out_of_the_generator():
@@ -66,13 +66,17 @@ def test_dvc_deletes_nothing_that_a_user_may_have_put_files_into(target):
             assert options.get("persist") or path.startswith(("plans/", "data/")), path
 
 
-@pytest.mark.parametrize("target", [Path("dvc.yaml"), Path("experiments/logos/dvc.yaml")], ids=str)
-def test_the_generator_keeps_the_files_that_an_experiment_added(tmp_path, target):
-    (tmp_path / target).parent.mkdir(parents=True, exist_ok=True)
-    shutil.copy(ROOT / target, tmp_path / target)
-    mine = ["my env.py", "data/run #2.csv", "1e3"]
-    assert listing.watch((tmp_path / target).parent, "mine", [*map(Path, mine)]) == mine
-    assert GENERATOR["pipeline"](tmp_path, target) == (tmp_path / target).read_text("utf-8")
+@every_pipeline
+def test_every_pipeline_plans_each_time(target):
+    assert stages(target)["plan"]["always_changed"] is True
+
+
+def test_an_earlier_releases_pipeline_is_made_to_plan_each_time_and_keeps_all_else(tmp_path):
+    now = (TEMPLATES / "dvc.yaml.in").read_text("utf-8").splitlines()
+    before = [line for line in now if "always_changed" not in line]
+    (tmp_path / "dvc.yaml").write_text("\n".join(before) + "\n")
+    listing.plan_always(tmp_path)
+    assert sorted((tmp_path / "dvc.yaml").read_text().splitlines()) == sorted(now)
 
 
 @pytest.fixture

@@ -185,7 +185,6 @@ def test_layers_go_from_defaults_through_presets_and_base_to_the_arm(planned):
     assert (plan.experiment.seeds, a.stall_timeout, a.steps) == ((0, 1), 9, 1_000_000)
     assert (a.env.n_envs, a.agent.learning_rate, a.agent.gamma) == (16, 3e-4, 0.9)
     assert (b.env.n_envs, b.agent.n_epochs, b.agent.vf_coef) == (1, 3, 0.01)
-    assert Path("presets") in plan.watched
 
 
 def test_an_arm_with_another_algorithm_inherits_what_means_the_same(planned):
@@ -241,7 +240,6 @@ def test_an_edit_to_named_code_or_inputs_changes_the_key(planned, edited):
         before = planned(*own)
         Path(edited).write_text(Path(edited).read_text() + "x = 2\n")
         assert set(keys(before)).isdisjoint(keys(planned(*own)))
-        assert before.watched == tuple(map(Path, ["data", "own_class.py", "own_entry.py"]))
     finally:
         del sys.modules["own_entry"], sys.modules["own_class"], gymnasium.registry["Own-v0"]
 

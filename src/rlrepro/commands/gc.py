@@ -57,6 +57,11 @@ def _keys_in_use(own: list[Request], out: Path) -> set[str]:
     return keys
 
 
+def _has_successor(home: Path, key: str, folder: Path) -> bool:
+    present, record = store.locate(home, key)
+    return bool(record) and present != folder
+
+
 def _remove(folder: Path, dry_run: bool) -> int:
     """Gives its size. Raises `Timeout` if it is being trained."""
     lock = store.run_lock(folder)
@@ -75,14 +80,16 @@ def collect(out: Path, dry_run: bool, unclaimed: bool = False) -> None:
     others = [request for request in every if request not in own]
     others = [r for r in others if not unclaimed or Path(r["file"]).is_file()]
     used = _keys_in_use(own, out) if stored else set()
-    used |= _keys(name for request in others for name in request["history"])
+    used |= (theirs := _keys(name for request in others for name in request["history"]))
     claimed = _keys(name for request in own for name in request["history"])
     is_shared = bool(others or os.environ.get("RLREPRO_HOME"))
     count = size = spared = 0
     for key, folders in stored.items():
         for folder in folders:
             is_replaced = f"-{store.REPLACED}-" in folder.name
-            if key in used and not (is_replaced and store.locate(home, key)[1]):
+            # Another project may still have what a shelved run read.
+            is_spare = is_replaced or (f"-{store.SHELVED}-" in folder.name and key not in theirs)
+            if key in used and not (is_spare and _has_successor(home, key, folder)):
                 continue
             # Nothing shows whose it is, or which file asks for it, and it may be the only copy.
             is_unknown = key not in claimed and (

@@ -23,6 +23,7 @@ from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import read_rows, read_versioned
 from rlrepro.planning.planner import plan_of
+from rlrepro.reads import lists
 from rlrepro.runs import registration_migration as migration
 from rlrepro.runs import store
 from rlrepro.runs.description import FORMAT, changed_since, description, recorded_arms
@@ -143,7 +144,10 @@ def _circumstances(about: dict[str, Any], plan: Plan) -> list[str]:
         if (current := present.get(place)) is None:
             continue
         used = {canonicalize_name(name): version for name, version in entry["libraries"].items()}
-        shared = {name: used[name] for name in used.keys() & current["libraries"].keys()}
+        reads = entry.get("reads", {})
+        keyed = current["libraries"].keys() - lists.libraries_that_ran(reads).keys()
+        shared = {name: used[name] for name in used.keys() & keyed}
+        lines += lists.differences(reads)
         lines += changes(current["libraries"] | shared, current["libraries"], "libraries")
         for part in _RECORDED if about["format"] > 1 else ():
             lines += changes(entry.get(part), current.get(part), part)
@@ -226,9 +230,9 @@ def _replay_looks(
 def _conclude(mismatches: dict[RunId, str | None], since: list[str], total: int) -> None:
     if wrong := [f"  {run}: {mismatch}" for run, mismatch in mismatches.items() if mismatch]:
         unexplained = (
-            "Settings, behaviour versions, libraries and platform are as recorded. So the results "
-            "were edited, or a run depends on something else: a file missing from `inputs:`, a "
-            "source of chance that the seed does not fix, or the CPU."
+            "Settings, reads, behaviour versions, libraries and platform are as recorded. So the "
+            "results were edited, or a run depends on something else: a file that only C code "
+            "opens, a source of chance that the seed does not fix, or the CPU."
         )
         why = ["Since the results were made:", *since] if since else [unexplained]
         raise RunError("\n".join([f"{len(wrong)} of {len(mismatches)} runs differ:", *wrong, *why]))

@@ -51,6 +51,14 @@ def _canonical(node: Any) -> Any:
     return [type(node).__name__, {name: v for name, v in fields.items() if v not in (None, [])}]
 
 
+def docstrings(file: Path) -> list[str | None]:
+    """What `code_digest` leaves out, and a program can still read."""
+    tree = syntax_tree(file)
+    kinds = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+    nodes = ast.walk(tree) if tree else ()
+    return [ast.get_docstring(node, clean=False) for node in nodes if isinstance(node, kinds)]
+
+
 def code_digest(file: Path) -> str:
     tree = syntax_tree(file)
     try:

@@ -1,8 +1,4 @@
-"""What a DVC pipeline lists: experiments in `params.yaml`, and the files that `plan` watches.
-
-DVC cannot read a list of dependencies from an experiment file, so they are kept in `dvc.yaml`.
-A changed file reruns `plan`, whose output then changes only for the experiments that use it.
-"""
+"""The experiments that a DVC pipeline lists in `params.yaml`."""
 
 import io
 import logging
@@ -13,7 +9,6 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from rlrepro.errors import InputError
 from rlrepro.experiments.documents import read_mapping
 from rlrepro.files import write_atomically
 
@@ -49,24 +44,14 @@ def _extend(place: Any, key: str, entries: Sequence[str]) -> None:
         items.ca.items[len(items) - 1] = below
 
 
-def _plan_stage(pipeline: Path) -> dict[str, Any]:
-    try:
-        return dict(read_mapping(pipeline / "dvc.yaml")["stages"]["plan"]["do"])
-    except (KeyError, TypeError):
-        raise InputError(
-            f"{pipeline / 'dvc.yaml'}: there is no `plan` stage; `rlrepro init` shows one"
-        ) from None
-
-
-def watch(pipeline: Path, name: str, paths: Sequence[Path]) -> list[str]:
-    """Make the plan stage depend on `paths`, and give those that it did not yet."""
-    deps = _plan_stage(pipeline).get("deps", ())
-    covered = {Path(dep.replace("${item}", name)) for dep in deps}
-    missing = [path.as_posix() for path in paths if covered.isdisjoint((path, *path.parents))]
-    if missing:
-        with _editing(pipeline / "dvc.yaml") as document:
-            _extend(document["stages"]["plan"]["do"], "deps", missing)
-    return missing
+def plan_always(pipeline: Path) -> None:
+    """Migrates a `dvc.yaml` of release 0.2.0, whose plan stage ran only for the files it listed."""
+    file = pipeline / "dvc.yaml"
+    stage = read_mapping(file).get("stages", {}).get("plan", {}).get("do")
+    if stage and "always_changed" not in stage:
+        with _editing(file) as document:
+            document["stages"]["plan"]["do"].insert(1, "always_changed", True)
+        log.info("%s now runs `plan` every time, to notice whatever a run has read.", file)
 
 
 def experiments_folder(pipeline: Path) -> Path:

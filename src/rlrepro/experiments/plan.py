@@ -48,7 +48,6 @@ class Plan:
     overrides: tuple[str, ...]
     experiment: Experiment
     tasks: dict[str, dict[str, Arm]]  # by task and arm; without a suite, the one task is ""
-    watched: tuple[Path, ...]  # the project's own files that the plan was made from
 
     @property
     def arm_names(self) -> list[str]:

@@ -17,7 +17,6 @@ from rlrepro.errors import InputError
 from rlrepro.experiments.agent_settings import LearnerSettings
 from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.command_settings import CommandSettings
-from rlrepro.experiments.composition import OWN
 from rlrepro.experiments.imports import source_of
 from rlrepro.experiments.plan import Arm, Folders, Plan
 from rlrepro.experiments.reading import name_of, read_experiment
@@ -184,17 +183,6 @@ def _check_inputs(experiment: Experiment) -> None:
             raise InputError(f"inputs: {path} holds the outputs too; name what runs read")
 
 
-def _watched(tasks: checks.Tasks) -> tuple[Path, ...]:
-    here = Path.cwd().resolve()
-    arms = [arm for by_name in tasks.values() for arm in by_name.values()]
-    paths = {s.path for arm in arms for s in (*arm.sources.values(), *arm.test_sources.values())}
-    for other in (arm.start.plan for arm in arms if arm.start and arm.start.plan):
-        paths |= {other.file, *other.watched}
-    paths |= {here / OWN} if OWN.is_dir() else set()
-    own = (path.resolve() for path in paths if "site-packages" not in path.parts)
-    return tuple(sorted({path.relative_to(here) for path in own if here in path.parents}))
-
-
 def plan_of(
     experiment: Experiment,
     file: Path,
@@ -232,9 +220,8 @@ def plan_of(
         return plan_of(read_experiment(other), other, out=out, waiting=(*waiting, file.resolve()))
 
     with at(f"{file}: "):
-        plan = Plan(folders.name, file, tuple(overrides), experiment, tasks, ())
-        plan = with_starts(plan, planned, within)
-    return replace(plan, watched=_watched(plan.tasks))
+        plan = Plan(folders.name, file, tuple(overrides), experiment, tasks)
+        return with_starts(plan, planned, within)
 
 
 def make_plan(file: Path, overrides: Sequence[str] = (), out: Path = Path()) -> Plan:

@@ -1,7 +1,10 @@
 """What a worker process does for the train and evaluate stages."""
 
 import copy
+import logging
 import math
+import shutil
+import tempfile
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,16 +17,19 @@ from numpy.typing import NDArray
 from rlrepro.environments.episode_rows import Row
 from rlrepro.environments.randomness import seed_globals
 from rlrepro.environments.supervision import STEP, environment_call, shared_counters
-from rlrepro.errors import InputError, RunError
+from rlrepro.errors import InputError, RunError, SpentError
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.metrics import METRICS
 from rlrepro.experiments.seeds import Stream, derive
+from rlrepro.reads import lists
+from rlrepro.reads.recording import Known, Recording, recorder
 from rlrepro.runs import certificate, checks, provenance, store
 from rlrepro.runs.finished import FinishedRun
 from rlrepro.runs.keys import Job
 from rlrepro.training.logs import Logs
 
+log = logging.getLogger(__name__)
 _NOTHING_LEARNED = {"status": "finished", "note": "", "exact": True, "steps": 0, "episodes": 0}
 _NOTHING_LEARNED |= {"updates": 0, "weights": None, "best_step": None}
 
@@ -35,10 +41,17 @@ class CallServer:
         environment_call.counters = shared_counters(counters_file)
         # A ragged last minibatch is legitimate, and the advice would repeat for every seed.
         warnings.filterwarnings("ignore", "You have specified a mini-batch size")
+        self._recorder = recorder()
 
     def perform(self, function: str, args: tuple[Any, ...]) -> Any:
         environment_call.counters[STEP] = 0
-        return imported(function)(*args)
+        try:
+            return imported(function)(*args)
+        except Exception as error:
+            # Some code cannot be loaded twice, as when it registers itself with a library.
+            if self._recorder.has_forgotten and not environment_call.counters[STEP]:
+                raise SpentError from error
+            raise
 
 
 def check(job: Job) -> None:
@@ -50,44 +63,75 @@ def train_run(job: Job, folder: Path, origin: dict[str, Any]) -> dict[str, Any]:
     """Finish `job` in `folder`. If another command is at work on it, wait for that one."""
     with store.run_lock(folder):
         if record := store.finished(folder, job.key):
-            return record
+            if not store.changed_reads(record):
+                return record
+            store.shelve(folder)
         if certificate.uncertified_digest() != job.depends_on.get("uncertified source"):
             raise RunError("rlrepro's source was changed while the command was at work; repeat it")
         sources = [source.confirmed() for source in job.sources]
 
-        def require_planned_sources() -> None:
+        known = Known(job.sources, frozenset(job.depends_on["libraries"]))
+        recording = Recording(folder, job.settings, job.id.seed, known, (folder.parent,))
+
+        def before_saving() -> None:
             for source in sources:
                 source.require_untouched()
+            recording.settle()
 
         if (folder / "run.json").exists():  # it is damaged
             store.set_aside(folder)
+        if edited := recording.resume():
+            _start_again(folder, edited)
         folder.mkdir(parents=True, exist_ok=True)
+        source, inherited = _source(job, folder.parents[1])
         (folder / "failure.json").unlink(missing_ok=True)
-        with provenance.attempt(folder, job, origin):
+        with provenance.attempt(folder, job, origin), recorder().watching(recording):
             if isinstance(job.settings.agent, CommandSettings):
                 from rlrepro.trainers import running
 
-                summary = running.train(job.settings, job.id.seed, folder)
+                summary = running.train(job.settings, job.id.seed, folder, recording.settle)
             elif job.settings.learns:
                 from rlrepro.training.loop import train
 
-                source = _source_folder(job, folder.parents[1])
-                summary = train(job.settings, job.id.seed, folder, require_planned_sources, source)
+                summary = train(job.settings, job.id.seed, folder, before_saving, source)
             else:
                 Logs(folder, {}).close()
                 summary = _NOTHING_LEARNED
-        require_planned_sources()
+        before_saving()
+        summary = summary | {"reads": lists.united([inherited, recording.finish()])}
         store.seal(folder, job, summary)
+        recording.discard()
         return summary
 
 
-def _source_folder(job: Job, home: Path) -> Path | None:
+def _start_again(folder: Path, edited: list[str]) -> None:
+    """Drop the work of earlier attempts, and keep the record that they were made."""
+    for path in folder.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path)
+        elif path.name not in (store.FRESH, "provenance.json"):
+            path.unlink()
+    log.warning("A run starts again, since %s changed after it was interrupted.", ", ".join(edited))
+
+
+def _source(job: Job, home: Path) -> tuple[Path | None, lists.Reads]:
+    """The folder of the run that it starts from, and that run's reads, which are its own too."""
     if job.source is None:
-        return None
+        return None, {}
     folder, record = store.locate(home, job.source.key)
     if record is None:
         raise RunError(f"it starts from {job.source.id}, which has not finished")
-    return folder
+    return folder, record.get("reads", {})
+
+
+def score_run(run: FinishedRun, functions: Sequence[str], known: Known) -> tuple[Any, lists.Reads]:
+    """What `play_and_score` gives, and what that read."""
+    with tempfile.TemporaryDirectory() as scratch:
+        own = (run.folder, Path(scratch))
+        recording = Recording(Path(scratch), run.settings, run.id.seed, known, own, testing=True)
+        with recorder().watching(recording):
+            tests = play_and_score(run, functions)
+        return tests, recording.finish()
 
 
 def play_and_score(run: FinishedRun, functions: Sequence[str]) -> tuple[list[Row], Row, list[Row]]:

@@ -10,7 +10,7 @@ CERTIFICATE = Path(__file__).with_name("certificate.json")
 # All that a worker runs while it trains or tests. A test holds this to the real imports.
 TRAINING_SOURCE = (
     *("agents", "environments", "experiments", "kernels", "simulators", "trainers", "training"),
-    *("descendants.py", "errors.py", "files.py", "processes.py"),
+    *("reads", "descendants.py", "errors.py", "files.py", "processes.py"),
     *(f"evaluation/{name}.py" for name in ("episodes", "tables", "testing", "trainers")),
     # These take a command's score.
     *(f"readers/{name}.py" for name in ("foreign_runs", "headings", "hints", "logs", "sheets")),

@@ -37,6 +37,14 @@ def first_few(lines: Sequence[str]) -> str:
     return "; ".join(lines[:MAX_SHOWN]) + more
 
 
+def read_otherwise(lines: Sequence[str]) -> str:
+    """Why what a worker has just finished is of no use."""
+    return (
+        f"it read something else than the command finds ({first_few(lines)}); leave that alone "
+        "while the command is at work, and on a cluster give the workers the same variables"
+    )
+
+
 def _with_later_defaults(then: Any) -> Any:
     """Settings as an earlier release stored them lack the keys that were added since."""
     try:
@@ -74,9 +82,12 @@ def from_nearest(home: Path, jobs: Sequence[Job]) -> Iterator[tuple[Job, str]]:
     for record in filter(None, (store.record_in(folders[0]) for folders in stored.values())):
         kinds[value_digest([record.get("settings"), record.get("depends_on")])] = record
     for job in {job.id[:2]: job for job in jobs}.values():
-        if store.run_folder(home, job.key).exists():
+        twins = filter(None, map(store.record_in, stored.get(job.key, ())))
+        if edits := min(filter(None, map(store.changed_reads, twins)), key=len, default=None):
+            yield job, first_few(edits)
+        elif store.run_folder(home, job.key).exists():
             continue
-        if job.key in stored:
+        elif job.key in stored:
             yield job, "another build of Python or torch trained it, or it was pulled"
         elif nearest := min((from_record(r, job) for r in kinds.values()), key=len, default=None):
             yield job, first_few(nearest)

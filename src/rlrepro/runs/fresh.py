@@ -31,7 +31,12 @@ def start_afresh(plan: Plan, out: Path, jobs: Sequence[Job], asked: bool) -> Non
 def _restart(folder: Path, mark: dict[str, object]) -> None:
     with store.run_lock(folder):
         if not ((folder / store.FRESH).is_file() and read_json(folder / store.FRESH) == mark):
-            store.set_aside(folder)
+            for old in list(store.with_shelved(folder)):
+                if (record := store.record_in(old)) and store.changed_reads(record):
+                    if old == folder:
+                        store.shelve(old)
+                else:
+                    store.set_aside(old)
             write_json(folder / store.FRESH, mark)
 
 

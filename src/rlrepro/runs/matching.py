@@ -12,6 +12,7 @@ from rlrepro.errors import InputError
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.sources import Source
 from rlrepro.files import read_json, read_json_object
+from rlrepro.reads import lists
 from rlrepro.runs.description import changed_since, recorded_arms
 from rlrepro.runs.differences import first_few
 
@@ -28,7 +29,8 @@ def require_settings(experiment: Experiment, file: Path, folder: Path) -> None:
             f"{folder} was made with other settings: {first_few(differences)}; {_AGAIN}"
         )
     withheld = read_json_object(folder / WITHHELD).get("files", ())
-    if edits := _edited_sources(about, {p.as_posix() for f in withheld for p in Path(f).parents}):
+    incomplete = {above.as_posix() for name in withheld for above in Path(name).parents}
+    if edits := [*_edited_sources(about, incomplete), *_changed_reads(folder, incomplete)]:
         raise InputError(f"{folder} was made with other code or data: {first_few(edits)}; {_AGAIN}")
 
 
@@ -65,6 +67,16 @@ def _edited_sources(about: dict[str, Any], incomplete: set[str]) -> list[str]:
         and all(Source.read(path, code).digest != digest for code in (modules, frozenset()))
     }
     return [f"{name} was edited" for name in sorted(edited)]
+
+
+def _changed_reads(folder: Path, incomplete: set[str]) -> list[str]:
+    """As with sources, what is absent here is not known to have changed."""
+    reads = {k: named for k, named in lists.recorded_reads(folder).items() if k != "libraries"}
+    return [
+        lists.in_words(kind, name, then, now)
+        for kind, name, then, now in lists.changed(reads)
+        if now is not None and name not in incomplete
+    ]
 
 
 def _found(name: str) -> Path | None:

@@ -33,12 +33,15 @@ def take_back(folders: Folders) -> None:
     def is_held(record: store.Record) -> bool:
         key = first_release.present_key(home, record["key"])
         twins = (store.finished(folder, key) for folder in stored.get(key, ()))
-        return any(twin and twin["files"] == record["files"] for twin in twins)
+        same = ("files", "reads")
+        return any(twin and all(twin.get(k) == record.get(k) for k in same) for twin in twins)
 
     for folder, record in records_under(folders):
         if not is_held(record) and not store.altered_files(folder, record):
             pulled = store.pulled_folder(home, record["key"])
             with store.run_lock(pulled):
+                if (held := store.record_in(pulled)) and held.get("reads") != record.get("reads"):
+                    store.shelve(pulled)
                 store.set_aside(pulled)
                 store.copy_run(folder, pulled)
             stored.setdefault(record["key"], []).append(pulled)
@@ -104,7 +107,7 @@ def finished_records(plan: Plan, out: Path, jobs: Sequence[Job]) -> list[store.R
         folder, key = folders.run(job.id), former.get(job.key)
         if not record and key and first_release.may_stand_for(home, key, job):
             record = store.finished(folder, key)
-        if not record:
+        if not record or store.changed_reads(record):
             raise RunError(f"{folder} {_why_not(folder, job)}; run `rlrepro train` first")
         complete.append(record)
     return complete
@@ -114,6 +117,8 @@ def _why_not(folder: Path, job: Job) -> str:
     record = store.record_in(folder)
     if record and (altered := store.altered_files(folder, record)):
         return f"is damaged: {altered[0]} is missing or changed"
+    if record and record["key"] == job.key and (differences := store.changed_reads(record)):
+        return f"was trained before what it read changed ({first_few(differences)})"
     if record and (differences := from_record(record, job)):
         return f"was trained from other settings or code ({first_few(differences)})"
     return "is missing or damaged"

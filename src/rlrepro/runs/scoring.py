@@ -5,13 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from rlrepro.environments.episode_rows import Row
+from rlrepro.errors import RunError
 from rlrepro.evaluation import tables
 from rlrepro.evaluation.csv_files import write_table
 from rlrepro.experiments.identity import RunId
-from rlrepro.experiments.plan import Plan
+from rlrepro.experiments.plan import Arm, Plan
 from rlrepro.files import read_rows, read_versioned, value_digest, write_json
+from rlrepro.reads import lists
+from rlrepro.reads.recording import Known
 from rlrepro.runs import store
-from rlrepro.runs.description import description
+from rlrepro.runs.description import description, recorded_arms
+from rlrepro.runs.differences import read_otherwise
 from rlrepro.runs.finished import FinishedRun
 from rlrepro.runs.keys import Job, testing_inputs
 from rlrepro.runs.pool import Pool, results_of
@@ -48,16 +52,22 @@ class Scorer:
     def score(self, jobs: Sequence[Job], folders: Sequence[Path]) -> Tables:
         new = [pair for pair in zip(jobs, folders, strict=True) if pair[0].id not in self.tables]
         files = {job.id: self._kept_tests(job, folder) for job, folder in new}
-        kept = {run: read_versioned(f)["played"] for run, f in files.items() if f and f.is_file()}
+        stored = {run: read_versioned(f) for run, f in files.items() if f and f.is_file()}
+        kept = {
+            run: (tests["played"], tests["reads"])
+            for run, tests in stored.items()
+            if "reads" in tests and not lists.differences(tests["reads"])
+        }
         played = self._play([pair for pair in new if pair[0].id not in kept])
-        for run, tests in played.items():
+        for run, (tests, reads) in played.items():
             if file := files[run]:
-                write_json(file, {"format": 1, "played": tests})
+                write_json(file, {"format": 1, "played": tests, "reads": reads})
         for job, folder in new:
-            self.tables[job.id] = _tables(job, folder, *(kept.get(job.id) or played[job.id]))
+            tests, reads = kept.get(job.id) or played[job.id]
+            self.tables[job.id] = _tables(job, folder, reads, *tests)
         return {
             name: [job.id.columns | row for job in jobs for row in self.tables[job.id][name]]
-            for name in DIGITS
+            for name in (*DIGITS, "reads")
         }
 
     def _kept_tests(self, job: Job, folder: Path) -> Path | None:
@@ -76,19 +86,29 @@ class Scorer:
         calls = [
             call_for(
                 job.settings,
-                "rlrepro.runs.calls:play_and_score",
+                "rlrepro.runs.calls:score_run",
                 FinishedRun(job.id, job.settings, folder.resolve()),
                 self._plan.experiment.scores,
+                _known(arms[job.id[:2]]),
             )
             for job, folder in runs
         ]
         played = results_of(self._pool, calls, [str(job.id) for job, _ in runs], "testing")
         for source in sources:
             source.require_untouched()
+        if edits := lists.differences(lists.united(reads for _, reads in played)):
+            raise RunError(f"testing failed: {read_otherwise(edits)}")
         return {job.id: tests for (job, _), tests in zip(runs, played, strict=True)}
 
 
-def _tables(job: Job, folder: Path, test: list[Row], further: Row, items: list[Row]) -> Tables:
+def _known(arm: Arm) -> Known:
+    sources = (*arm.sources.values(), *arm.test_sources.values())
+    return Known(sources, frozenset(arm.libraries | arm.test_libraries))
+
+
+def _tables(
+    job: Job, folder: Path, reads: lists.Reads, test: list[Row], further: Row, items: list[Row]
+) -> Tables:
     record, settings = read_versioned(folder / "run.json"), job.settings
     logs = {name: read_rows(log_file(folder, name)) for name in NAMES}
     summary = {k: record[k] for k in ("status", "note", "exact", "steps", "episodes", "updates")}
@@ -99,6 +119,7 @@ def _tables(job: Job, folder: Path, test: list[Row], further: Row, items: list[R
     return {
         "runs": [summary],
         "scores": [tables.scores(test, logs["episodes"], record, settings) | further],
+        "reads": [{"reads": lists.united([record.get("reads", {}), reads])}],
         "test": test,
         "items": items,
         "training": tables.training_table(logs["episodes"]),
@@ -114,4 +135,11 @@ def write_tables(folder: Path, plan: Plan, rows: Tables) -> None:
     for name in counts:
         write_table(folder / f"{name}.csv", rows[name], DIGITS[name], first)
     about = description(plan, sorted({row["seed"] for row in rows["runs"]}))
+    by_arm: dict[tuple[str, str], list[lists.Reads]] = {}
+    for row in rows.get("reads", ()):
+        by_arm.setdefault(RunId.of_row(row)[:2], []).append(row["reads"])
+    for place, entry in recorded_arms(about).items():
+        if reads := lists.united(by_arm.get(place, ())):
+            ran = lists.libraries_that_ran(reads)
+            entry |= {"reads": reads, "libraries": dict(sorted((entry["libraries"] | ran).items()))}
     write_json(folder / "experiment.json", about | {"rows": counts})

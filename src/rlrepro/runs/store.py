@@ -4,12 +4,15 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from rlrepro.files import file_digest, read_versioned, value_digest, write_atomically, write_json
+from rlrepro.reads import lists
 from rlrepro.runs.defaults import training_settings
 from rlrepro.runs.keys import Job, build
 
@@ -19,6 +22,7 @@ _OUTPUTS = (
 )
 # What a folder's name ends in, after the key, if no build known here trained its run.
 PULLED, REPLACED = "pulled", "replaced"
+SHELVED = "read"  # after the build: the run read what has since changed, and may yet change back
 FRESH = "fresh.json"  # in a run's folder: it was started afresh, so no older run stands in for it
 
 Record = dict[str, Any]
@@ -75,17 +79,44 @@ def finished(folder: Path, key: str) -> Record | None:
     return record if record and record["key"] == key and not altered_files(folder, record) else None
 
 
+def changed_reads(record: Record) -> list[str]:
+    """What the run read, and is no longer the same. Runs of earlier releases have no list."""
+    return lists.differences(record.get("reads", {}))
+
+
+def with_shelved(folder: Path) -> Iterator[Path]:
+    yield folder
+    start, store = f"{folder.name}-{SHELVED}-", folder.parent
+    names = os.listdir(store) if store.is_dir() else ()  # noqa: PTH208 - a glob is slower
+    yield from sorted(store / name for name in names if name.startswith(start))
+
+
 def locate(home: Path, key: str) -> tuple[Path, Record | None]:
     """The folder that stands for run `key` here, with its record if it has finished.
 
-    A pulled run will do, except in the image, which is the reference and trains its own.
+    What it read must be unchanged. A pulled run will do, except in the image, which is the
+    reference and trains its own.
     """
-    own, pulled = run_folder(home, key), pulled_folder(home, key)
-    record = finished(own, key)
-    if record or (own / FRESH).exists() or os.environ.get("RLREPRO_IMAGE"):
-        return own, record
-    record = finished(pulled, key)
-    return pulled if record else own, record
+    own = run_folder(home, key)
+    may_pull = not ((own / FRESH).exists() or os.environ.get("RLREPRO_IMAGE"))
+    pulled = with_shelved(pulled_folder(home, key)) if may_pull else ()
+    outdated = False
+    for folder in chain(with_shelved(own), pulled):
+        if not (record := finished(folder, key)):
+            continue
+        # Once one run shows that a read has changed, a run without a list is not trusted either.
+        if not changed_reads(record) and ("reads" in record or not outdated):
+            return folder, record
+        outdated = True
+    return own, None
+
+
+def shelve(folder: Path) -> None:
+    """Make room for a run that reads something else. The caller holds the folder's lock."""
+    if record := record_in(folder):
+        name = f"{folder.name}-{SHELVED}-{value_digest(record.get('reads'))[:8]}"
+        set_aside(folder.with_name(name))
+        folder.rename(folder.with_name(name))
 
 
 def set_aside(folder: Path) -> None:

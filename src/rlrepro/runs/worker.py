@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from rlrepro.environments.supervision import CALLS, SIZE, STEP, shared_counters
-from rlrepro.errors import InputError, RunError
+from rlrepro.errors import InputError, RunError, SpentError
 from rlrepro.experiments import secrets
 from rlrepro.experiments.settings import Settings
 from rlrepro.processes import Child
@@ -106,6 +106,10 @@ class Worker:
             result = child.call("perform", call.function, call.args)
             self._replace_if_grown(child, call.function)
             return result
+        except SpentError:
+            self.close()
+            done.set()
+            return self.perform(call)
         except (InputError, RunError) as error:
             message = str(error)
             if self._stalled:

@@ -14,9 +14,12 @@ from rlrepro.experiments.plan import Arm, Folders, Plan
 from rlrepro.experiments.reading import pipeline_folder
 from rlrepro.files import read_json_object, value_digest, write_json
 from rlrepro.planning.traits import foreseen_cautions
+from rlrepro.reads.lists import changed, entries, in_words, listed, recorded_reads
 from rlrepro.runs.certificate import source_digests
 from rlrepro.runs.description import references
+from rlrepro.runs.differences import MAX_SHOWN
 from rlrepro.runs.keys import testing_inputs, training_inputs
+from rlrepro.runs.output_runs import records_under
 from rlrepro.runs.registration import foresee, record_as_they_stand
 
 log = logging.getLogger(__name__)
@@ -41,6 +44,8 @@ def _stopping_rule(plan: Plan) -> dict[str, Any]:
 def write_plan(plan: Plan, out: Path) -> None:
     experiment, folder = plan.experiment, Folders(out, plan.name).plan
     shared = {"format": 2, "seeds": experiment.seed_list, **_stopping_rule(plan)}
+    under_dvc = "plan@" in os.environ.get("DVC_STAGE", "")
+    shared |= _last_change_of_reads(Folders(out, plan.name), under_dvc)
     tested = {"arms": _by_arm(plan, _as_tested), "references": references(experiment)}
     files = {
         "train.json": shared | {"arms": dict(sorted(_by_arm(plan, training_inputs).items()))},
@@ -56,8 +61,8 @@ def write_plan(plan: Plan, out: Path) -> None:
     for line in foresee(plan, out):
         log.warning("%s", line)
     pipeline = pipeline_folder(plan.file)
-    if "plan@" in os.environ.get("DVC_STAGE", ""):
-        _watch(plan, pipeline)
+    if under_dvc:
+        listing.plan_always(pipeline)
         point_out_unlisted(pipeline)
 
 
@@ -88,14 +93,20 @@ def _describe(plan: Plan) -> None:
         log.warning("Caution: %s", caution)
 
 
-def _watch(plan: Plan, pipeline: Path) -> None:
-    for path in (path for path in plan.watched if path.parts[0] == "runs"):
-        raise InputError(
-            f"{plan.file}: a pipeline cannot plan from {path}, which is one of its outputs; "
-            "write init_from: {experiment: NAME, arm: NAME}, or copy the run's folder out of runs/"
-        )
-    if added := listing.watch(pipeline, plan.name, plan.watched):
-        log.info("%s now watches %s.", pipeline / "dvc.yaml", ", ".join(added))
+def _last_change_of_reads(folders: Folders, under_dvc: bool) -> dict[str, str]:
+    """A mark that changes when a recorded read does, and not when the runs then catch up.
+
+    git holds it, so that a clone makes the same plan. Only DVC needs a new one.
+    """
+    file = folders.results / "reads-changed.json"
+    stored = (record.get("reads", {}) for _, record in records_under(folders))
+    recorded = {e for reads in (recorded_reads(folders.results), *stored) for e in entries(reads)}
+    changes = [change for entry in recorded for change in changed(listed([entry]))]
+    for line in sorted({in_words(*change) for change in changes})[:MAX_SHOWN]:
+        log.info("%s: since its runs were made, %s.", folders.name, line)
+    if changes and under_dvc:
+        write_json(file, {"format": 1, "mark": value_digest(sorted(changes, key=str))[:16]})
+    return {"reads": read_json_object(file)["mark"]} if file.is_file() else {}
 
 
 def point_out_unlisted(pipeline: Path) -> list[Path]:
@@ -116,6 +127,6 @@ def add(plan: Plan) -> None:
     expected = listing.experiments_folder(pipeline) / f"{plan.name}.yaml"
     if plan.file.resolve() != expected.resolve():
         raise InputError(f"{plan.file}: the pipeline looks for it at {expected}; move it there")
-    _watch(plan, pipeline)
+    listing.plan_always(pipeline)
     state = "is now" if listing.enlist(pipeline, plan.name) else "was already"
     log.info("%s %s in the pipeline. `dvc repro` runs it.", plan.name, state)

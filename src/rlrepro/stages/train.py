@@ -10,7 +10,7 @@ from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.files import write_json
 from rlrepro.runs import first_release, former_secrets, lineage, provenance, requests, store
-from rlrepro.runs.differences import from_nearest
+from rlrepro.runs.differences import from_nearest, read_otherwise
 from rlrepro.runs.fresh import start_afresh
 from rlrepro.runs.keys import Job, jobs_of
 from rlrepro.runs.looks import follow_looks, is_sequential
@@ -103,6 +103,8 @@ def fill_store(
             lacking.setdefault(job.key, []).append(job)
     stored = len(folders) - len(lacking)
     log.info("%s: %d runs already stored, %d to train.", plan.name, stored, len(lacking))
+    if not as_sources:
+        _point_out_unwatched(plan, out, [record for _, record in located.values() if record])
     if explain and lacking:
         todo = [twins[0] for twins in lacking.values()]
         for job, difference in islice(from_nearest(home, todo), MAX_EXPLAINED):
@@ -112,11 +114,27 @@ def fill_store(
     return folders
 
 
+def _point_out_unwatched(plan: Plan, out: Path, records: Sequence[store.Record]) -> None:
+    count = sum("reads" not in record for record in records)
+    if count and not requests.last_request(plan, out).get("told_of_unwatched"):
+        log.warning(
+            "%s: an earlier release stored %d of these runs, with no list of what they read. They "
+            "stay in use, so an edit to a file outside `inputs:` goes unnoticed. --fresh trains "
+            "them again, with a list.",
+            *(plan.name, count),
+        )
+        requests.update(plan, out, told_of_unwatched=True)
+
+
 def _train(
     plan: Plan, home: Path, lacking: dict[str, list[Job]], folders: dict[str, Path], pool: Pool
 ) -> None:
     todo = [twins[0] for twins in lacking.values()]
     _check(plan, todo, pool)
+    for folder in (folders[job.key] for job in todo):  # or it would be shown as finished
+        if (record := store.record_in(folder)) and store.changed_reads(record):
+            with store.run_lock(folder):
+                store.shelve(folder)
     origin, failures = provenance.origin(), {}
     calls = [
         call_for(job.settings, "rlrepro.runs.calls:train_run", job, folders[job.key], origin)
@@ -126,6 +144,8 @@ def _train(
     with monitor(plan, watched, home) as watcher:
         for place, result in lineage.in_order(pool, todo, calls):
             key = todo[place].key
+            if not isinstance(result, Failure) and (edits := store.changed_reads(result)):
+                result = Failure(read_otherwise(edits))
             if isinstance(result, Failure):
                 failures[place] = _record(result, todo[place], folders[key])
             elif result["status"] == "diverged":

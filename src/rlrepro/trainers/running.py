@@ -17,6 +17,7 @@ from rlrepro.experiments.command_settings import CommandSettings, filled
 from rlrepro.experiments.secrets import mask_file
 from rlrepro.experiments.settings import Settings
 from rlrepro.processes import ending
+from rlrepro.reads.recording import watched
 from rlrepro.trainers.curves import Curves, read_curves
 from rlrepro.training.logs import Logs
 from rlrepro.training.progress import Progress
@@ -26,8 +27,11 @@ READ_EVERY = 2.0  # seconds, at the least
 READING_SHARE = 0.03  # of a core, at the most, since each reading starts from the first line
 
 
-def train(settings: Settings, seed: int, run: Path) -> Row:
-    """Run the command for the run in folder `run`, put its curves there, and summarise it."""
+def train(settings: Settings, seed: int, run: Path, meanwhile: Callable[[], object]) -> Row:
+    """Run the command for the run in folder `run`, put its curves there, and summarise it.
+
+    `meanwhile` is called now and then.
+    """
     agent, folder = settings.agent, (run / TRAINER).absolute()
     assert isinstance(agent, CommandSettings)
     progress = Progress(run)
@@ -47,11 +51,13 @@ def train(settings: Settings, seed: int, run: Path) -> Row:
         progress.write(curves.steps, len(curves.episodes), min(1.0, max(share, ended)), returns)
 
     def show_so_far() -> None:
+        meanwhile()
         with suppress(InputError, OSError, EOFError):  # a file is half written
             show(read_curves(folder, settings))
 
     try:
-        _run(settings, seed, folder, run / OUTPUT, show_so_far)
+        with watched(_variables(settings, seed, folder)) as variables:
+            _run(settings, seed, folder, variables, run / OUTPUT, show_so_far)
         curves = read_curves(folder, settings)
         curves.require_score()
     except (InputError, RunError) as error:
@@ -77,7 +83,12 @@ def _variables(settings: Settings, seed: int, folder: Path) -> dict[str, str]:
 
 
 def _run(
-    settings: Settings, seed: int, folder: Path, output: Path, on_news: Callable[[], None]
+    settings: Settings,
+    seed: int,
+    folder: Path,
+    variables: dict[str, str],
+    output: Path,
+    on_news: Callable[[], None],
 ) -> None:
     agent, line, mark = settings.agent, command_line(settings, seed, folder), descendants.new_mark()
     assert isinstance(agent, CommandSettings)
@@ -86,7 +97,7 @@ def _run(
             process = subprocess.Popen(
                 line,
                 cwd=folder if agent.working_folder == "run" else None,
-                env=_variables(settings, seed, folder) | {descendants.VARIABLE: mark},
+                env=variables | {descendants.VARIABLE: mark},
                 stdin=subprocess.DEVNULL,
                 stdout=stream,
                 stderr=subprocess.STDOUT,

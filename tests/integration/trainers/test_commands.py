@@ -100,7 +100,6 @@ def test_the_key_covers_the_script_its_imports_and_its_files_but_no_comment_or_p
         Path(name).write_text(f"{text}y = 2\n")
         keys += written.keys("a")[:1]
     assert len(set(keys)) == 5
-    assert set(map(Path, files)) <= set(written.plan().watched)
     Path("nested/go-2.py").write_text("# A remark.\nimport beside\ny = 2\n")
     monkeypatch.setattr(sys, "executable", "/elsewhere/python")
     assert written.keys("a")[0] == keys[-1]

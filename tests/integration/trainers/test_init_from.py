@@ -100,7 +100,6 @@ def test_another_experiments_pulled_runs_serve_and_its_missing_seed_is_trained(m
     shutil.copytree(made.out / "runs", written.out / "runs")
     assert weights(written.run(), "a")[0] == weights(made, "pre")[1]
     assert "made: 1 runs already stored, 1 to train" in caplog.text
-    assert Path("made.yaml") in written.plan().watched
     collect(written.out, dry_run=False)
     [job] = [j for j in jobs_of(written.plan()) if j.id.seed == 2]
     assert store.locate((written.out / ".rlrepro").resolve(), job.source.key)[1]
