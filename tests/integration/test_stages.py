@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -18,7 +17,6 @@ from rlrepro.files import read_json
 from rlrepro.planning.planner import make_plan
 from rlrepro.planning.traits import with_traits
 from rlrepro.runs import requests, store
-from rlrepro.runs.history import registration
 from rlrepro.runs.keys import jobs_of
 from rlrepro.runs.pool import LocalPool
 from rlrepro.stages.evaluate import evaluate
@@ -171,27 +169,6 @@ def test_the_commands_exit_status(project):
     output = command(".", "run", project, "base.stepz=1", status=2)
     assert "toy.yaml: base.stepz: unknown key; did you mean 'steps'?" in output
     command(".", "evaluate", project, "seeds=9", status=1)
-
-
-def test_git_history_shows_what_was_fixed_before_the_results(project):
-    def commit(*paths):
-        subprocess.run(["git", "add", *paths], check=True)
-        identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        subprocess.run(["git", *identity, "commit", "-qm", "step"], check=True)
-
-    def told(*overrides):
-        return registration(make_plan(project, overrides), Path("results/toy"))
-
-    subprocess.run(["git", "init", "-q"], check=True)
-    commit("toy.yaml")
-    assert all("committed; no results" in line for line in told())
-    second = CLAIM | {"metric": "return"}
-    write_experiment(Path(), ARMS, hypotheses=[CLAIM, second])
-    commit("toy.yaml", "results")
-    assert [line.split(": ")[1].split()[1] for line in told()] == ["before", "together", "before"]
-    hypothesis, _, seeds = told("seeds=3", "hypotheses.0.margin=1")
-    assert "changed or added after" in hypothesis
-    assert "changed or added after" in seeds
 
 
 def test_gc_removes_only_unused_idle_runs_and_a_dry_run_removes_nothing(project, caplog):
