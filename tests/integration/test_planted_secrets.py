@@ -21,6 +21,7 @@ from pathlib import Path
 
 seed, folder = int(sys.argv[1]), Path(sys.argv[2])
 print("logging in with", os.environ.get("LAB_LOGIN"))
+os.environ.get("UNRELATED")
 if Path("break").exists():
     sys.exit(Path("notes.txt").read_text() + os.environ["LAB_LOGIN"])
 level = float(Path("data/level.txt").read_text()) + float(Path("tables/bonus.txt").read_text())
@@ -32,7 +33,7 @@ EXPERIMENT = f"""\
 hypotheses: {{treatment: own, control: chance}}
 seeds: 2
 secrets: [LAB_LOGIN]
-inputs: [data, tables]
+inputs: [data]
 tracking: {{webhook: LAB_HOOK, project: hushproject, entity: hushteam}}
 base: {{use: {{evaluation: short}}, env: {{id: CartPole-v1}}, steps: 40}}
 arms:
@@ -174,6 +175,7 @@ def test_an_archive_names_what_git_ignores_and_nothing_of_the_trackers(planted):
         assert name not in names
         assert name in readme
         assert name in planted.said
+    assert "UNRELATED" in readme
     for name in ("signed.zip", "blind.zip"):
         assert not leaks((planted.top / name).read_bytes(), "hush[pt]")
 
@@ -181,7 +183,7 @@ def test_an_archive_names_what_git_ignores_and_nothing_of_the_trackers(planted):
 def test_a_reviewer_verifies_without_the_secrets(planted):
     shutil.unpack_archive(planted.top / "blind.zip", folder := planted.top / "review")
     shell = planted.shell.cd(folder).exporting(PYTHONPATH=str(folder / "rlrepro-source"))
-    del shell.variables["LAB_LOGIN"], shell.variables["LAB_HOOK"]
+    del shell.variables["LAB_LOGIN"], shell.variables["LAB_HOOK"], shell.variables["UNRELATED"]
     assert "Verified: 4 of 4" in shell("python", "-m", "rlrepro", "verify", FILE, "--workers=1")
     shell("python", "-m", "rlrepro", "report", FILE)  # though data/ lacks what was withheld
 
@@ -195,7 +197,7 @@ def test_a_secret_in_code_that_must_be_packed_stops_the_export(planted):
     (planted.root / "trainer.py").write_text(f"{TRAINER}# API_KEY = '{MARK}-code'\n")
     said = planted.command("export", FILE, "--to", planted.top / "stopped.zip", status=2)
     (planted.root / "trainer.py").write_text(f"{TRAINER}\n")
-    assert "trainer.py:11" in said
+    assert "trainer.py:12" in said
     assert MARK not in said
     assert not (planted.top / "stopped.zip").exists()
 

@@ -24,6 +24,7 @@ from rlrepro.exporting.project import EXPORTED, PROSE, Project, project_of
 from rlrepro.exporting.statement import recorded_versions, statement
 from rlrepro.files import read_json
 from rlrepro.planning.planner import plan_of
+from rlrepro.reads.lists import recorded_reads
 from rlrepro.reporting.opening import headline
 from rlrepro.runs.description import recorded_arms
 from rlrepro.runs.history import commit_dates
@@ -77,7 +78,7 @@ def export(
             **project.files(prose),
             **paper.paper_files(analysis, sections, paragraphs, project.relocated),
             **withheld,
-            "README.md": _readme(analysis, project, arguments),
+            "README.md": _readme(analysis, project, arguments, folders.results),
             "versions.txt": harness.versions(frozen(), _libraries(plan) | recorded_versions(about)),
         }
         files = {name: c for name, c in files.items() if Path(name).resolve() != target.resolve()}
@@ -153,8 +154,8 @@ def _edited_since(plan: Plan, about: Json) -> list[str]:
     return [line]
 
 
-def _readme(analysis: Analysis, project: Project, arguments: str) -> str:
-    rewrite = project.relocated
+def _readme(analysis: Analysis, project: Project, arguments: str, results: Path) -> str:
+    rewrite, variables = project.relocated, recorded_reads(results).get("variables", {})
     return paper.render(
         "README.md.j2",
         title=rewrite(analysis.experiment.question.strip() or analysis.results.name),
@@ -165,6 +166,7 @@ def _readme(analysis: Analysis, project: Project, arguments: str) -> str:
         verify=f"rlrepro verify {arguments}",
         report=f"rlrepro report {arguments}",
         withheld=project.withheld,
+        variables=[name for name, digest in variables.items() if digest],
         secrets=analysis.experiment.secrets,
         version=rlrepro.__version__,
     )
@@ -176,8 +178,8 @@ def _point_out_gaps(project: Project) -> None:
         log.warning("%s lies outside the project, so the archive has it as %s.", old, new)
     if project.withheld:
         log.warning(
-            "Git ignores %s, so the archive only names them. If `verify` needs one and you may "
-            "pass it on, add --include PATH.",
+            "The archive only names %s. If `verify` needs one and you may pass it on, add "
+            "--include PATH where git ignores it, or list it under `inputs:` if it lies outside.",
             listing(project.withheld, limit=10),
         )
     for name, path in project.verbatim.items():

@@ -23,6 +23,7 @@ from rlrepro.exporting.archive import Content
 from rlrepro.exporting.paper import Rewrite, rewritten
 from rlrepro.files import read_json
 from rlrepro.planning.dependencies import Tracer
+from rlrepro.reads.lists import recorded_files
 from rlrepro.runs import registration
 
 # The keys of an experiment file that an archive has. The others say where this author works.
@@ -41,7 +42,7 @@ class Project:
     documents: dict[str, Path]  # experiment files and params.yaml, which are written anew
     settings: dict[str, Path]  # presets and the results' records, in which paths are relocated
     verbatim: dict[str, Path]  # code, data and tables
-    withheld: list[str]  # files that runs may read, and that git ignores
+    withheld: list[str]  # files that runs may read, but that git ignores or that lie outside
     moved: dict[str, str]  # inputs that lie outside the project, from their paths as written
 
     def relocated(self, text: str) -> str:
@@ -97,7 +98,8 @@ def project_of(plan: Plan, out: Path, included: Sequence[Path] = ()) -> Project:
     results = Folders(out, plan.name).results
     documents: dict[str, Path] = {}
     presets: dict[str, Path] = {}
-    read: dict[str, Path] = {}
+    observed = recorded_files(results)
+    read = {place: path for path in observed if (place := _inside(path))}
     moved: dict[str, str] = {}
     for one in _with_starts(plan):
         documents |= _documents(one.file)
@@ -111,6 +113,8 @@ def project_of(plan: Plan, out: Path, included: Sequence[Path] = ()) -> Project:
     asked = [path.resolve() for path in included]
     private = {file for file in private if not any(map(file.resolve().is_relative_to, asked))}
     withheld = sorted(name for name, path in (read | presets).items() if path in private)
+    placed = {path.resolve() for path in read.values()}
+    withheld += [path.as_posix() for path in observed if path.resolve() not in placed]
     verbatim, settings = (
         {name: path for name, path in files.items() if path not in private}
         for files in (read, presets)
