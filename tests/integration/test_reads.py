@@ -176,7 +176,7 @@ def test_report_and_verify_notice_what_only_the_test_read(tmp_path, run, forked,
 
 def test_tests_kept_for_sequential_seeds_are_played_again(tmp_path, run):
     claim = {"hypotheses": [{"treatment": "file", "control": "module"}]}
-    seeds = {"first": 0, "start": 5, "batch": 1, "at_most": 6}
+    seeds = {"first": 5, "batch": 1, "at_most": 6}
     project(tmp_path, {route: arm(route) for route in ("file", "module")}, seeds=seeds, **claim)
     run()
     run(**set_reward(tmp_path, -50))
@@ -200,6 +200,24 @@ def test_a_module_that_cannot_be_loaded_twice_gets_a_new_worker(tmp_path, run):
     put(tmp_path, {"reward_plain.py": once})
     run()
     assert returns(tmp_path) == {("module", 1)}
+
+
+def test_a_librarys_cache_hides_no_read_and_neither_does_a_change_of_folder(tmp_path, run):
+    project(tmp_path, {"module": arm("module")}, LEARNER | {"steps": 16})
+    library = "import functools\n@functools.cache\ndef load(path): return open(path).read()"
+    module = """
+import os, sys
+sys.path.append(os.path.abspath("site-packages"))
+import loader
+REWARD = loader.load("data/file.txt")
+if os.environ.get("RLREPRO_WORKER"):
+    os.chdir("data")
+"""
+    put(tmp_path, {"site-packages/loader.py": library, "reward_plain.py": module})
+    run()
+    assert [list(of_run(tmp_path, "module", seed)["files"]) for seed in (0, 1)] == [
+        ["data/file.txt"]
+    ] * 2
 
 
 def test_a_run_without_a_list_stays_in_use_which_is_said_once(tmp_path, run):

@@ -8,9 +8,10 @@ import shlex
 import shutil
 import sys
 import tempfile
+import traceback
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
@@ -54,16 +55,16 @@ class Recorder:
         self.watcher = Watcher(str(Path.cwd()))
         self.environ = dict(os.environ)  # before any of the project's code could change it
         self.secrets = self.environ.get(secrets.VARIABLE, "").split(",")
-        self.has_forgotten = False
+        self._has_forgotten = False
         self._registered = set(gym.registry)
         self.watcher.install()
 
     @contextmanager
     def watching(self, recording: "Recording") -> Iterator[None]:
         named = recording.named()
-        if self.watcher.spent:
-            raise SpentError
-        if not all(recording.needs_no_look(entry, named) for entry in self.watcher.held):
+        if hidden := {e for e in self.watcher.held if not recording.needs_no_look(e, named)}:
+            if any(entry in hidden or entry[0] == "modules" for entry in self.watcher.lasting):
+                raise SpentError
             self._forget()
         ignored = tuple(str(folder.resolve()) for folder in recording.ignored)
         log = str(recording.log.resolve())
@@ -80,6 +81,13 @@ class Recorder:
             for name, value in before.items():
                 os.environ.pop(name, None)
                 os.environ.update({} if value is None else {name: value})
+
+    def may_have_caused(self, error: BaseException | None) -> bool:
+        """Some code cannot be loaded twice, as when it registers itself with a library."""
+        if error is None or not self._has_forgotten:
+            return False
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+        return PROJECT in map(self.watcher.owner, files) or self.may_have_caused(error.__context__)
 
     def _forget(self) -> None:
         """Drop the project's modules, with their caches, so that they read everything anew."""
@@ -111,7 +119,14 @@ class Recorder:
             os.environ.update({name: self.environ[name]} if name in self.environ else {})
         watcher.held.clear()
         watcher.own_variables.clear()
-        self.has_forgotten = True
+        self._has_forgotten = True
+
+
+@contextmanager
+def in_project() -> Iterator[None]:
+    """Names in a list are from the project's folder, which a simulator may have left."""
+    with chdir(recorder().watcher.root):
+        yield
 
 
 class Recording:
@@ -133,6 +148,7 @@ class Recording:
         self._covered = {_name(source.path) for source in known.sources}
         self._edited: list[str] = []
 
+    @in_project()
     def named(self) -> list[Entry]:
         if not (self._testing or self._is_command or self._settings.learns):
             return []  # nothing is trained
@@ -190,7 +206,7 @@ class Recording:
             for (kind, name), seen in logged.items()
             if kind not in (*WRITES, "variables", "packages")
             and not (self._is_known(kind, name) and kind != "docstrings")
-            and name not in written
+            and not _is_within(name, new)
             and name not in shared.get(kind, ())
         }
         return {
@@ -199,6 +215,7 @@ class Recording:
             if kind != "paths" or not (("files", name) in read or ("modules", name) in read)
         }
 
+    @in_project()
     def settle(self) -> dict[Entry, str | None]:
         """Keep the digests of what was read so far, by which an attempt that resumes checks it."""
         logged = self._logged()
@@ -230,6 +247,7 @@ class Recording:
         rows = json.loads(self._digests.read_bytes()) if self._digests.exists() else ()
         return {(kind, name): digest for kind, name, digest in rows}
 
+    @in_project()
     def resume(self) -> list[str]:
         """The names that have changed since an earlier attempt read them."""
         logged, kept = self._logged(), self._kept()
@@ -245,6 +263,7 @@ class Recording:
         self.log.unlink(missing_ok=True)
         self._digests.unlink(missing_ok=True)
 
+    @in_project()
     def finish(self) -> Reads:
         """Raises `RunError` if something was changed after the run had read it."""
         states = self.settle()

@@ -10,6 +10,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
+import linecache
 import os
 import re
 import sys
@@ -98,7 +99,7 @@ class Watcher:
         self.root, self._below_run = root, below_run
         self.held: set[tuple[str, str]] = set()  # all the reads that loaded modules may remember
         self.own_variables: set[str] = set()  # which those modules have set
-        self.spent = False  # whether a library may remember a read, as only a new process would not
+        self.lasting: set[tuple[str, str]] = set()  # those of them that only a new process forgets
         self._thread, self._copying = threading.local(), (0, 0)
         self._links: dict[str, str] = {}  # from where a link of the project's leads, to the link
         self.owner = functools.lru_cache(maxsize=None)(self._owner)
@@ -113,9 +114,10 @@ class Watcher:
             "os.mkdir": lambda path, _, within: self._note("made", path if within < 0 else None),
             "os.remove": lambda path, within: self._note("written", path if within < 0 else None),
             "os.rename": self._renamed,
+            "os.symlink": lambda _, link, __: self._note("written", link),
             "os.putenv": self._set_variable,
-            "sqlite3.connect": lambda path: self._opened(path, "r+", os.O_RDWR),
-            "ctypes.dlopen": lambda path: self._note("files", path),
+            "sqlite3.connect": lambda path: self._opened(path, None, os.O_RDWR),
+            "ctypes.dlopen": lambda path: self._opened(path or "", None, os.O_RDONLY),
             "subprocess.Popen": self._started,
         }
         self._numba_is_guarded = False
@@ -235,7 +237,8 @@ class Watcher:
         asked = (kind, path := os.fsdecode(path))
         if asked in self._settled:
             return
-        name = self.name_of(path, anywhere=kind in ("modules", "written") and path.endswith(".py"))
+        is_code = kind == "modules" or (kind == "written" and path.endswith(".py"))
+        name = self.name_of(path, anywhere=is_code)
         if name is None or (kind in ("paths", "listings") and is_output(name) and "/" in name):
             self._settled.add(asked)
             return
@@ -259,14 +262,16 @@ class Watcher:
             cached = hasattr(frame.f_globals.get(code.co_name), "cache_clear")
             remembered = remembered or (cached and owner == LIBRARY)
         # Libraries look for many things that are not there, such as files of settings.
-        is_data = bool(frames and seen) and kind != "paths" and name != "."
-        self.spent = self.spent or (remembered and is_data)
+        # In a home folder they also keep hidden caches.
+        is_data = bool(frames and seen) and kind != "paths" and not re.match(r"\.(\w|$)", name)
+        if remembered and is_data:
+            self.lasting.add((kind, name))
         return is_data or (for_project and not remembered)
 
     def _opened(self, path: Any, mode: str | None, flags: int) -> None:
         if flags & _WRITING:
             self._note("written", path)
-        elif mode or os.path.isfile(path):  # `os.open` may name it from another folder
+        elif mode or os.path.isfile(path):  # without a mode it may be named from another folder
             self._note("files", path)
             if flags & os.O_RDWR:
                 self._note("writable", path)
@@ -303,7 +308,8 @@ class Watcher:
     def _importing(self, module: str, file: str | None, *_: Any) -> None:
         if file and self.owner(file) == PROJECT:  # compiled, so it can be loaded only once
             self._note("modules", file)
-            self.spent = self.spent or not self._importing_library()
+            if (name := self.name_of(file, anywhere=True)) and not self._importing_library():
+                self.lasting.add(("modules", name))
         caching = sys.modules.get("numba.core.caching")
         if not self._numba_is_guarded and hasattr(caching, "FunctionCache"):
             self._numba_is_guarded = True
@@ -345,9 +351,8 @@ class Watcher:
         self._copying = (hash(frame.f_code), frame.f_lasti)
         if ("all variables", self._copying) not in self._settled:
             self._settled.add(("all variables", self._copying))
-            with open(frame.f_code.co_filename, encoding="utf-8", errors="replace") as source:
-                for spelled in _SPELLED.findall(source.read()):
-                    self.add("variables", spelled + "*" * spelled.endswith("_"))
+            for spelled in _SPELLED.findall("".join(linecache.getlines(frame.f_code.co_filename))):
+                self.add("variables", spelled + "*" * spelled.endswith("_"))
 
     def _set_variable(self, name: Any, _: Any) -> None:
         if self._projects_call() and ("variables", os.fsdecode(name)) not in self.held:

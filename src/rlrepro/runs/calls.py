@@ -23,7 +23,7 @@ from rlrepro.experiments.imports import imported
 from rlrepro.experiments.metrics import METRICS
 from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.reads import lists
-from rlrepro.reads.recording import Known, Recording, recorder
+from rlrepro.reads.recording import Known, Recording, in_project, recorder
 from rlrepro.runs import certificate, checks, provenance, store
 from rlrepro.runs.finished import FinishedRun
 from rlrepro.runs.keys import Job
@@ -48,8 +48,7 @@ class CallServer:
         try:
             return imported(function)(*args)
         except Exception as error:
-            # Some code cannot be loaded twice, as when it registers itself with a library.
-            if self._recorder.has_forgotten and not environment_call.counters[STEP]:
+            if self._recorder.may_have_caused(error) and not environment_call.counters[STEP]:
                 raise SpentError from error
             raise
 
@@ -114,6 +113,7 @@ def _start_again(folder: Path, edited: list[str]) -> None:
     log.warning("A run starts again, since %s changed after it was interrupted.", ", ".join(edited))
 
 
+@in_project()
 def _source(job: Job, home: Path) -> tuple[Path | None, lists.Reads]:
     """The folder of the run that it starts from, and that run's reads, which are its own too."""
     if job.source is None:
