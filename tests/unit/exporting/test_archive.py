@@ -56,7 +56,7 @@ def compute(tmp_path, monkeypatch, requests):
         (home / "experiments").mkdir(parents=True, exist_ok=True)
         (home / "experiments" / f"{name}.json").write_text(json.dumps(request))
     results = rlrepro.load_results(write_results(tmp_path / "e", {"a": 1}, seeds=2, curves=False))
-    plan = Plan("e", tmp_path / "e.yaml", (), EXPERIMENT, {}, ())
+    plan = Plan("e", tmp_path / "e.yaml", (), EXPERIMENT, {})
     spent = efforts(plan, tmp_path, ["old-tuned"], 2)
     about = {"platform": "linux", "arms": {"a": {"libraries": {"numpy": "2"}}}}
     return statement(analyse(results, EXPERIMENT), about, [], spent, [])
