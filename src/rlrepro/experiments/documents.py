@@ -106,7 +106,7 @@ def parse(content: bytes | str, source: object, settings_at: list[str] | None = 
     return document
 
 
-def read_mapping(path: Path, settings_at: list[str] | None = None) -> dict[str, Any]:
+def read_document(path: Path, settings_at: list[str] | None = None) -> Any:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -114,7 +114,11 @@ def read_mapping(path: Path, settings_at: list[str] | None = None) -> dict[str, 
         raise InputError(f"{path}: {error.strerror}; name a YAML file") from None
     if len(content) > MAX_BYTES:
         raise InputError(f"{path}: the limit is {MAX_BYTES // 1024} KiB; move data under `inputs:`")
-    document = parse(content, path, settings_at)
+    return parse(content, path, settings_at)
+
+
+def read_mapping(path: Path, settings_at: list[str] | None = None) -> dict[str, Any]:
+    document = read_document(path, settings_at)
     if not isinstance(document, dict | None):
         raise InputError(f"{path}: write keys with values, as in `seeds: 10`")
     return document or {}

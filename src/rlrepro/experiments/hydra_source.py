@@ -18,7 +18,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from rlrepro.errors import InputError
-from rlrepro.experiments.documents import read_mapping
+from rlrepro.experiments.documents import read_document
 
 _PACKAGE = re.compile(r"^\s*#\s*@package +(\S+)", re.MULTILINE)
 # Resolvers whose values depend on the machine or the moment.
@@ -38,7 +38,9 @@ class PresetSource(FileConfigSource):
 
     def load_config(self, config_path: str) -> ConfigResult:
         file = Path(self.path, self._normalize_file_name(config_path))
-        content = read_mapping(file, config_path.split("/")[:-1])
+        content = read_document(file, config_path.split("/")[:-1])
+        if not isinstance(content := {} if content is None else content, dict | list):
+            raise InputError(f"{file}: write keys with values, as in `gamma: 0.99`, or a list")
         if resolver := _OUTSIDE.search(json.dumps(content)):
             raise InputError(
                 f"{file}: ${{{resolver[1]}:...}} would give other settings on another machine, and "

@@ -22,8 +22,8 @@ def pins(kernels: str = "pinned") -> dict[str, Any]:
         **choice,
         "CUBLAS_WORKSPACE_CONFIG": ":4096:8",  # what deterministic cuBLAS asks for
         "PYTHONHASHSEED": "0",  # the order of sets in users' code
-        # SDL takes the first of a list. To highway-env, the bare word means "draw nothing".
-        "SDL_VIDEODRIVER": "dummy,offscreen",
+        # SDL takes the first that it was built with. Under "dummy", highway-env draws nothing.
+        "SDL_VIDEODRIVER": "offscreen,windows,cocoa",
         "SDL_AUDIODRIVER": "dummy",
         "PYGAME_HIDE_SUPPORT_PROMPT": "1",
     }
