@@ -87,7 +87,7 @@ arms:
   fused-numbered:
     env: {id: "toy_envs:Counter-v0", numbered: true, options: {level: 3}}
     agent: *fused
-    evaluation: {validation_env: {kwargs: {pay: 2}}, on_seen_items: true}
+    evaluation: {validation_env: {kwargs: {pay: 2}}, env: {kwargs: {length: 4}}}
   fused-processes: {env: {n_envs: 3, processes: 1}, agent: *fused}
   fused-stopped: {agent: *fused, stop: {at_least: -100}}
   fused-diverged:
