@@ -48,12 +48,13 @@ def test_numbered_test_items_that_the_agent_has_seen_are_refused(settings, use, 
         written.run(stage)
 
 
-def test_other_items_or_a_stated_intent_or_a_baseline_may_be_tested():
+def test_other_items_or_a_stated_intent_or_a_baseline_may_be_tested(caplog):
     learner, plain = {"a": ALGORITHMS["fused"]}, NUMBERED
     experiment("held", learner, base=plain | {"evaluation": {"env": OTHER_ITEMS}}).run("plan")
     experiment("idle", {"a": {"agent": {"algorithm": "random"}}}, base=plain).run("plan")
     meant, intent = experiment("meant", learner, base=plain), "base.evaluation.on_seen_items=true"
     meant.run("plan", overrides=[intent])
+    assert "may show only memory" in caplog.text
     assert meant.keys("a", intent) == meant.keys("a")
 
 

@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from dvc_project import FILE, new_project, read, stages_run
 from rlrepro.commands.verify import Choice, verify
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.plan import Folders
 from rlrepro.experiments.reading import read_experiment
 from rlrepro.files import read_json, write_json
+from rlrepro.reporting.attempts import remarks
 from rlrepro.stages.report import analysed
 from shared_project import Written, experiment, shared_project
 from toy_runs import ALGORITHMS, contents
@@ -83,7 +85,9 @@ def test_a_dropped_seed_or_another_test_is_exploratory_until_it_is_undone():
 def test_deleting_a_hypothesis_leaves_the_other_its_share():
     written = asked("deleted", hypotheses=[CLAIM, CLAIM | {"metric": "length"}]).run()
     before = analysis(written).hypotheses[0]
-    assert analysis(asked("deleted").run()).hypotheses == [before]
+    after = analysis(asked("deleted").run())
+    assert after.hypotheses == [before]
+    assert remarks(after)[0].startswith("2 hypotheses were stated for these runs")
 
 
 def test_a_further_attempt_steers_the_looks_and_the_report_lists_them_all(caplog):
@@ -165,3 +169,22 @@ def test_an_edit_to_a_scoring_function_counts_only_once_it_changes_scores_that_w
     assert judged("1 * (run.id.arm == 'a')") == "refuted"
     assert judged("float(run.id.arm == 'a')") == "refuted"
     assert judged("9 * (run.id.arm == 'a')") == "exploratory"
+
+
+@pytest.mark.slow
+def test_dvc_never_removes_the_record_and_a_temporary_experiment_leaves_it_alone(tmp_path):
+    shell, record = new_project(tmp_path), "results/speedometer/registration.json"
+    arms = {"a": {"agent": {"algorithm": "random"}}}
+    arms["b"] = arms["a"] | {"env": {"kwargs": {"speedometer": False}}}
+    base = {"env": {"id": "docking:Docking-v0"}, "evaluation": {"episodes": 1}}
+    write_json(shell.folder / FILE, {"seeds": 5, "base": base, "arms": arms, "hypotheses": [CLAIM]})
+    shell("dvc", "repro", "evaluate@speedometer")
+    shell.commit()
+    [first] = read(shell, record)["entries"]
+    more = ("evaluate@speedometer", "-S", f"{FILE}:seeds=6")
+    assert "attempt 2" in shell("dvc", "exp", "run", "--temp", *more)
+    assert shell("git", "status", "--short") == ""
+    shell("dvc", "exp", "run", *more)
+    assert read(shell, record)["entries"][0] == first
+    assert len(read(shell, record)["entries"]) == 2
+    assert "train" not in stages_run(shell("dvc", "repro", "evaluate@speedometer"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from rlrepro.analysis import sequential
 from rlrepro.analysis.claims import is_open, judge_hypothesis
-from rlrepro.analysis.registration import Claim, Registration, Standing
+from rlrepro.analysis.registration import Claim, Registration, Standing, claims_of
 from rlrepro.analysis.results import Results
 from rlrepro.analysis.targets import measure_target
 from rlrepro.experiments.claims import Hypothesis
@@ -26,6 +26,7 @@ def judged(
     history = {
         "attempt": standing.attempt,
         "attempt_alpha": standing.alpha,
+        "shared_among": standing.among,
         "other_attempts": list(map(asdict, standing.others)),
         "changes": list(standing.changes),
     }
@@ -50,7 +51,7 @@ def outcomes(
 ) -> dict[tuple[int, int], str]:
     """By each claim's place in the registration. Only a report judges its sections' scores."""
     found = {}
-    for claim in (*experiment.hypotheses, *experiment.targets):
+    for claim in claims_of(experiment):
         if (standing := registration.standing(claim)).place:
             entry = judged(results, claim, experiment, registration)
             if entry["interval"]:

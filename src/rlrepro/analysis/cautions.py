@@ -208,8 +208,17 @@ def undeclared_items(arms: Arms) -> Iterator[str]:
         )
 
 
+def seen_items(arms: Arms) -> Iterator[str]:
+    tests = {arm.name: arm.settings.get("evaluation", {}).get("on_seen_items") for arm in arms}
+    for _, names in _grouped(tests):
+        yield (
+            f"the test of {names} may use items that were seen in training, so a high score may "
+            "show only memory."
+        )
+
+
 OF_EACH_ARM: list[Check] = [own_learn, unrepeatable, scoring_wrappers, diverged]
-OF_EACH_ARM += [own_scores, untold_trainers, one_start]
+OF_EACH_ARM += [own_scores, untold_trainers, one_start, seen_items]
 BETWEEN_ARMS: list[Check] = [unequal_steps, unequal_tests, unequal_engines, same_weights]
 
 

@@ -36,8 +36,10 @@ class Variant(Record):
     weights: dict[int, str]  # by every seed that was run; empty until the run has them
 
     def is_made_like(self, other: "Variant") -> bool:
-        return (self.env, self.training) == (other.env, other.training) and not (
-            _differing(self.sources, other.sources) or _differing(self.weights, other.weights)
+        return (
+            (self.env, self.training) == (other.env, other.training)
+            and not _differing(self.sources, other.sources)
+            and not _differing(self.weights, other.weights)
         )
 
     def has_runs_of(self, other: "Variant") -> bool:
@@ -194,6 +196,10 @@ class _Earlier:
 
 def arms_of(claim: Claim) -> tuple[str, ...]:
     return (claim.treatment, claim.control) if isinstance(claim, Hypothesis) else (claim.arm,)
+
+
+def claims_of(experiment: Experiment) -> list[Claim]:
+    return [*experiment.hypotheses, *experiment.targets]
 
 
 def metrics_of(claim: Claim) -> list[str]:

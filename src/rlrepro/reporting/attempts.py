@@ -34,7 +34,21 @@ def _row(attempt: Json) -> list[str]:
     return [str(attempt["number"] or ""), seed_list(attempt["seeds"]), alpha, attempt["outcome"]]
 
 
-def variants(analysis: Analysis) -> list[str]:
+def remarks(analysis: Analysis) -> list[str]:
+    return _deleted(analysis) + _variants(analysis)
+
+
+def _deleted(analysis: Analysis) -> list[str]:
+    stated = max((hypothesis["shared_among"] for hypothesis in analysis.hypotheses), default=0)
+    if stated <= len(analysis.hypotheses):
+        return []
+    return [
+        f"{stated} hypotheses were stated for these runs, and the file now has "
+        f"{len(analysis.hypotheses)}. Each keeps the share of alpha that it had."
+    ]
+
+
+def _variants(analysis: Analysis) -> list[str]:
     arms, tried = analysis.results.arms, analysis.variants
     parts = [
         f"{count(amount, 'variant')} of {arm}" + " (since removed)" * (arm not in arms)
@@ -54,4 +68,4 @@ def sentences(analysis: Analysis) -> list[str]:
         f"on seeds {seeds}: {outcome}."
         for name, number, seeds, alpha, outcome in listed.rows
     ]
-    return [listed.caption] * bool(lines) + lines + variants(analysis)
+    return [listed.caption] * bool(lines) + lines + remarks(analysis)

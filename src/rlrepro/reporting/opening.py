@@ -55,7 +55,7 @@ def first_screen(analysis: Analysis) -> list[Block]:
     notes = analysis.experiment.notes.split("\n\n")
     blocks += [Paragraph(note) for note in notes if note.strip()]
     lines = [line for line in far_runs(analysis) if line not in headline(analysis)]
-    lines += _on_hypotheses(analysis) + attempts.variants(analysis)
+    lines += _on_hypotheses(analysis) + attempts.remarks(analysis)
     lines += _on_runs(analysis) + limits(analysis)
     return [*blocks, Bullets(lines)] if lines else blocks
 

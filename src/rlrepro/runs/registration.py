@@ -17,6 +17,7 @@ from rlrepro.analysis.registration import (
     Registration,
     Stated,
     Variant,
+    claims_of,
     metrics_of,
     unworded,
     with_outcomes,
@@ -143,7 +144,6 @@ def _entry(experiment: Experiment, about: Json, weights: Weights) -> Entry:
     by_variant: dict[tuple[str, str], dict[int, str]] = {}
     for run in sorted(weights):
         by_variant.setdefault(run[:2], {})[run.seed] = (weights[run] or "")[:12]
-    claims = (*experiment.hypotheses, *experiment.targets)
     return Entry(
         seeds=experiment.seed_list,
         looks=experiment.looks,
@@ -151,7 +151,7 @@ def _entry(experiment: Experiment, about: Json, weights: Weights) -> Entry:
         items=experiment.items,
         references={t: of.get("reference") for t, of in about.get("tasks", {"": {}}).items()},
         scores=about.get("scores", experiment.scores),
-        claims=tuple(Stated(claim=unworded(claim)) for claim in claims),
+        claims=tuple(Stated(claim=unworded(claim)) for claim in claims_of(experiment)),
         variants=tuple(
             _variant(*place, registration_migration.comparable(arm, about), by_variant[place])
             for place, arm in recorded_arms(about).items()

@@ -40,10 +40,10 @@ def comparable(arm: Json, about: Json) -> Json:
 def as_it_stands(entry: Entry, report: Path) -> Entry:
     """`entry` has the file's question, which gives way to the one that the report answered."""
     summary = read_json_object(report / "summary.json")
-    judged = [(Hypothesis, h) for h in summary.get("hypotheses", ())]
-    judged += [(Target, target) for target in summary.get("targets", ())]
     if "hypotheses" not in summary:
         return _with_design(entry, [])
+    kinds: dict[str, type[Claim]] = {"hypotheses": Hypothesis, "targets": Target}
+    judged = [(kind, found) for key, kind in kinds.items() for found in summary[key]]
     arms = {variant.arm for variant in entry.variants}
     claims = (_stated(kind, found) for kind, found in judged if not found.get("changes"))
     covered = any(found.get("items") for _, found in judged)

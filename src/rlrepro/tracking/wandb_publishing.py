@@ -119,6 +119,7 @@ def _fill_summary(tested_runs: Sequence[TestedRun], findings: Findings, run: "Ru
     tables = {
         "hypotheses": [
             {key: found[key] for key in ("claim", "verdict", "difference", "p_value")}
+            | {"statement": found.get("statement", "")}
             | dict(zip(("low", "high"), found["interval"] or (None, None), strict=True))
             | ({"task": found.get("task") or ""} if suite else {})
             | {"cautions": " ".join(found.get("cautions", ()))}
