@@ -16,8 +16,8 @@ from rlrepro.stages.report import analysed, report
 from synthetic_results import write_results
 
 ARMS = {"a": None, "b": None}
-CLAIMED = Experiment(arms=ARMS, seeds=3, hypotheses={"treatment": "a", "control": "b"})
-PLAIN = Experiment(arms=ARMS, seeds=3)  # its report has no figure of verdicts
+CLAIMED = Experiment(arms=ARMS, seeds=5, hypotheses={"treatment": "a", "control": "b"})
+PLAIN = Experiment(arms=ARMS, seeds=5)  # its report has no figure of verdicts
 MINE = {"made/figures/mine.png": b"1", "made/pdf/mine.pdf": b"2", "made/notes.txt": b"3"}
 
 
@@ -29,7 +29,7 @@ def contents(folder):
 @pytest.fixture(scope="module")
 def first(tmp_path_factory):
     folders = Folders(tmp_path_factory.mktemp("first"), "made")
-    write_results(folders.results, {"a": 200, "b": 100}, seeds=3, curves=False)
+    write_results(folders.results, {"a": 200, "b": 100}, seeds=5, curves=False)
     report(CLAIMED, folders, "rlrepro run made.yaml")
     return folders
 

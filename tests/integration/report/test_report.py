@@ -44,6 +44,9 @@ EXPERIMENT = Experiment(
     arms={"fast": None},
     report={"sections": ["report_sections:fuel", "report_sections:charted"], "labels": "fuel"},
 )
+JUDGED = (
+    f"{MARKUP} (Judged as: In a typical run, the return of fast is higher than that of {BOLD}.)"
+)
 COMMAND = "rlrepro run experiments/made.yaml"
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -136,7 +139,7 @@ def test_markdown_opens_with_the_answer_and_shows_markup_as_text(folders):
     lines = ["".join(child.content for child in children) for children in inline]
     assert lines[0] == EXPERIMENT.question
     assert lines[1].startswith("Supported: in a typical run, the return of fast is ")
-    assert {MARKUP, EXPERIMENT.notes, BOLD, "Fuel <i>used</i>", "missed"} <= set(lines)
+    assert {JUDGED, EXPERIMENT.notes, BOLD, "Fuel <i>used</i>", "missed"} <= set(lines)
     filmed = rlrepro.load_results(folders.results).test["return"][2 * 20 + 7]
     assert f"fast: seed 2, test episode 7, return {filmed:.1f} in 200 steps" in lines
     assert COMMAND in text
@@ -145,7 +148,8 @@ def test_markdown_opens_with_the_answer_and_shows_markup_as_text(folders):
     assert html == {"<details><summary>Show</summary>", "</details>"}
     first_screen = text.partition("\n## ")[0]
     means = json.loads((folders.report / "summary.json").read_bytes())["hypotheses"][0]["estimates"]
-    assert f"| fast: {means[0]:.1f} | &lt;b&gt;slow&lt;/b&gt;: {means[1]:.1f} |" in first_screen
+    assert f"| fast: {means[0]:.1f} (mean " in first_screen
+    assert f"| &lt;b&gt;slow&lt;/b&gt;: {means[1]:.1f} (mean " in first_screen
     assert "(pdf/report.pdf)" in first_screen
     assert "(summary.json)" in first_screen
     assert "Each seed's tanks." in lines
@@ -216,7 +220,7 @@ def drawn(page, figure):
 def test_the_page_works_offline_in_chromium(browser, folders):
     with opened(browser, folders.report / "index.html") as page:
         assert page.inner_text("h1") == EXPERIMENT.question
-        assert page.get_by_role("cell", name=MARKUP, exact=True).count() == 1
+        assert page.get_by_role("cell", name=JUDGED, exact=True).count() == 1
         assert "land" in drawn(page, "learning-curves").text_content()
         assert BOLD in drawn(page, "scores").locator(".ytick").all_text_contents()
         assert page.locator("main b, main img[src=x]").count() == 0
