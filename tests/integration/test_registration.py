@@ -63,7 +63,7 @@ def test_a_lowered_margin_is_exploratory_on_every_page_and_verify_does_not_vouch
     assert (target["result"], target["met"]) == ("open", False)
     for page in ("README.md", "margin/README.md", "margin/index.html", "margin/summary.txt"):
         text = " ".join((written.out / "reports" / page).read_text().split())
-        assert not re.search(r"\bSupported: \w", text)
+        assert not re.search(r"\bSupported: [A-Za-z]", text)  # Plotly has "Supported: 1"
         assert "margin was 3, and is 1. For a verdict, undo that" in text
         assert "by more than 1" in text
     with caplog.at_level(logging.INFO):
