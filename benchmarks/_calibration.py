@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 from scipy.signal import lfilter
 from scipy.special import ndtri
+from scipy.stats import binom
 
 from rlrepro.analysis import typical
 from rlrepro.analysis.estimates import Sample
@@ -173,10 +174,11 @@ def target_errors(scores: list[np.ndarray], looks: tuple[int, ...], repeats: int
     return float(looked(rule, (sample, sample), read)[0].mean(axis=-1).max())
 
 
-def rate_errors(rate: float, episodes: int, repeats: int) -> float:
-    """The same for one policy's share of successes."""
-    won = 1.0 * (np.random.default_rng([SEED, episodes]).random((repeats, episodes)) < rate)
-    return float(beside_the_level(*with_one_unseen(won, (0, 1), 0.05), rate).mean(axis=-1).max())
+def rate_errors(rate: float, episodes: int, _: int) -> float:
+    """The same for one policy's share of successes, exactly."""
+    hits = np.arange(episodes + 1)
+    ends = with_one_unseen(1.0 * (hits[1:] <= hits[:, None]), (0, 1), 0.05)
+    return float((beside_the_level(*ends, rate) @ binom.pmf(hits, episodes, rate)).max())
 
 
 def on_items(values: np.ndarray, statistic: str = TYPICAL) -> tuple[Sample, np.ndarray]:

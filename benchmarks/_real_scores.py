@@ -88,7 +88,7 @@ def items(name: str, metric: str, task: str = "") -> dict[str, np.ndarray]:
 
 
 def item_sets() -> dict[str, list[dict[str, np.ndarray]]]:
-    """By kind. The rule's constants were chosen on the first two and on one task's months."""
+    """By kind. The rule's constants were chosen on the logos."""
     logos = ("logos-curriculum", "logos-wide", "logos-geometric")
     months = stored()["trading-parts"].tasks
     return {

@@ -15,9 +15,6 @@ from rlrepro.analysis.results import Results
 from rlrepro.analysis.scopes import Scope
 from rlrepro.experiments.claims import Items, fewest_seeds
 
-# How far an unseen item may lie beyond those seen, in multiples of their range, and the fewest
-# items that tell that range. Both are what benchmarks/verdicts.py shows that real logos need.
-STRETCH = 1.5
 FEWEST_ITEMS = 10
 Limits = tuple[Array | float, Array | float]
 
@@ -56,14 +53,17 @@ def reach(
 
     A few items rarely show the rare one on which an arm fails, so each end allows for one unseen.
     `limits` say how far from the score it can lie, if that is known. Else the range of the others
-    tells. Items that tie, as at a ceiling, tell nothing, so for their share it is the `size` of the
-    scores. In time order, a sign test over blocks of neighbours must agree.
+    tells. Items that tie, as at a ceiling, tell nothing, so for their share the `size` of the scores
+    does. In time order, a sign test over blocks of neighbours must agree.
     """
     items = moves.shape[-1]
     alone = items * moves  # how far the score would move, were that item the only one
     lowest, highest = alone.min(axis=-1), alone.max(axis=-1)
     tied = (np.diff(np.sort(alone)) <= 1e-9 * size[..., None]).mean(axis=-1)
-    room = np.maximum(STRETCH * (highest - lowest), tied * size)
+    # Fewer items show less of the tail. benchmarks/verdicts.py shows that real logos need so much.
+    room = np.maximum(
+        (1 + 20 / items) * (highest - lowest), np.clip(300 / items, 1, 6) * tied * size
+    )
     least, most = limits or (lowest - room, highest + room)
     limits = np.minimum(least, lowest), np.maximum(most, highest)
     low, high = with_one_unseen(alone, limits, alpha / 2)

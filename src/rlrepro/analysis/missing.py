@@ -76,8 +76,8 @@ def cautions(scope: Scope, arms: Sequence[str]) -> list[str]:
     if any(_uneven(_values(scope, task, arms)) for task in scope.tasks):
         shares = listing([f"{100 * measured_share(scope, arm):.3g}% ({arm})" for arm in arms])
         lines.append(
-            f"{scope.metric} is measured in only some test episodes, and not the same ones in "
-            f"every run: {shares}. The scores say nothing of the others."
+            f"{scope.metric.removeprefix('info.')} is measured in only some test episodes, and not "
+            f"the same ones in every run: {shares}. The scores say nothing of the others."
         )
     return lines
 
@@ -85,7 +85,10 @@ def cautions(scope: Scope, arms: Sequence[str]) -> list[str]:
 def _uneven(values: pd.Series) -> bool:
     if not values.isna().any():
         return False
-    return bool(values.isna().groupby(level=["arm", "seed"]).agg(tuple).nunique() > 1)
+    masks = values.isna().groupby(level=["arm", "seed"]).agg(tuple)
+    if len(masks.index.unique("arm")) > 1:  # a seed may choose which episodes have it, for all arms
+        return bool(masks.groupby(level="seed").nunique().max() > 1)
+    return bool(masks.nunique() > 1)
 
 
 def _lost(scope: Scope, task: str, arm: str) -> int:

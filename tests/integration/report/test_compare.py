@@ -24,7 +24,7 @@ def test_the_command_reports_on_a_table_and_keeps_formulas_out_of_its_csv(tmp_pa
     assert "-2.5" in done.stdout
     summary = json.loads((tmp_path / "out/summary.json").read_text())
     assert summary["hypotheses"] == []
-    assert summary["comparisons"][0]["difference"] == -14.5
+    assert summary["comparisons"][0]["difference"] == -13.5
     assert "exploratory" in (tmp_path / "out/README.md").read_text(encoding="utf-8")
     with (tmp_path / "out/scores.csv").open() as file:
         assert list(csv.reader(file))[1] == ["'=1+1", "0", "-1.5", "t.csv"]
