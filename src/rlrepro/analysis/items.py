@@ -60,10 +60,9 @@ def reach(
     alone = items * moves  # how far the score would move, were that item the only one
     lowest, highest = alone.min(axis=-1), alone.max(axis=-1)
     tied = (np.diff(np.sort(alone)) <= 1e-9 * size[..., None]).mean(axis=-1)
-    # Fewer items show less of the tail. benchmarks/verdicts.py shows that real logos need so much.
-    room = np.maximum(
-        (1 + 20 / items) * (highest - lowest), np.clip(300 / items, 1, 6) * tied * size
-    )
+    # Fewer items show less of the tail. benchmarks/verdicts.py shows that real logos need this.
+    by_range, by_size = 1 + 20 / items, np.clip(300 / items, 1, 6)
+    room = np.maximum(by_range * (highest - lowest), by_size * tied * size)
     least, most = limits or (lowest - room, highest + room)
     limits = np.minimum(least, lowest), np.maximum(most, highest)
     low, high = with_one_unseen(alone, limits, alpha / 2)

@@ -69,10 +69,10 @@ def compare_pairs(
     return pairs, [_ranking(*league, pairs) for league in leagues]
 
 
-def clearest_first(pair: Json) -> tuple[bool, bool, float, float]:
+def clearest_first(pair: Json) -> tuple[float, ...]:
     """Arms that do not overlap share one p-value, so the means break ties."""
-    p, of_means = (float(f"{p or 0:.10g}") for p in (pair["p_value"], pair["p_values"]["welch"]))
-    return not pair["comparable"], pair["p_value"] is None, p, of_means
+    values = (pair["p_value"], pair["p_values"]["welch"])
+    return not pair["comparable"], *(math.inf if p is None else float(f"{p:.10g}") for p in values)
 
 
 def _statistic(results: Results, metric: str) -> str:
