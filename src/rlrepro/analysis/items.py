@@ -53,8 +53,8 @@ def reach(
 
     A few items rarely show the rare one on which an arm fails, so each end allows for one unseen.
     `limits` say how far from the score it can lie, if that is known. Else the range of the others
-    tells. Items that tie, as at a ceiling, tell nothing, so for their share the `size` of the scores
-    does. In time order, a sign test over blocks of neighbours must agree.
+    tells. Items that tie, as at a ceiling, tell nothing, so for their share the `size` of the
+    scores does. In time order, a sign test over blocks of neighbours must agree.
     """
     items = moves.shape[-1]
     alone = items * moves  # how far the score would move, were that item the only one
