@@ -72,7 +72,7 @@ def _version(name: str) -> str | None:
     folder, _, library = name.rpartition("/")
     path = [folder] if folder else sys.path
     found = next(iter(importlib.metadata.distributions(name=library, path=path)), None)
-    return found and found.version.partition("+")[0]
+    return found.version.partition("+")[0] if found else None
 
 
 def entries(reads: Reads) -> Iterator[tuple[str, str, str | None]]:
