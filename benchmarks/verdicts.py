@@ -50,7 +50,7 @@ def worst_of(cases: Iterable, measure: Callable, repeats: int) -> list[str]:
 def made_pairs(tasks: int = 1) -> list:
     worlds = (World(shape, tasks, spread) for shape, spread in product(SHAPES, (1, 3)))
     falls = [simulation.collapses(rate) for rate in (0.02, 0.05, 0.15, 0.3)] * (tasks == 1)
-    return [simulation.population(world, 400 // tasks) for world in worlds] + falls
+    return [simulation.population(world, max(400 // tasks, 16)) for world in worlds] + falls
 
 
 def worst_errors(

@@ -6,9 +6,11 @@ Scores may have leading axes, such as the steps of a curve or the repeats of a s
 import statistics
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
+from scipy.optimize import brentq
+from scipy.special import ndtr, ndtri, owens_t, stdtr, stdtrit
 
 from rlrepro.experiments.claims import independent_draws
 
@@ -204,6 +206,28 @@ def improvement(treatment: Sample, control: Sample) -> Chance:
     shares = np.array([len(family) / len(chances) for family in families])
     value = np.mean(chances, axis=0) - 0.5
     return Chance(value, shares / (2 * np.sqrt(counts)), counts - 1.0, counts, 0 * shares)
+
+
+@cache
+def level_per_look(alpha: float, looks: tuple[int, ...]) -> float:
+    """The one level at which all the looks together err with a chance of at most `alpha`.
+
+    An error is either at the first look, or at a look that follows one without. The statistics of
+    looks at m and n seeds have the correlation sqrt(m / n), so Owen's T gives each such chance.
+
+    >>> round(level_per_look(0.05, (5, 10, 20, 40)), 4)
+    0.0155
+    """
+    if len(looks) < 2:
+        return alpha
+    correlations = np.sqrt(np.divide(looks[:-1], looks[1:]))
+    slopes = np.sqrt((1 - correlations) / (1 + correlations))
+
+    def excess(z: float) -> float:
+        return float(ndtr(-z) + 2 * owens_t(z, slopes).sum() - alpha / 2)
+
+    z = brentq(excess, -ndtri(alpha / 2), -ndtri(alpha / 2 / len(looks)), xtol=1e-14)
+    return float(2 * ndtr(-z))
 
 
 def _mean(values: Array) -> Array:

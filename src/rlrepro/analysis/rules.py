@@ -2,14 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import ndtr, ndtri, owens_t
 
 from rlrepro.analysis import betting, estimates, typical
-from rlrepro.analysis.estimates import ROUNDING, Array, Estimate, Sample
+from rlrepro.analysis.estimates import ROUNDING, Array, Estimate, Sample, level_per_look
 from rlrepro.analysis.formatting import exact
 from rlrepro.analysis.items import reach, widened
 from rlrepro.analysis.typical import SLACK, Typical
@@ -159,25 +156,3 @@ class Rule:
         parts += [f"with its error held over {len(self.looks)} looks"] * (len(self.looks) > 1)
         veto = " A one-sided Welch test of the means must agree." * (self.statistic == TYPICAL)
         return f"{', '.join(parts)}.{veto}"
-
-
-@cache
-def level_per_look(alpha: float, looks: tuple[int, ...]) -> float:
-    """The one level at which all the looks together err with a chance of at most `alpha`.
-
-    An error is either at the first look, or at a look that follows one without. The statistics of
-    looks at m and n seeds have the correlation sqrt(m / n), so Owen's T gives each such chance.
-
-    >>> round(level_per_look(0.05, (5, 10, 20, 40)), 4)
-    0.0155
-    """
-    if len(looks) < 2:
-        return alpha
-    correlations = np.sqrt(np.divide(looks[:-1], looks[1:]))
-    slopes = np.sqrt((1 - correlations) / (1 + correlations))
-
-    def excess(z: float) -> float:
-        return float(ndtr(-z) + 2 * owens_t(z, slopes).sum() - alpha / 2)
-
-    z = brentq(excess, -ndtri(alpha / 2), -ndtri(alpha / 2 / len(looks)), xtol=1e-14)
-    return float(2 * ndtr(-z))

@@ -12,8 +12,8 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.special import bdtrc, gammaln, ndtr, ndtri
 
-from rlrepro.analysis.estimates import ROUNDING, Array, Estimate, Sample, mean
-from rlrepro.experiments.claims import independent_draws
+from rlrepro.analysis.estimates import ROUNDING, Array, Estimate, Sample, level_per_look, mean
+from rlrepro.experiments.claims import fewest_seeds, independent_draws
 
 MAX_SCORES = 1000  # of an arm on a task; evenly spaced ones stand for more, to bound the pairs
 SLACK = 1e-10  # for the rounding in a sum of weights
@@ -131,11 +131,11 @@ def _pairs(treatment: Sample, control: Sample) -> list[Array]:
 
 @cache
 def critical_z(alpha: float, looks: tuple[int, ...]) -> float:
-    """The smallest z, not below the normal one, at which a fair coin's share of heads reaches
-    1/2 + z / (2 sqrt n) at any of the `looks` with a chance of at most `alpha`.
+    """The smallest z, not below the normal one for these looks, at which a fair coin's share of
+    heads reaches 1/2 + z / (2 sqrt n) at any of them with a chance of at most `alpha`.
 
     >>> round(critical_z(0.05, (5,)), 3), round(critical_z(0.05, (6, 12, 18, 24)), 3)
-    (1.645, 2.041)
+    (1.645, 2.091)
     """
     batches = [_heads(int(tosses)) for tosses in np.diff(looks, prepend=0)]
 
@@ -145,7 +145,11 @@ def critical_z(alpha: float, looks: tuple[int, ...]) -> float:
             going = np.convolve(going, batch)[: math.ceil((tosses + z * math.sqrt(tosses)) / 2)]
         return bool(1 - going.sum() <= alpha + ROUNDING)
 
-    low, high = max(-float(ndtri(alpha)), 1e-6), math.sqrt(looks[-1]) + 1
+    # The share of pairs moves in finer steps than a coin's, so it must hold as a normal one too.
+    telling = tuple(look for look in looks if look >= fewest_seeds(alpha))
+    normal = -float(ndtri(level_per_look(min(2 * alpha, 0.99), telling) / 2))
+    normal = min(normal, math.sqrt(looks[-1])) if telling else normal
+    low, high = normal, max(normal, math.sqrt(looks[-1])) + 1
     if holds(low):
         return low
     while high - low > 1e-7:

@@ -8,6 +8,7 @@ from scipy import stats
 
 from rlrepro import judge
 from rlrepro.analysis.claim_checks import seeds_advice
+from rlrepro.analysis.estimates import level_per_look
 from rlrepro.analysis.typical import critical_z
 from rlrepro.experiments.claims import STATISTICS
 from rlrepro.experiments.schema import Experiment
@@ -41,7 +42,8 @@ def test_a_fair_coin_passes_the_line_as_often_as_it_may(looks):
 
     z = critical_z(0.05, looks)
     assert passing(z) <= 0.05
-    assert z == pytest.approx(stats.norm.isf(0.05)) or passing(z - 1e-4) > 0.05
+    normal = stats.norm.isf(level_per_look(0.1, tuple(look for look in looks if look >= 5)) / 2)
+    assert z == pytest.approx(normal) or passing(z - 1e-4) > 0.05
 
 
 @pytest.mark.parametrize("statistic", STATISTICS)
