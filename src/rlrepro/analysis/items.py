@@ -47,14 +47,15 @@ def widened(estimate: Estimate, moves: Array, order: str) -> Estimate:
 
 
 def reach(
-    moves: Array, order: str, alpha: float, size: Array, limits: Limits | None
+    moves: Array, order: str, alpha: float, value: Array, size: Array, limits: Limits | None
 ) -> tuple[Array, Array]:
     """How far below and above its value a score may lie on all the items that there are.
 
     A few items rarely show the rare one on which an arm fails, so each end allows for one unseen.
     `limits` say how far from the score it can lie, if that is known. Else the range of the others
-    tells. Items that tie, as at a ceiling, tell nothing, so for their share the `size` of the
-    scores does. In time order, a sign test over blocks of neighbours must agree.
+    tells. Items that tie, as at a ceiling, show no range. For their share the unseen one may undo
+    the whole `value`, and for the share on which the arms score alike, the `size` of their scores.
+    In time order, a sign test over blocks of neighbours must agree.
     """
     items = moves.shape[-1]
     alone = items * moves  # how far the score would move, were that item the only one
@@ -62,7 +63,8 @@ def reach(
     tied = (np.diff(np.sort(alone)) <= 1e-9 * size[..., None]).mean(axis=-1)
     # Fewer items show less of the tail. benchmarks/verdicts.py shows that real logos need this.
     by_range, by_size = 1 + 20 / items, np.clip(300 / items, 1, 6)
-    room = np.maximum(by_range * (highest - lowest), by_size * tied * size)
+    alike = (abs(alone + value[..., None]) <= 1e-9 * size[..., None]).mean(axis=-1)
+    room = np.max([by_range * (highest - lowest), tied * abs(value), by_size * alike * size], 0)
     least, most = limits or (lowest - room, highest + room)
     limits = np.minimum(least, lowest), np.maximum(most, highest)
     low, high = with_one_unseen(alone, limits, alpha / 2)

@@ -96,7 +96,8 @@ class Rule:
             means = replace(widened(found.means, moves, order), allowance=self.allowance)
             within = limits and (limits[0] - means.value, limits[1] - means.value)
             size = np.maximum(*(abs(estimates.mean(arm).value) for arm in found.arms))
-            return replace(found, means=means, luck=reach(moves, order, self.alpha, size, within))
+            luck = reach(moves, order, self.alpha, means.value, size, within)
+            return replace(found, means=means, luck=luck)
         return replace(widened(found, moves, order), allowance=self.allowance)
 
     def has_enough(self, found: Found, treatment: Sample, control: Sample) -> bool:
