@@ -29,7 +29,7 @@ def steering(limit):
 ARMS = {"steers": steering(0.15), "twin": steering(0.151), "random": RANDOM}
 SUITE = {
     "tasks": TASKS,
-    "seeds": {"first": 3, "batch": 2, "at_most": 7, "start": 100},
+    "seeds": {"first": 3, "batch": 3, "at_most": 7, "start": 100},
     "scores": ["toy_scores:worst_and_each"],
     "hypotheses": [
         {"treatment": "steers", "control": "random"},
@@ -114,12 +114,12 @@ def test_only_the_arms_and_tasks_of_an_undecided_hypothesis_get_more_seeds(made)
         ("steers", "drifting"),
         ("twin", "drifting"),
     }
-    assert set(counts.values()) == {3, 5, 7}
-    assert counts["random", "calm"] == counts["steers", "calm"] == 5
+    assert set(counts.values()) == {3, 6, 7}
+    assert counts["random", "calm"] == counts["steers", "calm"] == 6
     assert counts["twin", "calm"] == 3  # no hypothesis is about it
     assert list(results.per_seed("twin", task="drifting").index) == list(range(100, 107))
     clear, unclear = read_json(made[0] / "reports/toy/summary.json")["hypotheses"]
-    assert (clear["verdict"], clear["seeds_used"]) == ("supported", 5)
+    assert (clear["verdict"], clear["seeds_used"]) == ("supported", 6)
     assert (unclear["verdict"], unclear["seeds_used"]) == ("inconclusive", 7)
     assert "0 runs already stored, 18 to train" in made[1]
 
@@ -159,7 +159,7 @@ def test_verify_replays_the_looks_and_the_further_scores(made, tmp_path, forked)
     choice = ("--task", "pushed", "--arm", "random", *ONE)
     output = forked(tmp_path, "verify", "toy.yaml", *choice).output
     assert "the looks stop at the seeds that the results hold" in output
-    assert "Verified: 5 of 45" in output
+    assert "Verified: 6 of 50" in output
     assert "looks" in forked(tmp_path, "verify", "toy.yaml", "seeds.at_most=9", status=1).output
     scores = tmp_path / "results/toy/scores.csv"
     scores.write_text(scores.read_text().replace(",0.05\n", ",0.06\n"))
