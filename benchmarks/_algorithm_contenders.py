@@ -28,7 +28,7 @@ class Plain:
     def run(self, settings: Settings, seed: int) -> Timing:
         from stable_baselines3.common.env_util import make_vec_env
 
-        from rlrepro.agents.models import build_model
+        from rlrepro.training.engines.models import build_model
 
         envs = make_vec_env(lambda: make(settings), settings.env.n_envs)
         model = build_model(settings.agent, envs, seed, settings.steps)

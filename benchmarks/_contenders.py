@@ -15,10 +15,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from rlrepro.environments.episode_rows import means
-from rlrepro.environments.training import TrainingEnvs
 from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.experiments.settings import Settings
+from rlrepro.training.environments.episode_rows import means
+from rlrepro.training.environments.training import TrainingEnvs
 
 GOAL, WINDOW = 200, 100
 
@@ -84,7 +84,7 @@ class Harness:
         return actions, last
 
     def race(self, settings: Settings, seed: int) -> Timing:
-        from rlrepro.agents.engine import CallbackStoppedError
+        from rlrepro.training.engines.protocol import CallbackStoppedError
 
         goal = Goal()
 
@@ -183,8 +183,8 @@ class Pilot:
     """A lander that has been trained, and the actions that it takes in either simulator."""
 
     def __init__(self, settings: Settings) -> None:
-        from rlrepro.agents.policy import load
         from rlrepro.training.loop import train
+        from rlrepro.training.policy import load
 
         with tempfile.TemporaryDirectory() as scratch:
             train(settings, 0, Path(scratch))
@@ -218,9 +218,9 @@ class Products:
         """Of each, in the best of many short turns."""
         import torch
 
-        from rlrepro.agents.fused.layers import IDENTITY, dense
-        from rlrepro.agents.fused.networks import aligned_zeros
-        from rlrepro.kernels.lanes import padded
+        from rlrepro.training.engines.fused.layers import IDENTITY, dense
+        from rlrepro.training.engines.fused.networks import aligned_zeros
+        from rlrepro.training.kernels.lanes import padded
 
         x, weights, out = (
             torch.randn(rows, width),

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rlrepro.analysis.results import Results, load_results
 from rlrepro.analysis.scopes import scope_of
+from rlrepro.results.loading import Results, load_results
 
 RESULTS = Path(__file__).parents[1] / "results"
 FEWEST_RUNS = 10  # of an arm that stands for a distribution on one task

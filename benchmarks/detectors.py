@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from rlrepro import load_results
 from rlrepro.analysis.diagnosis import diagnose_runs
-from rlrepro.commands.run import run_stages
+from rlrepro.cli.run import run_stages
 
 N_ENVS = {"ppo": 8, "a2c": 8, "dqn": 8, "sac": 2, "td3": 2}
 FLATTEN = "gymnasium.wrappers:FlattenObservation"

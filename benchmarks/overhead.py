@@ -9,10 +9,10 @@ from pathlib import Path
 import psutil
 from distributed import LocalCluster
 
+from rlrepro.cli.train import train
 from rlrepro.experiments.schema import Experiment
 from rlrepro.planning.planner import plan_of
-from rlrepro.runs.pool import open_pool
-from rlrepro.stages.train import train
+from rlrepro.workers.pool import open_pool
 
 WORKERS = 2
 TINY = {

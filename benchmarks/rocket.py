@@ -14,13 +14,13 @@ from pathlib import Path
 import numpy as np
 from _measuring import show
 
-from rlrepro.agents.policy import policy_files
-from rlrepro.agents.schedules import Clock, schedules_of, value_at
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import write_atomically
 from rlrepro.planning.planner import make_plan
 from rlrepro.studies.rocket.game.physics import TICK_SKIP, Controls, new_arena
 from rlrepro.training.loop import build
+from rlrepro.training.policy import policy_files
+from rlrepro.training.schedules import Clock, schedules_of, value_at
 
 EXPERIMENTS = Path(__file__).parents[1] / "experiments"
 FILES = {

@@ -12,9 +12,9 @@ from pathlib import Path
 from rlrepro.experiments.schema import Experiment
 from rlrepro.planning.planner import plan_of
 from rlrepro.processes import Child
-from rlrepro.reads.recording import Known, Recording, recorder
-from rlrepro.runs.keys import Job, jobs_of
+from rlrepro.store.keys import Job, jobs_of
 from rlrepro.training.pins import pins
+from rlrepro.training.reads.recording import Known, Recording, recorder
 
 PAIRS = 11
 ENVIRONMENT = """

@@ -15,9 +15,9 @@ from pathlib import Path
 
 from goldens import GOLDEN, ROOT, Golden, extract_source, run_goldens
 
-from rlrepro.agents.engines import ENGINES
 from rlrepro.files import read_json_object, write_json
-from rlrepro.runs.certificate import CERTIFICATE, source_digests, uncertified_files
+from rlrepro.store.certificate import CERTIFICATE, source_digests, uncertified_files
+from rlrepro.training.engines.table import ENGINES
 
 PARTS = ("weights", "logs", "scores")
 
@@ -53,9 +53,9 @@ def version_to_raise(changed: dict[str, list[str]], goldens: dict[str, Golden]) 
         return "SCORING in src/rlrepro/training/behaviour.py"
     shared = set.intersection(*(set(goldens[name]["behaviour"]) for name in trained))
     if "simulators" in shared:
-        return "BEHAVIOUR in src/rlrepro/simulators/catalogue.py"
+        return "BEHAVIOUR in src/rlrepro/training/simulators/catalogue.py"
     if engines := sorted(shared & ENGINES.keys()):
-        return f"the behaviour of {engines[0]!r} in src/rlrepro/agents/engines.py"
+        return f"the behaviour of {engines[0]!r} in src/rlrepro/training/engines/table.py"
     return "LOOP in src/rlrepro/training/behaviour.py"
 
 

@@ -3,7 +3,7 @@
 import json
 
 from rlrepro.files import read_json
-from rlrepro.runs.defaults import FROZEN, current_defaults
+from rlrepro.store.defaults import FROZEN, current_defaults
 
 NEXT_RELEASE = "0.2.0"
 

@@ -20,13 +20,12 @@ TEMPLATES = jinja2.Environment(
 FOR_NEW_PROJECTS = Path("src/rlrepro/templates/dvc.yaml.in")
 # All the code that can change a key or a plan.
 PLANNING_CODE = """
-    agents analysis descendants.py environments errors.py evaluation experiments files.py kernels
-    planning processes.py readers reads runs simulators trainers training
+    analysis descendants.py errors.py experiments files.py planning processes.py results store
+    training workers
 """
 # All that plays the test episodes and makes their tables.
 TESTING_CODE = """
-    agents environments evaluation experiments/metrics.py experiments/seeds.py kernels runs/calls.py
-    runs/description.py runs/finished.py runs/looks.py runs/scoring.py simulators
+    experiments/metrics.py experiments/seeds.py planning/looks.py results training
 """
 NO_LINE = "<no line>"
 

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import gymnasium as gym
 
-from rlrepro.commands.import_zoo import import_zoo
+from rlrepro.cli.import_zoo import import_zoo
+from rlrepro.cli.plan import rehearse
 from rlrepro.errors import InputError
 from rlrepro.experiments.documents import read_mapping
 from rlrepro.planning.planner import make_plan
-from rlrepro.stages.rehearsal import rehearse
 
 PACKAGE = "rl-zoo3==2.9.2"
 ALGORITHMS = ("ppo", "a2c", "dqn", "sac", "td3")

@@ -53,24 +53,18 @@ stages:
       always_changed: true
       deps:
         - requirements/constraints.txt
-        - src/rlrepro/agents
         - src/rlrepro/analysis
         - src/rlrepro/descendants.py
-        - src/rlrepro/environments
         - src/rlrepro/errors.py
-        - src/rlrepro/evaluation
         - src/rlrepro/experiments
         - src/rlrepro/files.py
-        - src/rlrepro/kernels
         - src/rlrepro/planning
         - src/rlrepro/processes.py
-        - src/rlrepro/readers
-        - src/rlrepro/reads
-        - src/rlrepro/runs
-        - src/rlrepro/simulators
-        - src/rlrepro/trainers
+        - src/rlrepro/results
+        - src/rlrepro/store
         - src/rlrepro/training
-        - src/rlrepro/stages/plan.py
+        - src/rlrepro/workers
+        - src/rlrepro/cli/plan.py
         - data/logos-v1
         - results/logos-v1/baselines.json
         - src/rlrepro/studies/logos/__init__.py
@@ -105,19 +99,12 @@ stages:
       deps:
         - plans/${item}/test.json
         - runs/${item}
-        - src/rlrepro/agents
-        - src/rlrepro/environments
-        - src/rlrepro/evaluation
         - src/rlrepro/experiments/metrics.py
         - src/rlrepro/experiments/seeds.py
-        - src/rlrepro/kernels
-        - src/rlrepro/runs/calls.py
-        - src/rlrepro/runs/description.py
-        - src/rlrepro/runs/finished.py
-        - src/rlrepro/runs/looks.py
-        - src/rlrepro/runs/scoring.py
-        - src/rlrepro/simulators
-        - src/rlrepro/stages/evaluate.py
+        - src/rlrepro/planning/looks.py
+        - src/rlrepro/results
+        - src/rlrepro/training
+        - src/rlrepro/cli/evaluate.py
       outs:
         - results/${item}/experiment.json:
             cache: false
@@ -167,8 +154,8 @@ stages:
         - plans/${item}/render.json
         - results/${item}
         - runs/${item}
-        - src/rlrepro/evaluation/videos.py
-        - src/rlrepro/stages/render.py
+        - src/rlrepro/results/videos.py
+        - src/rlrepro/cli/render.py
       outs:
         - reports/${item}/videos:
             persist: true
@@ -190,9 +177,8 @@ stages:
         - reports/${item}/preview
         - results/${item}
         - src/rlrepro/analysis
-        - src/rlrepro/reporting
-        - src/rlrepro/stages/report.py
-        - src/rlrepro/visualization
+        - src/rlrepro/cli/report.py
+        - src/rlrepro/reports
         - results/logos-v1/examples
         - results/logos-v1/logos.csv
         - src/rlrepro/studies/logos/tested.py

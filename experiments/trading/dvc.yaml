@@ -72,24 +72,18 @@ stages:
       always_changed: true
       deps:
         - requirements/constraints.txt
-        - src/rlrepro/agents
         - src/rlrepro/analysis
         - src/rlrepro/descendants.py
-        - src/rlrepro/environments
         - src/rlrepro/errors.py
-        - src/rlrepro/evaluation
         - src/rlrepro/experiments
         - src/rlrepro/files.py
-        - src/rlrepro/kernels
         - src/rlrepro/planning
         - src/rlrepro/processes.py
-        - src/rlrepro/readers
-        - src/rlrepro/reads
-        - src/rlrepro/runs
-        - src/rlrepro/simulators
-        - src/rlrepro/trainers
+        - src/rlrepro/results
+        - src/rlrepro/store
         - src/rlrepro/training
-        - src/rlrepro/stages/plan.py
+        - src/rlrepro/workers
+        - src/rlrepro/cli/plan.py
         - data/trading/${item}
         - src/rlrepro/studies/trading/__init__.py
         - src/rlrepro/studies/trading/trader
@@ -123,19 +117,12 @@ stages:
       deps:
         - plans/${item}/test.json
         - runs/${item}
-        - src/rlrepro/agents
-        - src/rlrepro/environments
-        - src/rlrepro/evaluation
         - src/rlrepro/experiments/metrics.py
         - src/rlrepro/experiments/seeds.py
-        - src/rlrepro/kernels
-        - src/rlrepro/runs/calls.py
-        - src/rlrepro/runs/description.py
-        - src/rlrepro/runs/finished.py
-        - src/rlrepro/runs/looks.py
-        - src/rlrepro/runs/scoring.py
-        - src/rlrepro/simulators
-        - src/rlrepro/stages/evaluate.py
+        - src/rlrepro/planning/looks.py
+        - src/rlrepro/results
+        - src/rlrepro/training
+        - src/rlrepro/cli/evaluate.py
       outs:
         - results/${item}/experiment.json:
             cache: false
@@ -213,9 +200,8 @@ stages:
         - experiments/trading/${item}.yaml
         - results/${item}
         - src/rlrepro/analysis
-        - src/rlrepro/reporting
-        - src/rlrepro/stages/report.py
-        - src/rlrepro/visualization
+        - src/rlrepro/cli/report.py
+        - src/rlrepro/reports
         - results/${item}-backtest
         - src/rlrepro/studies/trading/report
         - src/rlrepro/studies/trading/v1/sections.py

@@ -11,27 +11,21 @@ stages:
     deps:
       - experiments/tuning/tuning-lander.yaml
       - requirements/constraints.txt
-      - src/rlrepro/agents
       - src/rlrepro/analysis
       - src/rlrepro/descendants.py
-      - src/rlrepro/environments
       - src/rlrepro/errors.py
-      - src/rlrepro/evaluation
       - src/rlrepro/experiments
       - src/rlrepro/files.py
-      - src/rlrepro/kernels
       - src/rlrepro/planning
       - src/rlrepro/processes.py
-      - src/rlrepro/readers
-      - src/rlrepro/reads
-      - src/rlrepro/runs
-      - src/rlrepro/simulators
-      - src/rlrepro/trainers
+      - src/rlrepro/results
+      - src/rlrepro/store
       - src/rlrepro/training
-      - src/rlrepro/commands/tune.py
-      - src/rlrepro/tuning
-      - src/rlrepro/visualization/charts.py
-      - src/rlrepro/visualization/static.py
+      - src/rlrepro/workers
+      - src/rlrepro/cli/tune.py
+      - src/rlrepro/reports/search.py
+      - src/rlrepro/reports/charts/marks.py
+      - src/rlrepro/reports/charts/static.py
     outs:
       - searches/tuning-lander:
           cache: false
@@ -49,24 +43,18 @@ stages:
       always_changed: true
       deps:
         - requirements/constraints.txt
-        - src/rlrepro/agents
         - src/rlrepro/analysis
         - src/rlrepro/descendants.py
-        - src/rlrepro/environments
         - src/rlrepro/errors.py
-        - src/rlrepro/evaluation
         - src/rlrepro/experiments
         - src/rlrepro/files.py
-        - src/rlrepro/kernels
         - src/rlrepro/planning
         - src/rlrepro/processes.py
-        - src/rlrepro/readers
-        - src/rlrepro/reads
-        - src/rlrepro/runs
-        - src/rlrepro/simulators
-        - src/rlrepro/trainers
+        - src/rlrepro/results
+        - src/rlrepro/store
         - src/rlrepro/training
-        - src/rlrepro/stages/plan.py
+        - src/rlrepro/workers
+        - src/rlrepro/cli/plan.py
         - experiments/tuning/${item}.yaml
       outs:
         - plans/${item}/train.json
@@ -93,19 +81,12 @@ stages:
       deps:
         - plans/${item}/test.json
         - runs/${item}
-        - src/rlrepro/agents
-        - src/rlrepro/environments
-        - src/rlrepro/evaluation
         - src/rlrepro/experiments/metrics.py
         - src/rlrepro/experiments/seeds.py
-        - src/rlrepro/kernels
-        - src/rlrepro/runs/calls.py
-        - src/rlrepro/runs/description.py
-        - src/rlrepro/runs/finished.py
-        - src/rlrepro/runs/looks.py
-        - src/rlrepro/runs/scoring.py
-        - src/rlrepro/simulators
-        - src/rlrepro/stages/evaluate.py
+        - src/rlrepro/planning/looks.py
+        - src/rlrepro/results
+        - src/rlrepro/training
+        - src/rlrepro/cli/evaluate.py
       outs:
         - results/${item}/experiment.json:
             cache: false
@@ -155,8 +136,8 @@ stages:
         - plans/${item}/render.json
         - results/${item}
         - runs/${item}
-        - src/rlrepro/evaluation/videos.py
-        - src/rlrepro/stages/render.py
+        - src/rlrepro/results/videos.py
+        - src/rlrepro/cli/render.py
       outs:
         - reports/${item}/videos:
             persist: true
@@ -178,9 +159,8 @@ stages:
         - reports/${item}/preview
         - results/${item}
         - src/rlrepro/analysis
-        - src/rlrepro/reporting
-        - src/rlrepro/stages/report.py
-        - src/rlrepro/visualization
+        - src/rlrepro/cli/report.py
+        - src/rlrepro/reports
       outs:
         - reports/${item}/index.html:
             persist: true

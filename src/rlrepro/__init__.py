@@ -11,18 +11,18 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that `rlrepro --help` loads neither torch nor pandas.
 _HOMES = {
-    "FinishedRun": "rlrepro.runs.finished",
+    "FinishedRun": "rlrepro.results.testing",
     "InputError": "rlrepro.errors",
-    "MergeFrames": "rlrepro.environments.frames",
-    "Results": "rlrepro.analysis.results",
+    "MergeFrames": "rlrepro.training.environments.wrappers",
+    "Results": "rlrepro.results.loading",
     "RunError": "rlrepro.errors",
-    "load": "rlrepro.agents.policy",
-    "map_runs": "rlrepro.commands.mapping",
-    "run": "rlrepro.commands.run",
-    "Section": "rlrepro.reporting.section",
-    "Simulator": "rlrepro.simulators.interface",
+    "load": "rlrepro.training.policy",
+    "map_runs": "rlrepro.cli.map_runs",
+    "run": "rlrepro.cli.run",
+    "Section": "rlrepro.reports.document",
+    "Simulator": "rlrepro.training.simulators.interface",
     "judge": "rlrepro.analysis.verdicts",
-    "load_results": "rlrepro.analysis.results",
+    "load_results": "rlrepro.results.loading",
 }
 __all__ = sorted(_HOMES)
 

@@ -3,7 +3,7 @@
 The names in `__all__` are public.
 """
 
-from rlrepro.visualization.charts import (
+from rlrepro.reports.charts.marks import (
     Band,
     Box,
     Chart,

@@ -14,12 +14,12 @@ import psutil
 import pytest
 
 from rlrepro import InputError, RunError
+from rlrepro.cli.train import train
 from rlrepro.files import read_json
 from rlrepro.planning.planner import make_plan
-from rlrepro.runs import cluster as clusters
-from rlrepro.runs.pool import LocalPool, open_pool
-from rlrepro.runs.worker import Call
-from rlrepro.stages.train import train
+from rlrepro.workers import cluster as clusters
+from rlrepro.workers.pool import LocalPool, open_pool
+from rlrepro.workers.supervisor import Call
 from toy_runs import (
     ALGORITHMS,
     ROOT,
@@ -78,7 +78,7 @@ def test_a_killed_worker_loses_no_run_and_the_bytes_equal_the_local_ones(tmp_pat
 
 def test_a_worker_with_other_code_is_refused(tmp_path, cluster):
     shutil.copytree(ROOT / "src", tmp_path / "src", ignore=shutil.ignore_patterns("__pycache__"))
-    with (tmp_path / "src/rlrepro/training/guards.py").open("a") as file:
+    with (tmp_path / "src/rlrepro/training/divergence.py").open("a") as file:
         file.write("# edited\n")
     file = write_experiment(tmp_path, RANDOM)
     arguments = ("train", file, "--cluster", cluster.scheduler_address)

@@ -12,10 +12,10 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
+from rlrepro.cli.train import train
 from rlrepro.files import read_json
 from rlrepro.planning.planner import make_plan
-from rlrepro.runs.pool import LocalPool
-from rlrepro.stages.train import train
+from rlrepro.workers.pool import LocalPool
 from toy_runs import (
     ALGORITHMS,
     SEARCH_PATH,

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from rlrepro.commands import doctor
-from rlrepro.environments.determinism import why_it_does_not_repeat
+from rlrepro.cli import doctor
 from rlrepro.experiments.schema import TrackingSettings
 from rlrepro.experiments.settings import EnvSettings
+from rlrepro.training.environments.determinism import why_it_does_not_repeat
 from toy_runs import command
 
 CARELESS = "careless_envs:Careless-v0"

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.long
 TRAIN = ("dvc", "repro", "train@speedometer")
 CERTIFY = """
 from rlrepro.files import read_json, write_json
-from rlrepro.runs.certificate import CERTIFICATE, source_digests
+from rlrepro.store.certificate import CERTIFICATE, source_digests
 write_json(CERTIFICATE, read_json(CERTIFICATE) | {"files": source_digests()})
 """
 
@@ -143,6 +143,6 @@ def test_in_this_repository_only_an_edit_that_changes_a_key_reruns_training(tmp_
 
     shell = shell.exporting(PYTHONPATH="src")
     assert after_commenting(then=certify) == ["plan", "train"]
-    edited = ("reporting/outline.py", "analysis/verdicts.py", "training/loop.py")
+    edited = ("reports/outline.py", "analysis/verdicts.py", "training/loop.py")
     assert after_commenting(*edited, then=certify) == ["plan"]
     assert after_commenting("training/loop.py") == ["plan", "train"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from own_project import ROOT, terminal
-from rlrepro.commands.init import FILES, PLOT, TEMPLATES, create_project
+from rlrepro.cli.init import FILES, PLOT, TEMPLATES, create_project
 from rlrepro.errors import InputError
 
 

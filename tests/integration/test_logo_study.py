@@ -11,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 import rlrepro
 from logo_projects import SMALL, own_project
 from logo_samples import sample, write_folder
-from rlrepro.commands.run import run_stages
+from rlrepro.cli.run import run_stages
 from rlrepro.studies.logos import sections
 from rlrepro.studies.logos.env.actions import DEFAULTS, Setting, decode, encode
 from rlrepro.studies.logos.env.dataset import by_kind, in_turn, read_logos

@@ -12,7 +12,7 @@ from gymnasium.utils.env_checker import check_env
 
 import rlrepro
 from logo_projects import EXPERIMENTS, SMALL, own_project
-from rlrepro.commands.run import run_stages
+from rlrepro.cli.run import run_stages
 from rlrepro.studies.logos.artwork import packaged
 from rlrepro.studies.logos.export import exported_layers
 from rlrepro.studies.logos.v1 import large, sections

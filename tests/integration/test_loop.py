@@ -10,13 +10,13 @@ import stable_baselines3
 import torch
 
 import rlrepro
-from rlrepro.environments.episode_rows import means
 from rlrepro.errors import EnvironmentFaultError
-from rlrepro.evaluation.episodes import play
-from rlrepro.evaluation.testing import play_test
 from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.files import read_json
+from rlrepro.results.testing import play_test
 from rlrepro.training import checkpoints
+from rlrepro.training.environments.episode_rows import means
+from rlrepro.training.episodes import play
 from rlrepro.training.loop import train
 from toy_runs import ALGORITHMS, STATEFUL, contents, log_of, settings_of
 

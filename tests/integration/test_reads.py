@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from rlrepro.files import read_json, write_json
-from rlrepro.reads.lists import recorded_files
+from rlrepro.training.reads.lists import recorded_files
 from toy_runs import ROOT
 
 pytestmark = [

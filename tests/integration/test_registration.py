@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 
 from dvc_project import FILE, new_project, read, stages_run
-from rlrepro.commands.verify import Choice, verify
+from rlrepro.cli.report import analysed
+from rlrepro.cli.verify import Choice, verify
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.plan import Folders
 from rlrepro.experiments.reading import read_experiment
 from rlrepro.files import read_json, write_json
-from rlrepro.reporting.attempts import remarks
-from rlrepro.stages.report import analysed
+from rlrepro.reports.attempts import remarks
 from shared_project import Written, experiment, shared_project
 from toy_runs import ALGORITHMS, contents
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from rlrepro.commands.verify import Choice, verify
+from rlrepro.cli.verify import Choice, verify
 from shared_project import SUPPORT, Written, shared_project
 from toy_runs import ROOT, write_experiment
 

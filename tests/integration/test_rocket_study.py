@@ -7,7 +7,7 @@ import sys
 import pandas as pd
 import pytest
 
-from rlrepro.commands.run import run_stages
+from rlrepro.cli.run import run_stages
 from rlrepro.files import read_json, read_rows
 from rlrepro.planning.planner import make_plan
 from rlrepro.studies.rocket import trials

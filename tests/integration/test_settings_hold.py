@@ -14,15 +14,14 @@ from stable_baselines3.common.logger import Logger
 
 import rlrepro
 from meddling_parts import Steering
-from rlrepro.agents.stock import _repeatable
-from rlrepro.environments.determinism import why_it_does_not_repeat
-from rlrepro.evaluation.testing import play_test
-from rlrepro.experiments.identity import RunId
+from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
 from rlrepro.planning.planner import plan_of
-from rlrepro.runs.calls import play_and_score
-from rlrepro.runs.finished import FinishedRun
+from rlrepro.results.testing import FinishedRun, play_test
+from rlrepro.training.engines.stock.engine import _repeatable
+from rlrepro.training.environments.determinism import why_it_does_not_repeat
 from rlrepro.training.loop import build, train
+from rlrepro.workers.calls import play_and_score
 from toy_runs import ALGORITHMS, BASE, command, layered, log_of, settings_of, write_experiment
 
 PARTS = "meddling_parts"

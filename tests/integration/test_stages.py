@@ -10,18 +10,18 @@ import psutil
 import pytest
 
 import rlrepro
-from rlrepro.commands.gc import collect
-from rlrepro.commands.verify import Choice, verify
-from rlrepro.evaluation.csv_files import read_table
+from rlrepro.cli.evaluate import evaluate
+from rlrepro.cli.gc import collect
+from rlrepro.cli.render import render
+from rlrepro.cli.train import train
+from rlrepro.cli.verify import Choice, verify
 from rlrepro.files import read_json
 from rlrepro.planning.planner import make_plan
 from rlrepro.planning.traits import with_traits
-from rlrepro.runs import requests, store
-from rlrepro.runs.keys import jobs_of
-from rlrepro.runs.pool import LocalPool
-from rlrepro.stages.evaluate import evaluate
-from rlrepro.stages.render import render
-from rlrepro.stages.train import train
+from rlrepro.results.tables import read_table
+from rlrepro.store import requests, stored_runs
+from rlrepro.store.keys import jobs_of
+from rlrepro.workers.pool import LocalPool
 from toy_runs import ALGORITHMS, STATEFUL, command, contents, layered, write_experiment
 
 SCRIPTED = {"agent": {"algorithm": "scripted", "policy": "toy_envs:toward_middle"}}
@@ -101,7 +101,7 @@ def test_one_worker_at_another_path_gives_the_same_bytes_as_two(made, tmp_path, 
 def test_only_what_is_new_is_trained(project, pool, caplog, overrides, fresh, said):
     def attempts():
         files = Path(".rlrepro").glob("store/*/provenance.json")
-        return {file: file.read_bytes() for file in files if store.REPLACED not in str(file)}
+        return {file: file.read_bytes() for file in files if stored_runs.REPLACED not in str(file)}
 
     before = attempts()
     train(make_plan(project, overrides), Path(), pool, fresh)
@@ -173,13 +173,15 @@ def test_the_commands_exit_status(project):
 
 def test_gc_removes_only_unused_idle_runs_and_a_dry_run_removes_nothing(project, caplog):
     home = Path(".rlrepro").resolve()
-    folders = {str(job.id): store.run_folder(home, job.key) for job in jobs_of(make_plan(project))}
+    folders = {
+        str(job.id): stored_runs.run_folder(home, job.key) for job in jobs_of(make_plan(project))
+    }
     write_experiment(Path(), {name: ARMS[name] for name in ("fused", "scripted", "random")})
     requests.remember(plan := make_plan(project, ["seeds=1"]), Path(), jobs_of(plan), {})
     collect(Path(), dry_run=True)
     assert "Would remove 2 of 8 runs" in caplog.text
     assert all(folder.exists() for folder in folders.values())
-    with store.run_lock(folders["arm dqn, seed 0"]):
+    with stored_runs.run_lock(folders["arm dqn, seed 0"]):
         collect(Path(), dry_run=False)
     assert [label for label, folder in folders.items() if not folder.exists()] == [
         "arm dqn, seed 1"

@@ -8,7 +8,7 @@ import pytest
 from rlrepro import InputError, load_results
 from rlrepro.files import read_json, write_json
 from rlrepro.planning.planner import make_plan
-from rlrepro.runs.keys import jobs_of
+from rlrepro.store.keys import jobs_of
 from toy_runs import ALGORITHMS, contents, write_experiment
 
 ONE = ("--workers", 1)

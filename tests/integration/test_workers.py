@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 from rlrepro import InputError
-from rlrepro.environments.randomness import global_state, set_global_state
-from rlrepro.runs.gpus import gpu_places
-from rlrepro.runs.pool import LocalPool
-from rlrepro.runs.worker import Call
+from rlrepro.training.environments.randomness import global_state, set_global_state
+from rlrepro.workers.gpus import gpu_places
+from rlrepro.workers.pool import LocalPool
+from rlrepro.workers.supervisor import Call
 from toy_runs import heed_ctrl_c, start, write_experiment
 
 SERVED = """

@@ -11,13 +11,13 @@ from gymnasium import spaces
 from stable_baselines3.common.logger import Logger
 
 from fused_envs import Echo
-from rlrepro.agents.archive import model_zip
-from rlrepro.agents.fused.algorithms import engine_for
-from rlrepro.agents.schedules import Clock, schedules_of, value_at
-from rlrepro.agents.vec_env import RunVecEnv
-from rlrepro.environments.training import TrainingEnvs
 from rlrepro.experiments.settings import Settings
-from rlrepro.kernels.elementary import standard_normal
+from rlrepro.training.engines.fused.algorithms import engine_for
+from rlrepro.training.engines.models import model_zip
+from rlrepro.training.engines.stock.vec_env import RunVecEnv
+from rlrepro.training.environments.training import TrainingEnvs
+from rlrepro.training.kernels.elementary import standard_normal
+from rlrepro.training.schedules import Clock, schedules_of, value_at
 
 OBSERVATIONS = {
     "discrete": spaces.Discrete(7),

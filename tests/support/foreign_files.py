@@ -4,9 +4,9 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
 
-from rlrepro.readers.discovery import read_paths
-from rlrepro.readers.foreign_runs import numbered
-from rlrepro.readers.hints import parse_hints
+from rlrepro.results.readers.discovery import read_paths
+from rlrepro.results.readers.foreign_runs import numbered
+from rlrepro.results.readers.hints import parse_hints
 
 
 def read(*paths, **hints):

@@ -14,12 +14,12 @@ import torch
 from numba.core.registry import cpu_target
 
 from fused_envs import echo
-from rlrepro.agents.policy import load
-from rlrepro.evaluation.episodes import play
 from rlrepro.experiments.seeds import Stream
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import file_digest
+from rlrepro.training.episodes import play
 from rlrepro.training.loop import train
+from rlrepro.training.policy import load
 
 LANDER = {"id": "LunarLander-v3", "n_envs": 4, "max_episode_steps": 100}
 COMPILED = {"simulator": "compiled", "n_envs": 4}

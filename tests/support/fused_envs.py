@@ -4,9 +4,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from rlrepro.agents.fused.engine import FusedEngine
-from rlrepro.environments.training import TrainingEnvs
 from rlrepro.experiments.settings import Settings
+from rlrepro.training.engines.fused.engine import FusedEngine
+from rlrepro.training.environments.training import TrainingEnvs
 
 ACTIONS = {
     "discrete": spaces.Discrete(3),

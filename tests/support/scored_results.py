@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from rlrepro.analysis.results import Results, TaskFacts
 from rlrepro.analysis.summary import analyse
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import Settings
+from rlrepro.results.loading import Results, TaskFacts
 
 
 def settings(*changes):

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from rlrepro.commands.run import run_stages
-from rlrepro.evaluation.csv_files import read_table
+from rlrepro.cli.run import run_stages
 from rlrepro.planning.planner import make_plan
-from rlrepro.runs.keys import jobs_of
-from rlrepro.runs.pool import LocalPool
+from rlrepro.results.tables import read_table
+from rlrepro.store.keys import jobs_of
+from rlrepro.workers.pool import LocalPool
 from toy_runs import SEARCH_PATH, write_experiment
 
 SUPPORT = Path(__file__).parent

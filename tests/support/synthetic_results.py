@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from rlrepro.analysis.results import TABLES
 from rlrepro.experiments.settings import Settings
+from rlrepro.results.loading import TABLES
 
 STEPS = 100_000
 THRESHOLD = 200.0

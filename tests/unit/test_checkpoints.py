@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from rlrepro import InputError
-from rlrepro.agents.schedules import Clock
 from rlrepro.training import checkpoints
 from rlrepro.training.blocks import BLOCK
 from rlrepro.training.checkpoints import Checkpoint, RunState
+from rlrepro.training.schedules import Clock
 
 
 def save(run, step, engine):

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from rlrepro.errors import InputError
-from rlrepro.runs.calls import play_and_score
+from rlrepro.workers.calls import play_and_score
 
 
 def echo(run):

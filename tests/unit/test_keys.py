@@ -11,15 +11,14 @@ from pathlib import Path
 import gymnasium
 import pytest
 
-from rlrepro.agents.engines import ENGINES
-from rlrepro.experiments.code_digest import code_digest
+from rlrepro.experiments.sources import code_digest
 from rlrepro.files import read_json
-from rlrepro.planning.dependencies import Tracer
-from rlrepro.planning.import_tracing import imports_of
+from rlrepro.planning.dependencies import Tracer, imports_of
 from rlrepro.planning.planner import make_plan
-from rlrepro.runs import certificate, defaults
-from rlrepro.runs.keys import jobs_of, training_inputs
+from rlrepro.store import certificate, defaults
+from rlrepro.store.keys import jobs_of, training_inputs
 from rlrepro.training import behaviour
+from rlrepro.training.engines.table import ENGINES
 from toy_runs import ROOT, write_experiment
 
 FILES = {
@@ -168,7 +167,7 @@ def test_a_behaviour_version_changes_the_keys_of_the_runs_that_it_covers(tmp_pat
 
 
 def test_uncertified_source_is_in_the_key_until_it_is_certified(tmp_path, monkeypatch):
-    file, kernel = write_experiment(tmp_path, {"a": {}}), tmp_path / "package/kernels/adam.py"
+    file, kernel = write_experiment(tmp_path, {"a": {}}), tmp_path / "package/training/adam.py"
     kernel.parent.mkdir(parents=True)
     monkeypatch.setattr(certificate, "PACKAGE", tmp_path / "package")
     monkeypatch.setattr(certificate, "CERTIFICATE", tmp_path / "certificate.json")
@@ -183,7 +182,7 @@ def test_uncertified_source_is_in_the_key_until_it_is_certified(tmp_path, monkey
     certify()
     before = key_of(file)
     append(kernel, "# a comment\n")
-    assert certificate.uncertified_files() == ["kernels/adam.py"]
+    assert certificate.uncertified_files() == ["training/adam.py"]
     assert key_of(file) != before
     certify()
     assert key_of(file) == before
@@ -195,7 +194,7 @@ def test_the_certificate_covers_all_that_the_training_source_imports():
     describing = {
         f"runs/{name}.py" for name in ("certificate", "defaults", "gpus", "keys", "provenance")
     }
-    describing |= {"analysis/formatting.py", "runs/checks.py"}  # these only refuse one, in words
+    describing |= {"formatting.py", "workers/checks.py"}  # these only refuse one, in words
     imported = set()
     for name in covered:
         module = "rlrepro." + name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")

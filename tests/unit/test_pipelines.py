@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from rlrepro.commands.init import TEMPLATES
-from rlrepro.experiments import listing
+from rlrepro.cli.init import TEMPLATES
+from rlrepro.experiments import pipelines
 from rlrepro.experiments.documents import read_mapping
-from rlrepro.runs.certificate import source_digests
+from rlrepro.store.certificate import source_digests
 from toy_runs import ROOT
 
 GENERATOR = runpy.run_path(str(ROOT / "tools" / "pipelines.py"))
@@ -44,7 +44,7 @@ def test_training_follows_the_plan_alone_and_all_watched_code_exists(target):
 @pytest.mark.parametrize("target", GENERATOR["targets"](ROOT)[:-1], ids=Path.as_posix)
 def test_a_pipeline_plans_again_after_any_edit_to_the_code_that_a_key_covers(target):
     watched = set(map(Path, stages(target)["plan"]["deps"]))
-    covered = [Path("src/rlrepro", name) for name in (*source_digests(), "runs/certificate.json")]
+    covered = [Path("src/rlrepro", name) for name in (*source_digests(), "store/certificate.json")]
     assert [file for file in covered if watched.isdisjoint((file, *file.parents))] == []
 
 
@@ -75,7 +75,7 @@ def test_an_earlier_releases_pipeline_is_made_to_plan_each_time_and_keeps_all_el
     now = (TEMPLATES / "dvc.yaml.in").read_text("utf-8").splitlines()
     before = [line for line in now if "always_changed" not in line]
     (tmp_path / "dvc.yaml").write_text("\n".join(before) + "\n")
-    listing.plan_always(tmp_path)
+    pipelines.plan_always(tmp_path)
     assert sorted((tmp_path / "dvc.yaml").read_text().splitlines()) == sorted(now)
 
 
@@ -84,15 +84,15 @@ def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("experiments").mkdir()
     shutil.copy(TEMPLATES / "params.yaml.in", "params.yaml")
-    shutil.copy(listing.EXAMPLE, "experiments")
+    shutil.copy(pipelines.EXAMPLE, "experiments")
     return Path()
 
 
 def test_a_first_experiment_takes_the_place_of_the_untried_example_which_can_return(project):
-    listing.enlist(project, "mine")
-    assert (listing.listed(project), listing.unlisted(project)) == (["mine"], [])
-    listing.enlist(project, "speedometer")
-    assert listing.listed(project, "outside") == []
+    pipelines.enlist(project, "mine")
+    assert (pipelines.listed(project), pipelines.unlisted(project)) == (["mine"], [])
+    pipelines.enlist(project, "speedometer")
+    assert pipelines.listed(project, "outside") == []
     assert "  - mine\n  - speedometer\n\n# Files in" in Path("params.yaml").read_text()
 
 
@@ -102,5 +102,5 @@ def test_a_first_experiment_takes_the_place_of_the_untried_example_which_can_ret
 )
 def test_an_example_that_was_run_or_edited_stays(project, file, text):
     Path(file).write_text(text)
-    listing.enlist(project, "mine")
-    assert listing.listed(project) == ["speedometer", "mine"]
+    pipelines.enlist(project, "mine")
+    assert pipelines.listed(project) == ["speedometer", "mine"]

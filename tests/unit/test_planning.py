@@ -14,7 +14,7 @@ from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.composition import preset_files
 from rlrepro.experiments.schema import Experiment
 from rlrepro.planning.planner import make_plan
-from rlrepro.runs.keys import jobs_of
+from rlrepro.store.keys import jobs_of
 from toy_runs import ROOT, command
 
 CLEAN = """\

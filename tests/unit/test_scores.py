@@ -5,11 +5,12 @@ import math
 import numpy as np
 import pytest
 
-from rlrepro.environments.episode_rows import episode_row, means
 from rlrepro.errors import EnvironmentFaultError
-from rlrepro.evaluation import episodes, tables
-from rlrepro.evaluation.csv_files import read_table, write_table
-from rlrepro.evaluation.testing import play_test
+from rlrepro.results import tables
+from rlrepro.results.tables import read_table, write_table
+from rlrepro.results.testing import play_test
+from rlrepro.training import episodes
+from rlrepro.training.environments.episode_rows import episode_row, means
 from toy_runs import settings_of
 
 RANDOM = {"agent": {"algorithm": "random"}}

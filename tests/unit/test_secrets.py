@@ -6,7 +6,7 @@ from rlrepro.errors import InputError
 from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.reading import read_experiment
 from rlrepro.experiments.secrets import masked, secrets_in
-from rlrepro.runs.differences import changes
+from rlrepro.store.differences import changes
 
 MARK = "Zq7marked0made0up0value0Zq7"
 FILE = Path("e.yaml")

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from stable_baselines3.common.running_mean_std import RunningMeanStd
 
-from rlrepro.agents.schedules import Clock, smoothed_variance, value_at
-from rlrepro.environments.curriculum import Curriculum
-from rlrepro.environments.normalization import Moments, RewardScaler
-from rlrepro.environments.training import TrainingEnvs
 from rlrepro.experiments.schedule_settings import Adaptive, Cosine, Exponential, Linear
 from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.experiments.settings import NormalizeSettings, Stage
+from rlrepro.training.environments.curriculum import Curriculum
+from rlrepro.training.environments.normalization import Moments, RewardScaler
+from rlrepro.training.environments.training import TrainingEnvs
+from rlrepro.training.schedules import Clock, smoothed_variance, value_at
 from toy_runs import settings_of
 
 LINEAR = Linear(schedule="linear", start=0.2, end=0.05)

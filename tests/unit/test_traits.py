@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rlrepro.commands.run import run_stages
+from rlrepro.cli.run import run_stages
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import read_json
 from rlrepro.planning import traits
@@ -104,7 +104,7 @@ def test_plan_prints_and_records_what_it_found(tmp_path, caplog):
 def test_planning_loads_no_heavy_library():
     code = (
         f"import sys; sys.path[:0] = {SEARCH_PATH!r}.split(__import__('os').pathsep)\n"
-        "import rlrepro.stages.plan, rlrepro.planning.planner\n"
+        "import rlrepro.cli.plan, rlrepro.planning.planner\n"
         "assert not {'torch', 'pandas', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -7,10 +7,10 @@ from typing import Any
 from rlrepro.analysis import sequential
 from rlrepro.analysis.claims import is_open, judge_hypothesis
 from rlrepro.analysis.registration import Claim, Registration, Standing, claims_of
-from rlrepro.analysis.results import Results
 from rlrepro.analysis.targets import measure_target
 from rlrepro.experiments.claims import Hypothesis
 from rlrepro.experiments.schema import Experiment
+from rlrepro.results.loading import Results
 
 Json = dict[str, Any]
 EXPLORATORY = "exploratory"

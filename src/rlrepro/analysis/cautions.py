@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from rlrepro.analysis.formatting import count, exact, listing
 from rlrepro.analysis.parameters import differences, learns
-from rlrepro.analysis.scales import bounds_of
 from rlrepro.experiments.claims import Hypothesis, Target
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.schema import Experiment
+from rlrepro.formatting import count, exact, listing
+from rlrepro.results.scales import bounds_of
 
 Json = dict[str, Any]
 STEP_TOLERANCE = 0.05  # a run finishes its last rollout, so equal budgets differ a little
@@ -24,7 +24,7 @@ _NOT_OF_LEARNING = (
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ComparedArm:
     """What is known of one arm on one task. Before training that is its settings and traits."""
 
     name: str
@@ -44,7 +44,7 @@ class Entrant:
         return {key: value for key, value in env.items() if key not in _NOT_OF_THE_TEST}
 
 
-Arms = Sequence[Entrant]
+Arms = Sequence[ComparedArm]
 Check = Callable[[Arms], Iterator[str]]
 
 
@@ -74,7 +74,7 @@ def unequal_tests(arms: Arms) -> Iterator[str]:
         yield f"the arms are tested in different environments: {key} is {told}{more}."
 
 
-def _keeps_the_task(arm: Entrant) -> bool:
+def _keeps_the_task(arm: ComparedArm) -> bool:
     trained_with = arm.settings["env"].get("wrappers") == arm.test_env["wrappers"]
     return trained_with and arm.traits.get("wrappers_change") == []
 
@@ -97,7 +97,7 @@ def unequal_engines(arms: Arms) -> Iterator[str]:
 
 
 def same_weights(arms: Arms) -> Iterator[str]:
-    groups: list[list[Entrant]] = []
+    groups: list[list[ComparedArm]] = []
     for arm in sorted(arms, key=lambda arm: arm.name):
         if twins := next((group for group in groups if _trained_alike(group[0], arm)), None):
             twins.append(arm)
@@ -113,7 +113,7 @@ def same_weights(arms: Arms) -> Iterator[str]:
             )
 
 
-def _trained_alike(one: Entrant, other: Entrant) -> bool:
+def _trained_alike(one: ComparedArm, other: ComparedArm) -> bool:
     seeds = one.weights.keys() & other.weights.keys()
     return bool(seeds) and all(one.weights[seed] == other.weights[seed] for seed in seeds)
 

@@ -2,8 +2,12 @@
 
 from collections.abc import Mapping
 
-from rlrepro.analysis.formatting import listing
-from rlrepro.analysis.scales import (
+from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.claims import CHANCE, Hypothesis, Target
+from rlrepro.experiments.schema import Experiment, SequentialSeeds
+from rlrepro.experiments.settings import Settings
+from rlrepro.formatting import listing
+from rlrepro.results.scales import (
     IN_RETURNS,
     OF_TRAINING,
     TaskFacts,
@@ -11,10 +15,6 @@ from rlrepro.analysis.scales import (
     why_items_are_not_covered,
     why_not_averaged,
 )
-from rlrepro.errors import InputError, suggestion
-from rlrepro.experiments.claims import CHANCE, Hypothesis, Target
-from rlrepro.experiments.schema import Experiment, SequentialSeeds
-from rlrepro.experiments.settings import Settings
 
 
 def check_claims(experiment: Experiment, settings: Mapping[str, Mapping[str, Settings]]) -> None:

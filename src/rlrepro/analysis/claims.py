@@ -8,19 +8,19 @@ from typing import Any
 from rlrepro.analysis import missing
 from rlrepro.analysis.estimates import Sample
 from rlrepro.analysis.items import is_rate, luck_of, why_no_items, why_too_few_items
-from rlrepro.analysis.results import Results
 from rlrepro.analysis.rules import Found, Rule
-from rlrepro.analysis.scales import (
+from rlrepro.analysis.scopes import Scope, scope_of
+from rlrepro.analysis.verdicts import Judgement, apply, worded
+from rlrepro.experiments.claims import CHANCE, Hypothesis, Items
+from rlrepro.experiments.schema import Experiment, SequentialSeeds
+from rlrepro.results.loading import Results
+from rlrepro.results.scales import (
     OF_TRAINING,
     bounds_of,
     lower_is_better,
     why_items_are_not_covered,
     why_not_averaged,
 )
-from rlrepro.analysis.scopes import Scope, scope_of
-from rlrepro.analysis.verdicts import Judgement, apply, worded
-from rlrepro.experiments.claims import CHANCE, Hypothesis, Items
-from rlrepro.experiments.schema import Experiment, SequentialSeeds
 
 Json = dict[str, Any]
 

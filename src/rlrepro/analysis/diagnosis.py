@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from rlrepro.analysis import return_anomalies, update_anomalies
+from rlrepro.analysis import anomalies
+from rlrepro.analysis.anomalies import Finding, finding, health
 from rlrepro.analysis.convergence import MIN_SPANS, Convergence, Returns, convergence
 from rlrepro.analysis.curves import WINDOW, series
-from rlrepro.analysis.findings import Finding, finding, health
-from rlrepro.analysis.formatting import number
 from rlrepro.analysis.parameters import learns
-from rlrepro.analysis.results import Results, no_rows
-from rlrepro.experiments.identity import RunId
+from rlrepro.experiments.plan import RunId
+from rlrepro.formatting import number
+from rlrepro.results.loading import Results, no_rows
 
 
 @dataclass(frozen=True)
@@ -50,27 +50,27 @@ def diagnose(
     shaped_stages = Returns.of(training, "shaped_return").split(stage_starts)
     for returns, shaped in zip(stages, shaped_stages, strict=True):
         if len(returns) >= MIN_SPANS:
-            flips = list(return_anomalies.reward_flip(returns))
+            flips = list(anomalies.reward_flip(returns))
             if len(shaped) == len(returns):
-                flips += return_anomalies.reward_flip(shaped, "shaped return")
-                findings += return_anomalies.opposed_reward(returns, shaped)
+                flips += anomalies.reward_flip(shaped, "shaped return")
+                findings += anomalies.opposed_reward(returns, shaped)
             findings += flips[:1]
-            findings += return_anomalies.collapse(returns)
-            findings += return_anomalies.outliers(returns)
+            findings += anomalies.collapse(returns)
+            findings += anomalies.outliers(returns)
     solved = threshold is not None and len(whole) > 0 and whole.final >= threshold
     if len(stages) == 1 and len(whole) >= MIN_SPANS and progress >= 0.5:
         if not solved:
             collapsed = any(f.kind == "collapse" and f.severity == "warning" for f in findings)
-            findings += return_anomalies.no_learning(whole, collapsed)
+            findings += anomalies.no_learning(whole, collapsed)
         if threshold is not None and progress >= 1:
-            findings += return_anomalies.stagnation(whole, threshold)
+            findings += anomalies.stagnation(whole, threshold)
 
     struggling = any(found.severity == "warning" for found in findings)
-    findings += update_anomalies.frozen_policy(updates)
-    findings += update_anomalies.oversized_updates(updates, struggling, solved)
-    findings += update_anomalies.entropy_collapse(updates, struggling)
-    findings += update_anomalies.loss_spike(updates, struggling)
-    findings += update_anomalies.blind_critic(updates, struggling)
+    findings += anomalies.frozen_policy(updates)
+    findings += anomalies.oversized_updates(updates, struggling, solved)
+    findings += anomalies.entropy_collapse(updates, struggling)
+    findings += anomalies.loss_spike(updates, struggling)
+    findings += anomalies.blind_critic(updates, struggling)
     return Diagnosis(convergence(stages[-1]), tuple(sorted(findings, key=lambda f: f.step)))
 
 
@@ -116,7 +116,7 @@ def _failed_test(training: pd.DataFrame, score: float, settings: dict[str, Any])
         return []
     spread = max([returns.noise, *series(training, "return_std")[1][-WINDOW:]])
     error = spread / evaluation["episodes"] ** 0.5
-    return list(return_anomalies.failed_test(returns, score, error))
+    return list(anomalies.failed_test(returns, score, error))
 
 
 def _by_run(table: pd.DataFrame) -> dict[tuple[str, int], pd.DataFrame]:
@@ -126,7 +126,7 @@ def _by_run(table: pd.DataFrame) -> dict[tuple[str, int], pd.DataFrame]:
 def _outlying_seeds(scores: pd.Series) -> dict[int, str]:
     if len(scores) < 5:
         return {}
-    far, z_scores = return_anomalies.far_out(scores.to_numpy(), z_limit=4)
+    far, z_scores = anomalies.far_out(scores.to_numpy(), z_limit=4)
     return {
         seed: f"its test return of {number(scores[seed])} lies beyond 3 IQR of its arm, whose "
         f"median is {number(scores.median())} (z = {z_score:.1f})"

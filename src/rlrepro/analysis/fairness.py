@@ -4,25 +4,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rlrepro.analysis import cautions
-from rlrepro.analysis.cautions import Check, Entrant
-from rlrepro.analysis.formatting import listing
+from rlrepro.analysis.cautions import Check, ComparedArm
 from rlrepro.analysis.parameters import differences
-from rlrepro.analysis.scales import BY_THRESHOLD, OF_TRAINING
 from rlrepro.experiments.claims import Hypothesis, Target
-from rlrepro.experiments.identity import RunId
+from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
+from rlrepro.formatting import listing
+from rlrepro.results.scales import BY_THRESHOLD, OF_TRAINING
 
 if TYPE_CHECKING:  # `plan` asks too, and loads neither pandas nor SciPy
     from rlrepro.analysis.diagnosis import Diagnosis
-    from rlrepro.analysis.results import Results
+    from rlrepro.results.loading import Results
 
 Json = dict[str, Any]
-Field = Mapping[str, Mapping[str, Entrant]]  # by task and arm; without a suite the one task is ""
+Field = Mapping[
+    str, Mapping[str, ComparedArm]
+]  # by task and arm; without a suite the one task is ""
 MAX_TASKS_TOLD = 3  # different sentences of one rule
 NOT_LEARNING = ("no_learning", "frozen_policy")
 
 
-def entrants(results: "Results", diagnoses: Mapping[RunId, "Diagnosis"]) -> Field:
+def compared_arms(results: "Results", diagnoses: Mapping[RunId, "Diagnosis"]) -> Field:
     runs: dict[tuple[str, str], list[Json]] = {}
     for row in results.runs.to_dict("records"):
         runs.setdefault(RunId.of_row(row)[:2], []).append(row)
@@ -31,11 +33,11 @@ def entrants(results: "Results", diagnoses: Mapping[RunId, "Diagnosis"]) -> Fiel
         idle = any(finding.kind in NOT_LEARNING for finding in found.findings)
         learned.setdefault(run[:2], []).append(not idle)
 
-    def entrant(arm: str, task: str, of: "Results") -> Entrant:
+    def compared_arm(arm: str, task: str, of: "Results") -> ComparedArm:
         rows = runs.get((arm, task), [])
         spent = [row["steps"] for row in rows if row["status"] == "finished" and row["steps"] > 0]
         before = [row["steps_before"] for row in rows if row.get("steps_before", 0) > 0]
-        return Entrant(
+        return ComparedArm(
             arm,
             of.settings[arm],
             of.traits.get(arm, {}),
@@ -50,7 +52,7 @@ def entrants(results: "Results", diagnoses: Mapping[RunId, "Diagnosis"]) -> Fiel
         )
 
     return {
-        task: {arm: entrant(arm, task, of) for arm in of.settings}
+        task: {arm: compared_arm(arm, task, of) for arm in of.settings}
         for task, of in results.by_task.items()
     }
 

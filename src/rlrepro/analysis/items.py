@@ -11,9 +11,9 @@ from scipy.special import betaincinv
 
 from rlrepro.analysis import typical
 from rlrepro.analysis.estimates import Array, Estimate, Sample, iqm_weights, mean_weights
-from rlrepro.analysis.results import Results
 from rlrepro.analysis.scopes import Scope
 from rlrepro.experiments.claims import Items, fewest_seeds
+from rlrepro.results.loading import Results
 
 FEWEST_ITEMS = 10
 Limits = tuple[Array | float, Array | float]

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from rlrepro.analysis.estimates import Sample
-from rlrepro.analysis.formatting import count, listing
 from rlrepro.analysis.scopes import Scope
+from rlrepro.formatting import count, listing
 
 End = Literal["min", "max"]
 ENDS: tuple[End, End] = ("min", "max")

@@ -10,12 +10,12 @@ import numpy as np
 from rlrepro.analysis import estimates, fairness, missing, typical
 from rlrepro.analysis.claims import judge_arms
 from rlrepro.analysis.comparison import TESTS, further_tests
-from rlrepro.analysis.results import Results
 from rlrepro.analysis.rules import Rule
-from rlrepro.analysis.scales import LOWER_IS_BETTER, why_not_averaged
 from rlrepro.analysis.scopes import Scope, scope_of
 from rlrepro.experiments.claims import CHANCE, TYPICAL
 from rlrepro.experiments.schema import Experiment
+from rlrepro.results.loading import Results
+from rlrepro.results.scales import LOWER_IS_BETTER, why_not_averaged
 
 Json = dict[str, Any]
 ALL_PAIRS_UP_TO = 20  # the best arms; each other is compared with the best and with the first

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 if TYPE_CHECKING:  # `plan` compares settings too, and loads no pandas
-    from rlrepro.analysis.results import Results
+    from rlrepro.results.loading import Results
 
 _LEVELS = ("random", "scripted")
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from rlrepro.analysis.formatting import exact, listing
-from rlrepro.analysis.scales import BY_THRESHOLD, OF_TRAINING
 from rlrepro.experiments.claims import Hypothesis, Items, Target, fewest_seeds
 from rlrepro.experiments.fields import Record
 from rlrepro.experiments.schema import Experiment, Reference
+from rlrepro.formatting import exact, listing
+from rlrepro.results.scales import BY_THRESHOLD, OF_TRAINING
 
 Claim = Hypothesis | Target
 Key = TypeVar("Key")

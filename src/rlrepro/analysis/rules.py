@@ -7,7 +7,6 @@ import numpy as np
 
 from rlrepro.analysis import betting, estimates, typical
 from rlrepro.analysis.estimates import ROUNDING, Array, Estimate, Sample, level_per_look
-from rlrepro.analysis.formatting import exact
 from rlrepro.analysis.items import reach, widened
 from rlrepro.analysis.typical import SLACK, Typical
 from rlrepro.errors import InputError, suggestion
@@ -19,6 +18,7 @@ from rlrepro.experiments.claims import (
     fewest_seeds,
     why_unsupportable,
 )
+from rlrepro.formatting import exact
 
 Found = Estimate | Typical
 ESTIMATORS = {"mean": estimates.mean, "iqm": estimates.iqm}

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rlrepro.analysis.estimates import Sample, mean
-from rlrepro.analysis.formatting import listing
-from rlrepro.analysis.results import Results
-from rlrepro.analysis.scales import IN_RETURNS, family
 from rlrepro.errors import suggestion
+from rlrepro.formatting import listing
+from rlrepro.results.loading import Results
+from rlrepro.results.scales import IN_RETURNS, family
 
 # A run is far from the rest beyond so many median deviations, which is five of a normal score's
 # standard deviations, and beyond this share of the median.

@@ -3,8 +3,8 @@
 from itertools import takewhile
 
 from rlrepro.analysis.claims import is_open, judge_hypothesis
-from rlrepro.analysis.results import Results
 from rlrepro.experiments.schema import Experiment
+from rlrepro.results.loading import Results
 
 
 def seeds_wanted(results: Results, experiment: Experiment) -> dict[tuple[str, str], int]:

@@ -11,9 +11,9 @@ from rlrepro.analysis import estimates
 from rlrepro.analysis.curves import POINTS, curves_by_arm
 from rlrepro.analysis.estimates import Array, Estimate, Sample
 from rlrepro.analysis.parameters import flatten
-from rlrepro.analysis.results import Results
-from rlrepro.analysis.scales import why_not_averaged
 from rlrepro.analysis.scopes import Scope, scope_of
+from rlrepro.results.loading import Results
+from rlrepro.results.scales import why_not_averaged
 
 ALPHA = 0.05  # of every interval here; they describe, and decide nothing
 MEDIAN_DRAWS = 4000

@@ -10,13 +10,13 @@ from rlrepro.analysis.diagnosis import Diagnosis, diagnose_runs
 from rlrepro.analysis.pairs import Ranking, compare_pairs
 from rlrepro.analysis.parameters import differences, in_effect, variance_explained
 from rlrepro.analysis.registration import Registration, variants_tried
-from rlrepro.analysis.results import FORMAT, Results
 from rlrepro.analysis.scopes import scope_of
 from rlrepro.analysis.suites import Suite, describe_suite
 from rlrepro.analysis.verdicts import unseen_rate
-from rlrepro.experiments.identity import RunId
 from rlrepro.experiments.metrics import METRICS
+from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
+from rlrepro.results.loading import FORMAT, Results
 
 Json = dict[str, Any]
 
@@ -70,7 +70,7 @@ def analyse(
 ) -> Analysis:
     """Without a registration, every claim is taken for a first attempt."""
     whole = _suite(results, experiment) if results.tasks else _task(results, experiment)
-    known = fairness.entrants(results, whole.diagnoses)
+    known = fairness.compared_arms(results, whole.diagnoses)
     hypotheses = []
     for hypothesis in experiment.hypotheses:
         entry = attempts.judged(results, hypothesis, experiment, registration)
@@ -136,7 +136,7 @@ def _explored(
     claimed = [hypothesis.metric for hypothesis in experiment.hypotheses]
     aimed = [target.metric for target in experiment.targets if not target.per]
     declared = measured([*claimed, *aimed]) or ["return"]
-    known = fairness.entrants(results, diagnoses)
+    known = fairness.compared_arms(results, diagnoses)
     pairs, rankings = compare_pairs(results, experiment, measured(claimed), known)
     variance = [] if results.tasks else variance_explained(results, declared[0])
     return Analysis(

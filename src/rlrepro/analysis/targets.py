@@ -7,7 +7,6 @@ import numpy as np
 
 from rlrepro.analysis import missing
 from rlrepro.analysis.estimates import Array, Sample, mean
-from rlrepro.analysis.formatting import count, number
 from rlrepro.analysis.items import (
     in_blocks,
     is_rate,
@@ -17,13 +16,14 @@ from rlrepro.analysis.items import (
     why_too_few_items,
     with_one_unseen,
 )
-from rlrepro.analysis.results import Results
 from rlrepro.analysis.rules import Found, Rule
-from rlrepro.analysis.scales import OF_TRAINING, bounds_of, lower_is_better, why_not_averaged
 from rlrepro.analysis.scopes import Scope, scope_of
 from rlrepro.analysis.verdicts import why_too_few
 from rlrepro.experiments.claims import TYPICAL, Items, Target, fewest_seeds
 from rlrepro.experiments.schema import Experiment
+from rlrepro.formatting import count, number
+from rlrepro.results.loading import Results
+from rlrepro.results.scales import OF_TRAINING, bounds_of, lower_is_better, why_not_averaged
 
 Json = dict[str, Any]
 

@@ -10,10 +10,10 @@ from typing import Any, Literal
 import numpy as np
 
 from rlrepro.analysis.estimates import Sample, mean
-from rlrepro.analysis.formatting import count, exact, listing
 from rlrepro.analysis.rules import Found, Rule
 from rlrepro.errors import InputError
 from rlrepro.experiments.claims import CHANCE, TYPICAL, fewest_seeds, statistic_name
+from rlrepro.formatting import count, exact, listing
 
 Verdict = Literal["supported", "refuted", "inconclusive"]
 Scores = Iterable[float] | Mapping[Any, Iterable[float]]

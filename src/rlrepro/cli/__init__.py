@@ -1,12 +1,12 @@
-"""The command line: parse, call a stage, print. Commands import their stage when they run."""
+"""The command line: `commands` parses, and a module for each command and stage does its work."""
 
 from typing import Annotated
 
 import typer
 
 import rlrepro
-from rlrepro.cli import compare, doctor, export, import_zoo, init, stages, tune, upkeep, watch
-from rlrepro.cli.running import new_app, run_app
+from rlrepro.cli import commands
+from rlrepro.cli.program import new_app, run_app
 
 app = new_app(
     "Reinforcement-learning experiments that anyone can check.",
@@ -15,21 +15,21 @@ app = new_app(
     completion=True,
 )
 for command in (
-    init.init,
-    stages.run,
-    compare.compare,
-    tune.tune,
-    import_zoo.import_zoo,
-    watch.watch,
-    upkeep.add,
-    upkeep.verify,
-    export.export,
-    doctor.doctor,
-    upkeep.gc,
-    upkeep.secrets,
+    commands.init,
+    commands.run,
+    commands.compare,
+    commands.tune,
+    commands.import_zoo,
+    commands.watch,
+    commands.add,
+    commands.verify,
+    commands.export,
+    commands.doctor,
+    commands.gc,
+    commands.secrets,
 ):
     app.command()(command)
-for stage in stages.ONE_BY_ONE:
+for stage in commands.ONE_BY_ONE:
     app.command(rich_help_panel="The stages of `run`, one by one")(stage)
 
 

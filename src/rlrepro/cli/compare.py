@@ -1,83 +1,43 @@
-"""`compare`."""
+"""`rlrepro compare`: read finished experiments and other tools' output, and report on them."""
 
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+from rlrepro.errors import InputError
+from rlrepro.results.readers.combining import combine, reference_scores
+from rlrepro.results.readers.discovery import read_paths
+from rlrepro.results.readers.foreign_runs import numbered
+from rlrepro.results.readers.hints import parse_hints
+
+NAME = "comparison"
 
 
 def compare(
-    paths: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="PATH...",
-            help="Results folders, logs of Stable-Baselines3, TensorBoard, RLlib or Spinning Up, "
-            "W&B chart exports, or tables of scores. "
-            "ARM=PATH makes all the runs in PATH seeds of one arm.",
-        ),
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path(
-        "comparison"
-    ),
-    last: Annotated[
-        int | None,
-        typer.Option(
-            min=0,
-            metavar="N",
-            help="Score a log of episodes by its last N, or with 0 by all. By default the last "
-            "100 if the logs show learning, and otherwise all.",
-        ),
-    ] = None,
-    reference: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="A table `task,low,high` of the returns that count as 0 and 1 on each task, so "
-            "that scores can be averaged over a suite.",
-        ),
-    ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=ROLE",
-            help="Say what a column is: arm, task, seed, episode, step, score or ignore. "
-            "Repeat it for each column.",
-        ),
-    ] = None,
-    row: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=ROLE",
-            help="Say whether the rows with this label, or `line7`, are a `run` or to `ignore`.",
-        ),
-    ] = None,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=VALUE",
-            help="Keep only the rows with this value in this column. `task=NAME` also picks a "
-            "task of a suite.",
-        ),
-    ] = None,
-    across: Annotated[
-        str | None,
-        typer.Option(
-            metavar="WHAT", help="What several columns of scores are: arms, seeds or tasks."
-        ),
-    ] = None,
-    header: Annotated[
-        int | None,
-        typer.Option(min=0, metavar="LINE", help="The line of a table's headings, or 0 for none."),
-    ] = None,
-    decimal: Annotated[
-        str | None, typer.Option(metavar="MARK", help="The decimal mark: point or comma.")
-    ] = None,
-) -> None:
-    """Write a report that compares finished experiments, or other tools' output.
+    paths: Sequence[str],
+    out: Path,
+    last: int | None = None,
+    reference: Path | None = None,
+    **settling: Any,
+) -> dict[str, Any]:
+    """Write the report into `out`, and return its summary. `settling` is for `parse_hints`."""
+    hints = parse_hints(last, **settling)
+    for place in (out, *out.parents):
+        if place.is_file():
+            raise InputError(f"{place} is a file; give --out a folder")
+    try:
+        reading = read_paths(paths, hints, suite=reference is not None)
+        references = reference_scores(reading.experiments, reading.tasks, reference, hints.decimal)
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+    runs = numbered(reading.runs)
+    results = combine(NAME, reading.parts, runs, references, reading.lost)
+    options = hints.arguments() + (["--reference", reference.as_posix()] if reference else [])
+    options += [] if out == Path(NAME) else ["--out", out.as_posix()]
+    command = shlex.join(["rlrepro", "compare", *paths, *options])
 
-    Example: rlrepro compare results/lander-recipe zoo=logs/ppo
-    """
-    from rlrepro.commands.compare import compare
+    # It takes seconds to import, which a refusal should not wait for.
+    from rlrepro.reports.comparison import write_comparison
 
-    named = {"column": column or (), "row": row or (), "where": where or ()}
-    compare(paths, out, last, reference, across=across, header=header, decimal=decimal, **named)
+    return write_comparison(out, results, runs, reading.notes, command)

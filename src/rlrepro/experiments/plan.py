@@ -1,14 +1,41 @@
-"""A checked experiment with its arms resolved, and where its files go."""
+"""A checked experiment with its arms resolved, its runs, and where its files go."""
 
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from rlrepro.experiments.identity import RunId
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import Settings
 from rlrepro.experiments.sources import Source
+
+
+class RunId(NamedTuple):
+    """An experiment without `tasks` has one task, whose name is empty.
+
+    >>> str(RunId("ppo", "", 3)), RunId("ppo", "lander", 3).path.as_posix()
+    ('arm ppo, seed 3', 'ppo/lander/3')
+    """
+
+    arm: str
+    task: str
+    seed: int
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in self.columns.items())
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The cells with which its rows start in every table."""
+        return {"arm": self.arm, **({"task": self.task} if self.task else {}), "seed": self.seed}
+
+    @property
+    def path(self) -> Path:
+        return Path(self.arm, self.task, str(self.seed))
+
+    @classmethod
+    def of_row(cls, row: Any) -> "RunId":
+        return cls(row["arm"], row.get("task", ""), int(row["seed"]))
 
 
 @dataclass(frozen=True)

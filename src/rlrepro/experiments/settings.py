@@ -5,7 +5,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from rlrepro.errors import suggestion
-from rlrepro.experiments.agent_settings import AgentSettings, LearnerSettings, OnPolicySettings
+from rlrepro.experiments.agent_settings import (
+    AgentSettings,
+    InitFrom,
+    LearnerSettings,
+    OnPolicySettings,
+)
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.fields import (
     AnyCase,
@@ -23,7 +28,6 @@ from rlrepro.experiments.fields import (
     lower_case,
     merged,
 )
-from rlrepro.experiments.start_settings import InitFrom
 
 MAX_ENVS = 4096
 MAX_ROLLOUT = 100_000_000

@@ -1,20 +1,27 @@
-"""What can be known to be wrong with an experiment from its environments, without torch."""
+"""What can be known to be wrong with an experiment before any training."""
 
+import inspect
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
 
-from rlrepro.environments.probing import Facts, facts_of, reported_measures
 from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.agent_settings import ImportedSettings, LearnerSettings, ScriptedSettings
+from rlrepro.experiments.ambiguity import SWITCH_WORDS
 from rlrepro.experiments.claims import Hypothesis, Target
+from rlrepro.experiments.imports import imported
 from rlrepro.experiments.metrics import FROM_TRAINING, METRICS
 from rlrepro.experiments.plan import Arm
 from rlrepro.experiments.reading import depth_in
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.files import value_digest
+from rlrepro.training.environments.probing import Facts, facts_of, reported_measures
 
 Tasks = dict[str, dict[str, Arm]]
+_USUAL_POLICY = "stable_baselines3.common.policies:ActorCriticPolicy"
 
 
 @contextmanager
@@ -159,3 +166,71 @@ def check_distinct(tasks: Tasks) -> None:
                     f"{kind}s.{name}: it resolves to the same configuration as {kind} {twin!r}; "
                     "change a setting in one of them, or remove one"
                 )
+
+
+def _arguments(settings: Settings, probe: Probe) -> Iterator[tuple[str, str | None, Any]]:
+    """Each mapping that is passed on unchecked: its key, who receives it, and its content."""
+    envs = {"env": settings.env, "evaluation.env": settings.test_env}
+    envs["evaluation.validation_env"] = settings.validation_env
+    for place, stage in enumerate(settings.curriculum):
+        envs[f"curriculum.{place}"] = settings.env.changed({"kwargs": stage.kwargs})
+    for key, env in envs.items():
+        yield f"{key}.kwargs", probe.facts(env).entry_point, env.kwargs
+        for place, wrapper in enumerate(env.wrappers):
+            yield f"{key}.wrappers.{place}.kwargs", wrapper.wrapper, wrapper.kwargs
+    agent = settings.agent
+    if isinstance(agent, ScriptedSettings):
+        yield "agent.policy_kwargs", agent.policy, agent.policy_kwargs
+    if isinstance(agent, LearnerSettings):
+        is_own = set(agent.policy or "") & set(":.")
+        yield "agent.policy_kwargs", agent.policy if is_own else _USUAL_POLICY, agent.policy_kwargs
+        for place, entry in enumerate(agent.callbacks):
+            yield f"agent.callbacks.{place}.kwargs", entry.callback, entry.kwargs
+    if isinstance(agent, ImportedSettings):
+        yield "agent", agent.algorithm, agent.model_extra
+
+
+def _is_switch(receiver: Any, name: str) -> bool:
+    for owner in getattr(receiver, "__mro__", [receiver]):  # a subclass may pass it up
+        with suppress(KeyError, TypeError, ValueError):
+            parameter = inspect.signature(owner).parameters[name]
+            kind = str(parameter.annotation)
+            return (isinstance(parameter.default, bool) or "bool" in kind) and "str" not in kind
+    return False
+
+
+def refuse_words_for_switches(settings: Settings, probe: Probe) -> None:
+    for key, receiver, arguments in _arguments(settings, probe):
+        for name, value in arguments.items():
+            meant = SWITCH_WORDS.get(value.strip().lower()) if isinstance(value, str) else None
+            if meant and receiver and _is_switch(imported(receiver), name):
+                raise InputError(
+                    f"{key}.{name}: {value!r} is text, and any text turns a switch on; "
+                    f"write {meant}, without quotes"
+                )
+
+
+def require_held_out(arms: Iterable[tuple[str, Settings]], file: Path) -> None:
+    for name, settings in arms:
+        if not settings.evaluation.on_seen_items and (use := _use_of_test_items(settings)):
+            raise InputError(
+                f"{file}: arms.{name}: its numbered test episodes are the items that it {use}, so "
+                "remembering them would score well. Name other items under evaluation.env, as in "
+                "{kwargs: {split: test}}, or write evaluation.on_seen_items: true if that is meant"
+            )
+
+
+def _use_of_test_items(settings: Settings) -> str:
+    if not (settings.learns and settings.test_env.numbered) or settings.has_own_score:
+        return ""
+    env, tested = settings.env, _data(settings.test_env)
+    stages = [env.changed(s.model_dump(include={"kwargs", "options"})) for s in settings.curriculum]
+    if tested in map(_data, stages or [env]):
+        return "trains on"
+    chooses = settings.stop or settings.evaluation.model == "best"
+    return "picks its model by" if chooses and tested == _data(settings.validation_env) else ""
+
+
+def _data(env: EnvSettings) -> dict[str, Any]:
+    """All that can tell an environment which items to use."""
+    return env.model_dump(include={"id", "kwargs", "options", "wrappers"})

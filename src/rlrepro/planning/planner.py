@@ -6,13 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rlrepro.agents.advice import advice
-from rlrepro.agents.engines import ENGINES
-from rlrepro.agents.pixels import check_pixels
-from rlrepro.agents.replay_options import check_replay
-from rlrepro.agents.suitability import settled, was_stock
 from rlrepro.analysis.claim_checks import check_claims
-from rlrepro.environments.compiled import check_simulator, simulator_advice
 from rlrepro.errors import InputError
 from rlrepro.experiments.agent_settings import LearnerSettings
 from rlrepro.experiments.arms import resolve_tasks
@@ -24,17 +18,26 @@ from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.experiments.sources import Source, env_paths, training_paths
 from rlrepro.planning import checks
-from rlrepro.planning.checks import at, under
+from rlrepro.planning.checks import at, refuse_words_for_switches, under
 from rlrepro.planning.dependencies import Tracer, versions
-from rlrepro.planning.particulars import rehearsal_for, warnings_for
+from rlrepro.planning.engines import (
+    advice,
+    check_pixels,
+    check_replay,
+    rehearsal_for,
+    settled,
+    warnings_for,
+    was_stock,
+)
 from rlrepro.planning.programs import check_told_the_task, folder_advice, program_of
 from rlrepro.planning.starts import with_starts
-from rlrepro.planning.switches import refuse_words_for_switches
 from rlrepro.planning.versions import of_testing, of_training
-from rlrepro.runs.description import OPEN
-from rlrepro.runs.devices import with_devices
-from rlrepro.runs.kept_engines import stock_algorithms
-from rlrepro.simulators import catalogue
+from rlrepro.results.description import OPEN
+from rlrepro.store.migrations.kept_engines import stock_algorithms
+from rlrepro.training.engines.table import ENGINES
+from rlrepro.training.environments.compiled import check_simulator, simulator_advice
+from rlrepro.training.simulators import catalogue
+from rlrepro.workers.devices import with_devices
 
 _EVERY_RUNS_LIBRARIES = ("gymnasium", "numpy")
 _KEPT = (

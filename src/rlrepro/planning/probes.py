@@ -12,11 +12,11 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 
-from rlrepro.environments.building import Env, make_env, reset_options
-from rlrepro.environments.determinism import why_it_does_not_repeat
-from rlrepro.environments.randomness import seed_globals
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.settings import EnvSettings, Wrapper
+from rlrepro.training.environments.building import Env, make_env, reset_options
+from rlrepro.training.environments.determinism import why_it_does_not_repeat
+from rlrepro.training.environments.randomness import seed_globals
 
 EPISODES = 10
 MAX_STEPS = 2000  # of all episodes together

@@ -12,11 +12,11 @@ from functools import cache
 from pathlib import Path
 
 from rlrepro.errors import InputError
-from rlrepro.experiments.command_lines import OWN_PYTHON, file_named, values_of
 from rlrepro.experiments.command_settings import CommandSettings, filled, placeholders_in
 from rlrepro.experiments.settings import Settings
 from rlrepro.planning.checks import at
 from rlrepro.planning.dependencies import Dependencies, Tracer
+from rlrepro.training.engines.command.arguments import OWN_PYTHON, file_named, values_of
 
 _PYTHON = re.compile(r"(python|pypy)[\d.]*(\.exe)?", re.IGNORECASE)
 _LIST_LIBRARIES = (

@@ -17,7 +17,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from rlrepro.analysis.cautions import Entrant
+from rlrepro.analysis.cautions import ComparedArm
 from rlrepro.analysis.fairness import on_experiment
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.agent_settings import ImportedSettings, OnPolicySettings
@@ -86,7 +86,9 @@ def with_traits(plan: Plan) -> Plan:
 
 def foreseen_cautions(plan: Plan) -> list[str]:
     field = {
-        task: {n: Entrant(n, a.settings.model_dump(mode="json"), a.traits) for n, a in arms.items()}
+        task: {
+            n: ComparedArm(n, a.settings.model_dump(mode="json"), a.traits) for n, a in arms.items()
+        }
         for task, arms in plan.tasks.items()
     }
     return on_experiment(field, plan.experiment)

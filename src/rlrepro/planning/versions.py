@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from rlrepro.environments import atari
-from rlrepro.environments.building import nested
-from rlrepro.environments.probing import Facts
-from rlrepro.environments.spaces import parts_of
 from rlrepro.experiments.agent_settings import LearnerSettings, ScriptedSettings
 from rlrepro.experiments.settings import Settings
 from rlrepro.planning.checks import Probe
 from rlrepro.training import behaviour
+from rlrepro.training.environments import atari
+from rlrepro.training.environments.building import nested
+from rlrepro.training.environments.probing import Facts
+from rlrepro.training.environments.spaces import parts_of
 
 
 def of_training(settings: Settings, probe: Probe) -> dict[str, int]:

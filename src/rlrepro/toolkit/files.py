@@ -1,8 +1,8 @@
 """Files that are whole or absent, with the same bytes on every platform."""
 
-from rlrepro.evaluation.csv_files import write_table
 from rlrepro.experiments.plan import state_folder
 from rlrepro.files import file_digest, read_versioned, value_digest, write_atomically, write_json
+from rlrepro.results.tables import write_table
 
 __all__ = [
     "file_digest",

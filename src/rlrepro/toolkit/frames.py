@@ -1,5 +1,5 @@
 """For environments that draw their own video frames."""
 
-from rlrepro.evaluation.videos import font
+from rlrepro.results.videos import font
 
 __all__ = ["font"]

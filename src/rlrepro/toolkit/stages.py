@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlrepro.commands.mapping import map_in_workers
-from rlrepro.commands.run import run_stages
+from rlrepro.cli.map_runs import map_in_workers
+from rlrepro.cli.run import run_stages
 from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.reading import name_of, pipeline_folder, read_experiment
 from rlrepro.experiments.seeds import Stream, derive

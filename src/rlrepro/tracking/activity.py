@@ -16,7 +16,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from rlrepro.files import read_versioned, value_digest, write_json
-from rlrepro.runs.requests import portable
+from rlrepro.store.requests import portable
 
 Json = dict[str, Any]
 _current: ContextVar["Activity | None"] = ContextVar("activity", default=None)

@@ -1,4 +1,4 @@
-"""A run's logs as the points that trackers show, the same however often they are read.
+"""A run's logs and test results as the points that trackers show.
 
 Episodes and updates are averaged over spans that end at fixed steps, and a span is given out only
 once the run has passed it. A resumed run writes the same rows again, so a tracker that remembers
@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from rlrepro.experiments.plan import RunId
 from rlrepro.files import read_json
 
 SECTIONS = {"episodes.jsonl": "train", "updates.jsonl": "update", "validation.jsonl": "validation"}
@@ -119,3 +120,29 @@ def numbers(row: Row) -> dict[str, float]:
         for name, value in row.items()
         if isinstance(value, int | float) and math.isfinite(value)
     }
+
+
+@dataclass(frozen=True)
+class Video:
+    file: Path
+    caption: str
+
+
+@dataclass(frozen=True)
+class TestedRun:
+    """One finished and tested run."""
+
+    id: RunId
+    folder: Path  # under runs/
+    stored: Path  # in the store, which may no longer hold it
+    record: dict[str, Any]  # run.json
+    scores: dict[str, float]  # by the names that trackers show
+    video: Video | None  # of the arm's median seed on this task
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The experiment as a whole."""
+
+    summary: dict[str, Any]  # summary.json
+    figures: tuple[Path, ...]

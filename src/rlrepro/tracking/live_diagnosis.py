@@ -6,13 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from rlrepro.analysis.anomalies import KINDS, finding, health
 from rlrepro.analysis.convergence import Returns
 from rlrepro.analysis.diagnosis import diagnose
-from rlrepro.analysis.findings import KINDS, finding, health
-from rlrepro.evaluation.tables import training_table, updates_table
 from rlrepro.files import read_rows
-from rlrepro.tracking.glances import Glance, Json, alert
-from rlrepro.tracking.status import read_optional
+from rlrepro.results.tables import training_table, updates_table
+from rlrepro.tracking.status import Glance, Json, alert, read_optional
 
 
 def diagnosis_of(run: Glance) -> Json:

@@ -11,13 +11,10 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from rlrepro.experiments.identity import RunId
-from rlrepro.experiments.plan import Plan
+from rlrepro.experiments.plan import Plan, RunId
 from rlrepro.tracking.activity import Activity, at_work
 from rlrepro.tracking.display import Show, display
-from rlrepro.tracking.failures import attempt
-from rlrepro.tracking.milestones import Milestones
-from rlrepro.tracking.notices import Notice, Webhook, webhook_address
+from rlrepro.tracking.notices import Milestones, Notice, Webhook, attempt, webhook_address
 from rlrepro.tracking.status import (
     State,
     Status,

@@ -8,14 +8,23 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
 
-from rlrepro.analysis.results import PALETTE
 from rlrepro.experiments.plan import Folders
 from rlrepro.files import value_digest
-from rlrepro.runs.requests import remembered
+from rlrepro.results.loading import PALETTE
+from rlrepro.store.requests import remembered
 from rlrepro.tracking.activity import activities
-from rlrepro.tracking.glances import Glance, Json, glance, unreadable, will_train
 from rlrepro.tracking.live_diagnosis import diagnosis_of
-from rlrepro.tracking.status import Status, headline, in_words, share_done
+from rlrepro.tracking.status import (
+    Glance,
+    Json,
+    Status,
+    glance,
+    headline,
+    in_words,
+    share_done,
+    unreadable,
+    will_train,
+)
 
 READING_TIME = 1.0  # seconds of reading logs per request; the rest waits for the next one
 READING_SHARE = 0.05  # of the time, at most, goes to reading one run's logs again

@@ -16,9 +16,8 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rlrepro.files import value_digest, write_atomically
-from rlrepro.tracking.curves import Curves, Point
+from rlrepro.tracking.curves import Curves, Point, TestedRun
 from rlrepro.tracking.status import Status, Watched
-from rlrepro.tracking.tested_runs import TestedRun
 
 # Other writers put a host's name where ours have a label.
 _OURS = re.compile(r"events\.out\.tfevents\.\d{19}\.(live|[0-9a-f]{16})")

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from rlrepro.experiments.plan import Plan
 from rlrepro.tracking.curves import Curves
-from rlrepro.tracking.failures import PUBLISH_LATER, attempt
-from rlrepro.tracking.notices import Notice
+from rlrepro.tracking.notices import PUBLISH_LATER, Notice, attempt
 from rlrepro.tracking.status import Status, Watched
 from rlrepro.tracking.wandb_ledger import Entry
 from rlrepro.tracking.wandb_runs import connect, describe_run, log_points, wandb_service

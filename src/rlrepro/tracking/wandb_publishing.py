@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from rlrepro.analysis.formatting import listing
 from rlrepro.errors import RunError
 from rlrepro.experiments.plan import Plan
 from rlrepro.files import file_digest, value_digest, write_json
-from rlrepro.tracking.curves import Curves
-from rlrepro.tracking.failures import attempt
+from rlrepro.formatting import listing
+from rlrepro.tracking.curves import Curves, Findings, TestedRun, Video
+from rlrepro.tracking.notices import attempt
 from rlrepro.tracking.status import Watched, read_optional
-from rlrepro.tracking.tested_runs import Findings, TestedRun, Video
 from rlrepro.tracking.wandb_ledger import Entry
 from rlrepro.tracking.wandb_runs import (
     Mode,

@@ -13,8 +13,8 @@ from rlrepro.errors import InputError
 from rlrepro.experiments.plan import Plan
 from rlrepro.experiments.schema import TrackingSettings
 from rlrepro.files import value_digest
-from rlrepro.runs.first_release import present_key
-from rlrepro.runs.store import key_in
+from rlrepro.store.migrations.first_release import present_key
+from rlrepro.store.stored_runs import key_in
 from rlrepro.tracking.curves import Point
 from rlrepro.tracking.status import Watched
 

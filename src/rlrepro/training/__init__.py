@@ -1,1 +1,1 @@
-"""One run: its loop, logs, checkpoints and guards."""
+"""One run: the loop, its environments, engines, simulators and kernels."""

@@ -1,4 +1,4 @@
-"""Versions of what the harness does. Each engine's is in `agents/engines.py`.
+"""Versions of what the harness does. Each engine's is in `training/engines/table.py`.
 
 Raise one when the same settings give other bits, and give the reason in CHANGELOG.md.
 `nox -s certify` says which.

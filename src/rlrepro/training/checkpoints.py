@@ -16,12 +16,12 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from rlrepro.agents.schedules import Clock
 from rlrepro.errors import InputError
 from rlrepro.files import write_atomically
 from rlrepro.training import blocks
 from rlrepro.training.blocks import Block, DamagedError, Stored
 from rlrepro.training.logs import log_file
+from rlrepro.training.schedules import Clock
 
 _TITLE = b"rlrepro checkpoint "
 FORMAT = 2

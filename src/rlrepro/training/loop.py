@@ -6,16 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from rlrepro.agents.engine import CallbackStoppedError, Engine, Sprinter
-from rlrepro.agents.engines import ENGINES
-from rlrepro.agents.policy import Policy, policy_files
-from rlrepro.agents.schedules import Clock, schedules_of, smoothed_variance, value_at
-from rlrepro.environments.episode_rows import Row, means, measured
-from rlrepro.environments.randomness import global_state, seed_globals, set_global_state
-from rlrepro.environments.shaping import ramp_factor
-from rlrepro.environments.training import TrainingEnvs
 from rlrepro.errors import DivergedError
-from rlrepro.evaluation.episodes import play
 from rlrepro.experiments.agent_settings import LearnerSettings
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.seeds import Stream, derive
@@ -23,10 +14,23 @@ from rlrepro.experiments.settings import Settings, Stop
 from rlrepro.files import write_atomically
 from rlrepro.training import checkpoints
 from rlrepro.training.checkpoints import Best, Checkpoint, RunState
-from rlrepro.training.guards import check_update, weights_digest
-from rlrepro.training.logs import Logs, action_summary
-from rlrepro.training.progress import Progress
-from rlrepro.training.sprints import clocks_ahead
+from rlrepro.training.divergence import check_update, weights_digest
+from rlrepro.training.engines.protocol import CallbackStoppedError, Engine, MultiRoundEngine
+from rlrepro.training.engines.table import ENGINES
+from rlrepro.training.environments.episode_rows import Row, means, measured
+from rlrepro.training.environments.randomness import global_state, seed_globals, set_global_state
+from rlrepro.training.environments.shaping import ramp_factor
+from rlrepro.training.environments.training import TrainingEnvs
+from rlrepro.training.episodes import play
+from rlrepro.training.logs import Logs, Progress, action_summary
+from rlrepro.training.policy import Policy, policy_files
+from rlrepro.training.schedules import (
+    Clock,
+    clocks_ahead,
+    schedules_of,
+    smoothed_variance,
+    value_at,
+)
 from rlrepro.training.starts import Trained, read_trained, take_normalization, take_weights
 
 UPDATE_ROWS = 1000
@@ -105,7 +109,7 @@ class Run:
         self.settings, self.agent, self.seed, self.folder = settings, settings.agent, seed, folder
         self.envs, self.engine, self.logs, self.progress = envs, engine, logs, progress
         self.schedules = schedules_of(settings.agent)
-        self.sprinter = engine if isinstance(engine, Sprinter) else None
+        self.multi_round = engine if isinstance(engine, MultiRoundEngine) else None
         self.state = RunState()
         progress.start(None)
 
@@ -147,11 +151,15 @@ class Run:
     def _take_rounds(self) -> tuple[dict[str, float], dict[str, float], int]:
         """Collect and update: the last round's diagnostics and scheduled values, and the count."""
         clocks = [self.state.clock]
-        if self.sprinter:
-            clocks = clocks_ahead(self.sprinter, self.settings, clocks[0], self._is_due)
+        if self.multi_round:
+            clocks = clocks_ahead(self.multi_round, self.settings, clocks[0], self._is_due)
         values = [{name: value_at(s, c) for name, s in self.schedules.items()} for c in clocks]
-        if self.sprinter and len(clocks) > 1:
-            return self.sprinter.sprint(values, clocks[-1].progress), values[-1], len(clocks)
+        if self.multi_round and len(clocks) > 1:
+            return (
+                self.multi_round.take_rounds(values, clocks[-1].progress),
+                values[-1],
+                len(clocks),
+            )
         self.engine.collect(values[0], clocks[0].progress)
         return self.engine.update(), values[0], 1
 

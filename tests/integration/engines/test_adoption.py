@@ -8,9 +8,9 @@ import stable_baselines3
 import torch
 
 from rlrepro import InputError
-from rlrepro.agents.adoption import adopt
-from rlrepro.agents.archive import model_zip
+from rlrepro.training.engines.models import model_zip
 from rlrepro.training.loop import build
+from rlrepro.training.starts import adopt
 from toy_runs import ALGORITHMS, settings_of
 
 

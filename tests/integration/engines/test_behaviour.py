@@ -9,16 +9,14 @@ from stable_baselines3.common.noise import OrnsteinUhlenbeckActionNoise
 import rlrepro
 from engine_pairs import Fused, record_steps, varied
 from fused_envs import ACTIONS, echo
-from rlrepro.agents.archive import model_zip
-from rlrepro.agents.fused.algorithms import actor_for
-from rlrepro.agents.fused.features import Features
-from rlrepro.agents.models import loaded_model
-from rlrepro.agents.sampling import check_logits
-from rlrepro.agents.suitability import settled, was_stock
-from rlrepro.environments.spaces import Translation
-from rlrepro.environments.stacking import take
 from rlrepro.errors import DivergedError, EnvironmentFaultError
 from rlrepro.experiments.settings import Settings
+from rlrepro.planning.engines import settled, was_stock
+from rlrepro.training.engines.fused.algorithms import actor_for
+from rlrepro.training.engines.fused.features import Features
+from rlrepro.training.engines.models import loaded_model, model_zip
+from rlrepro.training.engines.stock.engine import check_logits
+from rlrepro.training.environments.spaces import Translation, take
 from rlrepro.training.loop import build, train
 from toy_runs import ALGORITHMS, log_of, settings_of
 

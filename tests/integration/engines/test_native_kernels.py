@@ -8,7 +8,7 @@ import pytest
 from rlrepro import InputError
 from rlrepro.experiments.schema import Experiment
 from rlrepro.planning.planner import plan_of
-from rlrepro.runs.worker import Crew, call_for
+from rlrepro.workers.supervisor import Supervisor, call_for
 from toy_runs import BASE, layered, settings_of
 
 NATIVE = {"agent": {"kernels": "native"}}
@@ -20,16 +20,16 @@ SAC = {"env": {"kwargs": {"actions": "box"}}, "agent": {"algorithm": "sac"}}
 
 def test_each_call_gets_its_own_pins_whatever_the_shell_had(tmp_path, monkeypatch):
     monkeypatch.setenv("ATEN_CPU_CAPABILITY", "default")
-    crew, names = Crew(tmp_path), ("MKL_CBWR", "ATEN_CPU_CAPABILITY", "OMP_NUM_THREADS")
+    supervisor, names = Supervisor(tmp_path), ("MKL_CBWR", "ATEN_CPU_CAPABILITY", "OMP_NUM_THREADS")
 
     def seen(*layers):
         settings = settings_of(*layers)
-        return [crew.perform(call_for(settings, "os:getenv", name)) for name in names]
+        return [supervisor.perform(call_for(settings, "os:getenv", name)) for name in names]
 
     try:
         pinned, native, again = seen(STOCK), seen(NATIVE), seen(STOCK)
     finally:
-        crew.close()
+        supervisor.close()
     assert native == ["AUTO", None, "1"]
     assert pinned == again
     assert pinned[0] == "COMPATIBLE"

@@ -13,11 +13,11 @@ from stable_baselines3.common.env_util import make_vec_env
 from engine_pairs import logged_by, weights_of
 from fused_envs import Echo
 from rlrepro import InputError
-from rlrepro.agents.fused.ppo import FusedPPO
-from rlrepro.agents.objective import Minibatch, Objective
-from rlrepro.agents.stock_ppo import ObjectivePPO
 from rlrepro.experiments.agent_settings import PPOSettings
 from rlrepro.experiments.sources import training_paths
+from rlrepro.training.engines.fused.ppo import FusedPPO
+from rlrepro.training.engines.objective import Minibatch, Objective
+from rlrepro.training.engines.stock.ppo import ObjectivePPO
 from rlrepro.training.loop import build, train
 from toy_runs import ALGORITHMS, ROOT, log_of, settings_of
 

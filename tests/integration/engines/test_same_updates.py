@@ -10,7 +10,7 @@ import torch
 
 from engine_pairs import Fused, give_steps_and_draws, logged_by, record_steps, varied, weights_of
 from fused_envs import echo
-from rlrepro.agents.fused.actions import squash
+from rlrepro.training.engines.fused.actions import squash
 
 # Stable-Baselines3 says so of any n-step model that it loads, and then does use `n_steps`.
 pytestmark = pytest.mark.filterwarnings("ignore:`n_steps=.` is ignored")

@@ -10,15 +10,15 @@ from stable_baselines3.common.atari_wrappers import AtariWrapper
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack, VecTransposeImage
 
-from rlrepro.environments.training import TrainingEnvs
 from rlrepro.errors import InputError
-from rlrepro.evaluation.testing import play_test
 from rlrepro.experiments.settings import Settings
 from rlrepro.experiments.sources import ATARI_WRAPPER
 from rlrepro.planning.planner import make_plan
 from rlrepro.planning.traits import foreseen_cautions, with_traits
-from rlrepro.runs.keys import dependencies
+from rlrepro.results.testing import play_test
+from rlrepro.store.keys import dependencies
 from rlrepro.training import checkpoints
+from rlrepro.training.environments.training import TrainingEnvs
 from rlrepro.training.loop import train
 from toy_runs import contents, log_of, settings_of
 

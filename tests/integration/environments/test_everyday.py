@@ -8,19 +8,18 @@ import numpy as np
 import pytest
 
 from everyday_envs import Licensed
-from rlrepro.commands import examination
-from rlrepro.environments.conformance import check_environments, steps_without_an_end
-from rlrepro.environments.stacking import stack
-from rlrepro.environments.supervision import environment_call
+from rlrepro.cli import doctor
 from rlrepro.errors import EnvironmentFaultError, InputError
-from rlrepro.evaluation.pictures import Developer
-from rlrepro.evaluation.testing import play_test
-from rlrepro.evaluation.videos import film
 from rlrepro.experiments.settings import EnvSettings
 from rlrepro.planning.planner import make_plan
 from rlrepro.planning.traits import foreseen_cautions, with_traits
-from rlrepro.runs.pool import LocalPool
+from rlrepro.results.testing import play_test
+from rlrepro.results.videos import Developer, film
+from rlrepro.training.environments.conformance import check_environments, steps_without_an_end
+from rlrepro.training.environments.spaces import stack
+from rlrepro.training.environments.supervision import environment_call
 from rlrepro.training.loop import train
+from rlrepro.workers.pool import LocalPool
 from toy_runs import ALGORITHMS, command, contents, settings_of, write_experiment
 
 MASKER = "sb3_contrib.common.wrappers:ActionMasker"
@@ -83,7 +82,10 @@ def test_observations_of_two_shapes_are_named():
 
 
 def test_an_error_of_the_harness_is_not_blamed_on_the_environment():
-    harness = {"__name__": "rlrepro.environments.training", "environment_call": environment_call}
+    harness = {
+        "__name__": "rlrepro.training.environments.training",
+        "environment_call": environment_call,
+    }
     faulty = "with environment_call:\n    [][0]"
     with pytest.raises(IndexError):
         exec(faulty, harness)
@@ -114,11 +116,11 @@ def test_the_ways_out_work(tmp_path, way_out):
 
 
 def test_doctor_finds_what_only_a_run_would(tmp_path, monkeypatch):
-    monkeypatch.setattr(examination, "ENDLESS", 500)
+    monkeypatch.setattr(doctor, "ENDLESS", 500)
     learner = {"agent": {"algorithm": "ppo"}, "steps": 9}
     arms = {"once": on("Licensed") | learner, "endless": on("Forever"), "grey": on("Grey")}
     with closing(LocalPool(1)) as pool:
-        checks = list(examination.examine_plan(make_plan(baseline_file(tmp_path, **arms)), pool))
+        checks = list(doctor.examine_plan(make_plan(baseline_file(tmp_path, **arms)), pool))
     once, endless = (check.finding for check in checks if check.status != "ok")
     assert once.startswith("once: env: validation opens a second copy")
     assert "(arm endless): episodes do not end within 500 random steps" in endless

@@ -7,10 +7,10 @@ import sys
 import imageio.v2 as imageio
 import pytest
 
-from rlrepro.environments.building import make_env
 from rlrepro.errors import InputError
 from rlrepro.experiments.settings import EnvSettings
 from rlrepro.files import read_json
+from rlrepro.training.environments.building import make_env
 from toy_runs import command
 
 pytest.importorskip("mujoco")

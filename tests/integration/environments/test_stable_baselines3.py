@@ -9,16 +9,16 @@ import numpy as np
 import pytest
 
 from rlrepro.analysis.parameters import differences, in_effect
-from rlrepro.analysis.results import load_results
+from rlrepro.cli.evaluate import evaluate
+from rlrepro.cli.train import train
 from rlrepro.errors import InputError
 from rlrepro.files import read_json
 from rlrepro.planning.planner import make_plan
 from rlrepro.planning.traits import with_traits
-from rlrepro.runs.checks import check
-from rlrepro.runs.pool import LocalPool
-from rlrepro.stages.evaluate import evaluate
-from rlrepro.stages.train import train
+from rlrepro.results.loading import load_results
 from rlrepro.training.loop import build
+from rlrepro.workers.checks import check
+from rlrepro.workers.pool import LocalPool
 from toy_runs import ALGORITHMS, command, contents, layered, settings_of, write_experiment
 
 pytest.importorskip("sb3_contrib")

@@ -7,8 +7,8 @@ import pytest
 from stable_baselines3 import PPO
 
 from fused_envs import ACTIONS, Echo, build, echo, train
-from rlrepro.agents.fused.engine import fused_actor
 from rlrepro.errors import DivergedError
+from rlrepro.training.engines.fused.engine import fused_actor
 
 pytestmark = pytest.mark.filterwarnings("ignore:You have specified a mini-batch size")
 

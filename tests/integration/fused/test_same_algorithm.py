@@ -10,8 +10,8 @@ from stable_baselines3.common.env_util import make_vec_env
 from torch import nn
 
 from fused_envs import ACTIONS, Echo, build, echo, train
-from rlrepro.agents.fused.ppo import FusedPPO
-from rlrepro.agents.fused.rollout import collect_rollout
+from rlrepro.training.engines.fused.ppo import FusedPPO
+from rlrepro.training.engines.fused.rollout import collect_rollout
 
 pytestmark = pytest.mark.filterwarnings("ignore:You have specified a mini-batch size")
 

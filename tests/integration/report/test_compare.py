@@ -11,8 +11,8 @@ import pytest
 import rlrepro
 from foreign_files import monitor, write
 from rlrepro.analysis.summary import summary_json
-from rlrepro.commands import compare_report
-from rlrepro.commands.compare import compare
+from rlrepro.cli.compare import compare
+from rlrepro.reports import comparison
 from synthetic_results import write_results
 
 
@@ -79,7 +79,7 @@ def summarise(tmp_path, monkeypatch):
     def numbers_only(out, analysis, command, *_):
         return summary_json(analysis, "", command, [])
 
-    monkeypatch.setattr(compare_report, "write_report", numbers_only)
+    monkeypatch.setattr(comparison, "write_report", numbers_only)
     return lambda *paths, **options: compare(list(map(str, paths)), tmp_path / "out", **options)
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 import rlrepro
+from rlrepro.cli.report import analysed, report
 from rlrepro.experiments.plan import Folders
 from rlrepro.experiments.schema import Experiment
-from rlrepro.reporting.ownership import check_report_folder, recover_report
-from rlrepro.reporting.writing import report_files, write_with_index
-from rlrepro.stages.report import analysed, report
+from rlrepro.reports.ownership import check_report_folder, recover_report
+from rlrepro.reports.writing import report_files, write_with_index
 from synthetic_results import write_results
 
 ARMS = {"a": None, "b": None}

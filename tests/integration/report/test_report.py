@@ -20,11 +20,11 @@ from playwright.sync_api import sync_playwright
 
 import rlrepro
 import synthetic_results
+from rlrepro.cli.report import report
 from rlrepro.experiments.plan import Folders
 from rlrepro.experiments.schema import Experiment
-from rlrepro.reporting.index import index_text
-from rlrepro.reporting.ownership import FIXED
-from rlrepro.stages.report import report
+from rlrepro.reports.ownership import FIXED
+from rlrepro.reports.writing import index_text
 from synthetic_results import write_results
 
 SOURCE = Path(rlrepro.__file__).parents[1]
@@ -172,7 +172,7 @@ def test_it_regenerates_byte_for_byte_elsewhere_without_torch_or_videos(folders,
     shutil.copytree(folders.report / "preview", again.report / "preview")
     (tmp_path / "matplotlibrc").write_text("lines.linewidth: 9\nsavefig.bbox: tight\n")
     script = (
-        "import pickle, sys; from rlrepro.stages.report import report;"
+        "import pickle, sys; from rlrepro.cli.report import report;"
         "report(*pickle.load(sys.stdin.buffer)); assert 'torch' not in sys.modules"
     )
     simd = np.show_config("dicts")["SIMD Extensions"].get("found", [])

@@ -4,11 +4,11 @@ import pytest
 
 import rlrepro
 from rlrepro.analysis.summary import analyse
+from rlrepro.cli.report import report
 from rlrepro.experiments.plan import Folders
 from rlrepro.experiments.schema import Experiment
-from rlrepro.reporting.outline import main_drafts
-from rlrepro.stages.report import report
-from rlrepro.visualization.charts import Chart, Line
+from rlrepro.reports.charts.marks import Chart, Line
+from rlrepro.reports.outline import main_drafts
 from synthetic_results import write_suite
 
 LEVELS, TASKS = {"mine": 250, "ppo": 150}, ["near", "far"]

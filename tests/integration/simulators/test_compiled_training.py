@@ -5,15 +5,15 @@ import shutil
 import pytest
 
 import rlrepro
-from rlrepro.agents.policy import Policy
-from rlrepro.environments.compiled_training import CompiledEnvs
 from rlrepro.errors import EnvironmentFaultError, InputError
-from rlrepro.evaluation.episodes import play
 from rlrepro.experiments.seeds import Stream
 from rlrepro.planning.planner import make_plan
-from rlrepro.runs.keys import training_inputs
-from rlrepro.simulators.catalogue import BEHAVIOUR
+from rlrepro.store.keys import training_inputs
+from rlrepro.training.environments.compiled_training import CompiledEnvs
+from rlrepro.training.episodes import play
 from rlrepro.training.loop import train
+from rlrepro.training.policy import Policy
+from rlrepro.training.simulators.catalogue import BEHAVIOUR
 from toy_runs import ALGORITHMS, contents, log_of, settings_of, write_experiment
 
 FUSED = ALGORITHMS["fused"]

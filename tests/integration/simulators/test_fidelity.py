@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 from gymnasium.envs.box2d.lunar_lander import heuristic
 
-from rlrepro.agents.baselines import RandomPolicy
-from rlrepro.agents.policy import load
-from rlrepro.environments.building import make_env
-from rlrepro.environments.compiled_batch import CompiledBatch
-from rlrepro.environments.episode_rows import means
-from rlrepro.evaluation.episodes import play
 from rlrepro.experiments.seeds import Stream
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.planning.planner import make_plan
-from rlrepro.simulators.lander.world import WORLD
+from rlrepro.training.baselines import RandomPolicy
+from rlrepro.training.environments.building import make_env
+from rlrepro.training.environments.compiled_batch import CompiledBatch
+from rlrepro.training.environments.episode_rows import means
+from rlrepro.training.episodes import play
 from rlrepro.training.loop import train
+from rlrepro.training.policy import load
+from rlrepro.training.simulators.lander.world import WORLD
 
 CLASSIC = [
     {"id": "CartPole-v1"},

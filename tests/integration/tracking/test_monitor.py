@@ -5,7 +5,7 @@ import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 from rlrepro.errors import InputError
-from rlrepro.experiments.identity import RunId
+from rlrepro.experiments.plan import RunId
 from rlrepro.planning.planner import make_plan
 from rlrepro.tracking import monitor as monitoring
 from rlrepro.tracking import notices

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 import rlrepro
-from rlrepro.commands.compare import compare
-from rlrepro.commands.watch import open_dashboard
+from rlrepro.cli.compare import compare
+from rlrepro.cli.watch import open_dashboard
 from rlrepro.files import read_json
 from tracker_servers import WandbServer, scalars, serving
 

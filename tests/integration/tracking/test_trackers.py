@@ -14,10 +14,10 @@ import psutil
 import pytest
 
 import rlrepro
+from rlrepro.cli.publish import publish
 from rlrepro.errors import InputError
 from rlrepro.files import read_json, read_rows
 from rlrepro.planning.planner import make_plan
-from rlrepro.stages.publish import publish
 from rlrepro.tracking import wandb_runs
 from rlrepro.tracking.curves import span_end
 from tracker_servers import WandbServer, scalars, serving, wait_for

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from rlrepro.commands.watch import open_dashboard
+from rlrepro.cli.watch import open_dashboard
 from rlrepro.errors import InputError
 from rlrepro.files import file_digest, read_json, write_json
 from rlrepro.tracking import overview

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rlrepro.commands.tune import tune
-from rlrepro.commands.verify import Choice, verify
+from rlrepro.cli.tune import tune
+from rlrepro.cli.verify import Choice, verify
 from rlrepro.errors import InputError, RunError
 from rlrepro.files import read_json, read_json_object
 from shared_project import SUPPORT, experiment, shared_project

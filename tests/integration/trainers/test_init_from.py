@@ -10,17 +10,17 @@ import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from rlrepro.analysis.fairness import entrants, on_pair
-from rlrepro.analysis.results import load_results
-from rlrepro.commands.gc import collect
-from rlrepro.commands.tune import tune
-from rlrepro.commands.verify import Choice, verify
-from rlrepro.environments.training import TrainingEnvs
+from rlrepro.analysis.fairness import compared_arms, on_pair
+from rlrepro.cli.gc import collect
+from rlrepro.cli.tune import tune
+from rlrepro.cli.verify import Choice, verify
 from rlrepro.errors import InputError, RunError
 from rlrepro.files import read_json, write_json
-from rlrepro.runs import store
-from rlrepro.runs.keys import jobs_of
+from rlrepro.results.loading import load_results
+from rlrepro.store import stored_runs
+from rlrepro.store.keys import jobs_of
 from rlrepro.training import loop
+from rlrepro.training.environments.training import TrainingEnvs
 from shared_project import experiment, shared_project
 from toy_runs import ALGORITHMS, contents, layered, settings_of
 
@@ -77,7 +77,7 @@ def test_the_optimiser_comes_only_if_asked(made):
 
 def test_the_steps_spent_before_are_counted_against_an_arm_that_had_none(made):
     assert [made.rows("runs", a)[0]["steps_before"] for a in ("pre", "third")] == ["", "256"]
-    field = entrants(load_results(made.out / "results/made"), {})
+    field = compared_arms(load_results(made.out / "results/made"), {})
     [caution] = on_pair(field, ["third", "pre"], "return", [])
     assert "384, counting 256 before its start (third) and 128 (pre)" in caution
     assert not on_pair(field, ["frozen", "moments"], "return", [])
@@ -102,12 +102,14 @@ def test_another_experiments_pulled_runs_serve_and_its_missing_seed_is_trained(m
     assert "made: 1 runs already stored, 1 to train" in caplog.text
     collect(written.out, dry_run=False)
     [job] = [j for j in jobs_of(written.plan()) if j.id.seed == 2]
-    assert store.locate((written.out / ".rlrepro").resolve(), job.source.key)[1]
+    assert stored_runs.locate((written.out / ".rlrepro").resolve(), job.source.key)[1]
 
 
 def test_a_run_is_trained_again_once_its_source_has_other_weights(caplog):
     written = experiment("orphan", {"pre": {}, "a": after("pre")}, base=BASE, seeds=1).run("train")
-    folder, record = store.locate((written.out / ".rlrepro").resolve(), written.keys("pre")[0])
+    folder, record = stored_runs.locate(
+        (written.out / ".rlrepro").resolve(), written.keys("pre")[0]
+    )
     write_json(folder / "run.json", record | {"weights": "other"})
     written.run("train")
     assert "arm a, seed 0 is trained again" in caplog.text

@@ -5,15 +5,15 @@ from pathlib import Path
 import psutil
 import pytest
 
-from rlrepro.commands.tune import tune
+from rlrepro.cli.tune import tune
 from rlrepro.errors import InputError
 from rlrepro.experiments.schema import Search
 from rlrepro.files import read_json
 from rlrepro.planning.planner import make_plan
-from rlrepro.runs import requests, store
-from rlrepro.runs.keys import jobs_of
-from rlrepro.tuning.proposals import Proposer, search_seeds
-from rlrepro.tuning.trials import START, Trial, ranked, validated_score
+from rlrepro.planning.search import START, Proposer, Trial, ranked, search_seeds, validated_score
+from rlrepro.store import requests
+from rlrepro.store import stored_runs as store
+from rlrepro.store.keys import jobs_of
 from toy_runs import ALGORITHMS, contents, layered, log_of, settings_of, start, write_experiment
 
 SPACE = {

@@ -174,7 +174,7 @@ def test_another_tools_arm_is_compared_by_what_is_known_of_it():
 
 @pytest.mark.parametrize("name", ["lander-discount", "lander-recipe", "lander-wind"])
 def test_the_sound_committed_experiments_have_none(name):
-    field = fairness.entrants(rlrepro.load_results(ROOT / "results" / name), {})
+    field = fairness.compared_arms(rlrepro.load_results(ROOT / "results" / name), {})
     experiment = read_experiment(ROOT / "experiments" / f"{name}.yaml", [])
     assert fairness.on_experiment(field, experiment) == []
 

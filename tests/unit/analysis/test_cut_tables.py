@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import rlrepro
-from rlrepro.analysis.results import TABLES
+from rlrepro.results.loading import TABLES
 from scored_results import settings
 
 RUN = {"status": "finished", "note": "", "exact": True, "steps": 200, "episodes": 5, "updates": 2}

@@ -6,9 +6,9 @@ import pytest
 
 from rlrepro.analysis.summary import analyse
 from rlrepro.experiments.schema import Experiment
-from rlrepro.readers.combining import combine
-from rlrepro.readers.discovery import read_paths
-from rlrepro.readers.foreign_runs import numbered
+from rlrepro.results.readers.combining import combine
+from rlrepro.results.readers.discovery import read_paths
+from rlrepro.results.readers.foreign_runs import numbered
 from scored_results import analysed, claim, results
 
 EPISODES = np.linspace(0, 100, 20)

@@ -11,9 +11,9 @@ import rlrepro
 from rlrepro.analysis import suites
 from rlrepro.analysis.claim_checks import check_claims
 from rlrepro.analysis.estimates import Sample
-from rlrepro.analysis.formatting import rounded
 from rlrepro.analysis.summary import anomalies_json, summary_json
 from rlrepro.experiments.settings import Settings
+from rlrepro.formatting import rounded
 from scored_results import analysed, claim, experiment, results
 
 CHANCE = "probability_of_improvement"

@@ -7,7 +7,7 @@ from rlrepro import InputError
 from rlrepro.analysis.claim_checks import check_claims
 from rlrepro.experiments.claims import Target
 from rlrepro.experiments.settings import Settings
-from rlrepro.reporting import opening
+from rlrepro.reports import opening
 from scored_results import analysed, experiment, results, settings
 
 POOLED = {"arm": "a", "metric": "wins", "per": "trades", "at_least": 0.55}

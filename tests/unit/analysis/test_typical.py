@@ -12,7 +12,7 @@ from rlrepro.analysis.estimates import level_per_look
 from rlrepro.analysis.typical import critical_z
 from rlrepro.experiments.claims import STATISTICS
 from rlrepro.experiments.schema import Experiment
-from rlrepro.reporting import opening
+from rlrepro.reports import opening
 from scored_results import analysed, claim, results
 
 NOISE = np.linspace(-1, 1, 10)

@@ -3,9 +3,9 @@ import pytest
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.schema import Experiment
-from rlrepro.exporting.anonymity import Identity
-from rlrepro.exporting.inspection import refuse_names
-from rlrepro.exporting.project import EXPORTED
+from rlrepro.reports.export.anonymity import Identity
+from rlrepro.reports.export.inspection import refuse_names
+from rlrepro.reports.export.project import EXPORTED
 
 AUTHORS = Identity(frozenset({"Max Weber", "weberlab/walks"}), frozenset({"Max", "Weber", "max"}))
 
@@ -63,7 +63,7 @@ def test_a_name_is_found_inside_compressed_data(tmp_path):
 
 
 def test_products_of_matrices_pass_and_a_single_word_is_a_warning(caplog, monkeypatch):
-    monkeypatch.setattr("rlrepro.exporting.inspection.log.handlers", [caplog.handler])
+    monkeypatch.setattr("rlrepro.reports.export.inspection.log.handlers", [caplog.handler])
     code = 'y = self.x@self.weights + x@actor.net + x@layer.fc\n"""x@self.fc"""\nz = max(y)\n'
     refuse_names({"env.py": code}, AUTHORS, ())
     assert set(caplog.messages) == {"'max' may identify you. It stands in env.py."}

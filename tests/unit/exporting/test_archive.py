@@ -10,11 +10,11 @@ import rlrepro
 from rlrepro.analysis.summary import analyse
 from rlrepro.experiments.plan import Plan
 from rlrepro.experiments.schema import Experiment
-from rlrepro.exporting import latex
-from rlrepro.exporting.archive import check_target, write_archive
-from rlrepro.exporting.effort import efforts
-from rlrepro.exporting.statement import statement
-from rlrepro.reporting.document import Table
+from rlrepro.reports.document import Table
+from rlrepro.reports.export import latex
+from rlrepro.reports.export.archive import check_target, write_archive
+from rlrepro.reports.export.effort import efforts
+from rlrepro.reports.export.statement import statement
 from synthetic_results import write_results
 
 EXPERIMENT = Experiment(arms={"a": None}, seeds=2)

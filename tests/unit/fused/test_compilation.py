@@ -10,7 +10,7 @@ import rlrepro
 
 SAMPLE = """
 import numpy as np
-from rlrepro.agents.fused.objective import clipped_surrogate as kernel
+from rlrepro.training.engines.fused.objective import clipped_surrogate as kernel
 zero, one = np.zeros(1, np.float32), np.ones(1, np.float32)
 print(kernel(zero, zero, one, 9.0)[0], sum(kernel.stats.cache_hits.values()))
 """
@@ -28,9 +28,9 @@ def test_kernels_are_cached_until_a_file_that_they_can_call_changes(tmp_path):
         return subprocess.check_output([sys.executable, "-c", SAMPLE], env=variables).split()
 
     assert loss_and_hits() == [b"-1.0", b"0"]
-    with (package / "agents/fused/adam.py").open("a") as unrelated:
+    with (package / "training/engines/fused/adam.py").open("a") as unrelated:
         unrelated.write("# changed\n")
     assert loss_and_hits() == [b"-1.0", b"1"]
-    callee = package / "kernels/elementary.py"
+    callee = package / "training/kernels/elementary.py"
     callee.write_text(callee.read_text().replace("return power *", "return 2 * power *"))
     assert loss_and_hits() == [b"-2.0", b"0"]

@@ -5,9 +5,10 @@ import pytest
 from gymnasium import spaces
 from scipy import special, stats
 
-from rlrepro.agents.fused.adam import adam_step, clip_norm
-from rlrepro.agents.fused.distributions import Categorical, Gaussian
-from rlrepro.agents.fused.layers import (
+from rlrepro.errors import DivergedError
+from rlrepro.training.engines.fused.adam import adam_step, clip_norm
+from rlrepro.training.engines.fused.distributions import Categorical, Gaussian
+from rlrepro.training.engines.fused.layers import (
     IDENTITY,
     RELU,
     TANH,
@@ -15,11 +16,10 @@ from rlrepro.agents.fused.layers import (
     backpropagate,
     dense,
 )
-from rlrepro.agents.fused.networks import orthogonal
-from rlrepro.agents.fused.objective import clipped_surrogate, generalized_advantages
-from rlrepro.errors import DivergedError
-from rlrepro.kernels.elementary import exp, log, standard_normal
-from rlrepro.kernels.lanes import padded
+from rlrepro.training.engines.fused.networks import orthogonal
+from rlrepro.training.engines.fused.objective import clipped_surrogate, generalized_advantages
+from rlrepro.training.kernels.elementary import exp, log, standard_normal
+from rlrepro.training.kernels.lanes import padded
 
 
 @pytest.fixture

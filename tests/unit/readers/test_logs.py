@@ -7,7 +7,7 @@ import pytest
 
 from foreign_files import events, monitor, read, scores, write
 from rlrepro import InputError
-from rlrepro.readers.logs import read_log, score
+from rlrepro.results.readers.logs import read_log, score
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 
 from foreign_files import read, scores, write
 from rlrepro import InputError
-from rlrepro.readers import score_tables
+from rlrepro.results.readers import score_tables
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ from rlrepro.analysis import comparison, parameters
 from rlrepro.analysis.curves import curves_by_arm
 from rlrepro.analysis.summary import analyse
 from rlrepro.experiments.schema import Experiment
-from rlrepro.reporting import formats, opening, tables
-from rlrepro.reporting.document import Document, Part
-from rlrepro.visualization.training import curves_of_each_arm
+from rlrepro.reports import formats, opening, tables
+from rlrepro.reports.charts.training import curves_of_each_arm
+from rlrepro.reports.document import Document, Part
 from synthetic_results import edit_table, write_results
 
 LEVELS = {"good": 280, "poor": 150, "pilot": 250}

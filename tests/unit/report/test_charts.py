@@ -1,9 +1,9 @@
 import pytest
 
 import rlrepro
-from rlrepro.visualization.charts import Chart, Line, Panel
-from rlrepro.visualization.static import draw
-from rlrepro.visualization.training import learning_curves
+from rlrepro.reports.charts.marks import Chart, Line, Panel
+from rlrepro.reports.charts.static import draw
+from rlrepro.reports.charts.training import learning_curves
 from synthetic_results import write_results
 
 

@@ -3,9 +3,8 @@ import pandas as pd
 import pytest
 
 from rlrepro import load_results
+from rlrepro.analysis.anomalies import far_out, finding, health
 from rlrepro.analysis.diagnosis import diagnose, diagnose_runs
-from rlrepro.analysis.findings import finding, health
-from rlrepro.analysis.return_anomalies import far_out
 from synthetic_results import (
     THRESHOLD,
     edit_table,

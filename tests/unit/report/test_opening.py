@@ -2,15 +2,15 @@ import pandas as pd
 import pytest
 
 import rlrepro
-from rlrepro.analysis.results import Results
 from rlrepro.analysis.summary import analyse
 from rlrepro.charts import Chart, Line, Panel
 from rlrepro.experiments.schema import Experiment
-from rlrepro.reporting import index, opening, ranking, tables
-from rlrepro.reporting.document import Caution
-from rlrepro.reporting.outline import section_draft
-from rlrepro.visualization import scores
-from rlrepro.visualization.charts import Points
+from rlrepro.reports import opening, ranking, tables, writing
+from rlrepro.reports.charts import scores
+from rlrepro.reports.charts.marks import Points
+from rlrepro.reports.document import Caution
+from rlrepro.reports.outline import section_draft
+from rlrepro.results.loading import Results
 
 SPREAD = [-30, -20, -10, -5, 0, 0, 5, 10, 20, 30]
 
@@ -69,7 +69,7 @@ def test_each_look_is_a_row_and_a_caution_follows_the_verdict_into_the_index(tmp
     assert blocks[1] == Caution(hypothesis["cautions"][0])
     assert "still open after look 3 of 3" in blocks[-1].items[0]
     summary = {"question": "", "hypotheses": [hypothesis], "targets": []}
-    text = index.index_text(tmp_path, {"made": summary | {"cautions": analysis.cautions}})
+    text = writing.index_text(tmp_path, {"made": summary | {"cautions": analysis.cautions}})
     assert "worst seed -30.<br>Caution: A collapse that no run has shown" in text
 
 

@@ -8,9 +8,9 @@ import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
-from rlrepro.reporting.document import Document, Paragraph, Part, Table
-from rlrepro.reporting.pdf import pdf
-from rlrepro.visualization import static
+from rlrepro.reports.charts import static
+from rlrepro.reports.document import Document, Paragraph, Part, Table
+from rlrepro.reports.pdf import pdf
 
 needs_poppler = pytest.mark.skipif(not shutil.which("pdftotext"), reason="it needs Poppler")
 

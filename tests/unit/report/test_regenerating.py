@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from rlrepro.commands.regenerating import regenerating_command
+from rlrepro.reports.regenerating import regenerating_command
 
 ROOT = Path(__file__).parents[3]
 

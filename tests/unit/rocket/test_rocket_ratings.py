@@ -5,10 +5,10 @@ import math
 import pandas as pd
 import pytest
 
-from rlrepro.environments.shaping import Shaper
 from rlrepro.experiments.composition import Presets
 from rlrepro.experiments.settings import RewardSettings
 from rlrepro.studies.rocket.ratings import elo
+from rlrepro.training.environments.shaping import Shaper
 
 FAMILIES = {
     "goals": ("goal", "own_goal"),

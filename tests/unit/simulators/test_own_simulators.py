@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
-from rlrepro.environments.compiled import check_simulator, simulator_advice
-from rlrepro.environments.probing import facts_of
-from rlrepro.environments.training import TrainingEnvs
 from rlrepro.errors import DivergedError, EnvironmentFaultError, InputError
 from rlrepro.experiments.settings import Settings
+from rlrepro.training.environments.compiled import check_simulator, simulator_advice
+from rlrepro.training.environments.probing import facts_of
+from rlrepro.training.environments.training import TrainingEnvs
 from simulated import BOAT
 
 
@@ -173,7 +173,7 @@ def test_a_wrong_declaration_is_named(change, message):
 def test_planning_a_compiled_arm_needs_neither_numba_nor_torch():
     code = """
 import sys
-from rlrepro.environments.compiled import Settings, check_simulator
+from rlrepro.training.environments.compiled import Settings, check_simulator
 check_simulator(Settings(env={"id": "LunarLander-v3", "simulator": "compiled"}, steps=1))
 assert not {"numba", "torch"} & set(sys.modules)
 """

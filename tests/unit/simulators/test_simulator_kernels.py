@@ -4,9 +4,15 @@ import numpy as np
 import pytest
 
 from rlrepro.experiments.seeds import Stream, derive
-from rlrepro.kernels.compilation import compile_with
-from rlrepro.simulators.generators import WORDS, derived, entropy_of, generator_at, seed_generator
-from rlrepro.simulators.mathematics import PORTABLE, cos, exp, log, sin, tan, tanh
+from rlrepro.training.kernels.compilation import compile_with
+from rlrepro.training.simulators.generators import (
+    WORDS,
+    derived,
+    entropy_of,
+    generator_at,
+    seed_generator,
+)
+from rlrepro.training.simulators.mathematics import PORTABLE, cos, exp, log, sin, tan, tanh
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2**31, 2**40 + 7, 2**130])

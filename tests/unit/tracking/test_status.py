@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from rlrepro.experiments.identity import RunId
+from rlrepro.experiments.plan import RunId
 from rlrepro.files import read_json
 from rlrepro.tracking.display import MAX_BARS, bars
 from rlrepro.tracking.status import Status, Watched, headline, progress_report, seconds_left
-from rlrepro.training.progress import Progress
+from rlrepro.training.logs import Progress
 
 
 def status(arm, seed, state="waiting", progress=0.0, rate=0.0, score=None):

@@ -1,4 +1,4 @@
-from rlrepro.experiments.identity import RunId
+from rlrepro.experiments.plan import RunId
 from rlrepro.files import write_atomically
 from rlrepro.tracking.status import Watched
 from rlrepro.tracking.wandb_runs import run_id

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rlrepro.commands.import_zoo import import_zoo
+from rlrepro.cli.import_zoo import import_zoo
 from rlrepro.errors import InputError
 from rlrepro.planning.planner import make_plan
 

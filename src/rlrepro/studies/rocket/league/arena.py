@@ -5,13 +5,7 @@ from functools import cache
 
 import RocketSim as rs  # noqa: N813
 
-from rlrepro.studies.rocket.game.physics import (
-    RESPAWN_STEPS,
-    TICK_SKIP,
-    Controls,
-    Start,
-    new_arena,
-)
+from rlrepro.studies.rocket.game.physics import RESPAWN_STEPS, TICK_SKIP, Controls, Start, new_arena
 from rlrepro.studies.rocket.league.compiled.frame import (
     CAN_DODGE,
     FLIPPING,

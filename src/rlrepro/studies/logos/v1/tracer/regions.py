@@ -8,13 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from rlrepro.studies.logos.v1.tracer.fills import SAMPLES, Fill, fit_gradient
-from rlrepro.studies.logos.v1.tracer.palette import (
-    Floats,
-    Labels,
-    Mask,
-    Tolerance,
-    length,
-)
+from rlrepro.studies.logos.v1.tracer.palette import Floats, Labels, Mask, Tolerance, length
 from rlrepro.studies.logos.v1.tracer.patches import CLEAR, Patches, borders_of
 
 _SOFT = 0.6  # of the difference between two patches' colours, the most that a soft border shows

@@ -1,1 +1,0 @@
-"""Engines that collect steps and update weights, and the policies that they produce."""

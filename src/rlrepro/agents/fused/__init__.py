@@ -1,1 +1,0 @@
-"""Learning with MLP policies in compiled kernels, which keep the rules of `rlrepro.kernels`."""

@@ -1,0 +1,167 @@
+"""The plan stage: write down what training and testing depend on, for DVC and for people."""
+
+import logging
+import os
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rlrepro import outputs
+from rlrepro.analysis.claim_checks import seeds_advice
+from rlrepro.errors import InputError
+from rlrepro.experiments import pipelines
+from rlrepro.experiments.plan import Arm, Folders, Plan
+from rlrepro.experiments.reading import pipeline_folder
+from rlrepro.experiments.settings import Settings
+from rlrepro.files import read_json_object, value_digest, write_json
+from rlrepro.planning.registering import foresee, record_as_they_stand
+from rlrepro.planning.traits import foreseen_cautions
+from rlrepro.results.description import references
+from rlrepro.store.certificate import source_digests
+from rlrepro.store.differences import MAX_SHOWN
+from rlrepro.store.keys import testing_inputs, training_inputs
+from rlrepro.store.output_runs import records_under
+from rlrepro.training.reads.lists import changed, entries, in_words, listed, recorded_reads
+from rlrepro.workers.pool import LocalPool
+from rlrepro.workers.supervisor import Failure, call_for
+
+log = logging.getLogger(__name__)
+STALL_TIMEOUT = 30.0  # seconds; an environment that takes longer is left to the runs
+
+
+def _by_arm(plan: Plan, inputs: Callable[[Arm], dict[str, Any]]) -> dict[str, Any]:
+    return {Path(arm.name, arm.task).as_posix(): inputs(arm) for arm in plan.every_arm()}
+
+
+def _stopping_rule(plan: Plan) -> dict[str, Any]:
+    """With sequential seeds, which runs are needed depends on the claims and the scores too."""
+    experiment = plan.experiment
+    if len(experiment.looks) == 1:
+        return {}
+    claims = [h.model_dump(mode="json", exclude={"claim"}) for h in experiment.hypotheses]
+    rule = experiment.model_dump(mode="json", include={"alpha", "items", "scores"})
+    rule |= {"looks": experiment.looks, "hypotheses": claims, "references": references(experiment)}
+    rule |= {"tests": _by_arm(plan, testing_inputs)}
+    return {"sequential": rule | {"code": value_digest(source_digests(("analysis",)))[:16]}}
+
+
+def write_plan(plan: Plan, out: Path) -> None:
+    experiment, folder = plan.experiment, Folders(out, plan.name).plan
+    shared = {"format": 2, "seeds": experiment.seed_list, **_stopping_rule(plan)}
+    under_dvc = "plan@" in os.environ.get("DVC_STAGE", "")
+    shared |= _last_change_of_reads(Folders(out, plan.name), under_dvc)
+    tested = {"arms": _by_arm(plan, _as_tested), "references": references(experiment)}
+    files = {
+        "train.json": shared | {"arms": dict(sorted(_by_arm(plan, training_inputs).items()))},
+        "test.json": shared | tested | {"scores": experiment.scores},
+        "render.json": {"format": 1, "film": experiment.report.film},
+    }
+    before = read_json_object(folder / "render.json").keys() == {"format", "film"}
+    with outputs.replacing(folder, "plan", files if before else ()) as new:
+        for name, content in files.items():
+            write_json(new / name, content)
+    _describe(plan)
+    record_as_they_stand(experiment, Folders(out, plan.name))  # before DVC can remove them
+    for line in foresee(plan, out):
+        log.warning("%s", line)
+    pipeline = pipeline_folder(plan.file)
+    if under_dvc:
+        pipelines.plan_always(pipeline)
+        point_out_unlisted(pipeline)
+
+
+def _as_tested(arm: Arm) -> dict[str, Any]:
+    """With every setting, for people, and with all else that `experiment.json` records."""
+    recorded = {"traits": arm.traits, "settled": arm.settled, "kept_engine": arm.kept_engine}
+    return testing_inputs(arm) | {"settings": arm.settings.model_dump(mode="json")} | recorded
+
+
+def _describe(plan: Plan) -> None:
+    looks = plan.experiment.looks
+    tasks = f" x {len(plan.tasks)} tasks" if plan.experiment.tasks else ""
+    seeds = f"{looks[0]} to {looks[-1]}" if len(looks) > 1 else looks[0]
+    log.info("%s: %d arms%s x %s seeds.", plan.name, len(plan.arm_names), tasks, seeds)
+    lines = []
+    for arm in plan.every_arm():
+        engine = getattr(arm.settings.agent, "engine", None)
+        how = f", {engine} engine" if engine else ""
+        why = f" ({arm.engine_reason})" if arm.engine_reason else ""
+        lines.append((arm.name, f"  {arm.name}: {arm.settings.agent.algorithm}{how}{why}"))
+        lines += [(arm.name, f"    {line}") for line in arm.advice]
+    for _, line in dict.fromkeys(lines):  # an arm's tasks mostly say the same
+        log.info("%s", line)
+    settings = {task: {n: a.settings for n, a in arms.items()} for task, arms in plan.tasks.items()}
+    for line, enough in seeds_advice(plan.experiment, settings):
+        log.log(logging.INFO if enough else logging.WARNING, "%s", line)
+    for caution in foreseen_cautions(plan):
+        log.warning("Caution: %s", caution)
+
+
+def _last_change_of_reads(folders: Folders, under_dvc: bool) -> dict[str, str]:
+    """A mark that changes when a recorded read does, and not when the runs then catch up.
+
+    git holds it, so that a clone makes the same plan. Only DVC needs a new one.
+    """
+    file = folders.results / "reads-changed.json"
+    stored = (record.get("reads", {}) for _, record in records_under(folders))
+    recorded = {e for reads in (recorded_reads(folders.results), *stored) for e in entries(reads)}
+    changes = [change for entry in recorded for change in changed(listed([entry]))]
+    for line in sorted({in_words(*change) for change in changes})[:MAX_SHOWN]:
+        log.info("%s: since its runs were made, %s.", folders.name, line)
+    if changes and under_dvc:
+        write_json(file, {"format": 1, "mark": value_digest(sorted(changes, key=str))[:16]})
+    return {"reads": read_json_object(file)["mark"]} if file.is_file() else {}
+
+
+def point_out_unlisted(pipeline: Path) -> list[Path]:
+    files = pipelines.unlisted(pipeline)
+    for file in files:
+        log.warning(
+            "%s is not in the pipeline. Run `rlrepro add %s`, or list it under `outside` in %s.",
+            *(file, file.as_posix(), pipeline / "params.yaml"),
+        )
+    return files
+
+
+def add(plan: Plan) -> None:
+    """Put a checked experiment into its pipeline."""
+    pipeline = pipeline_folder(plan.file)
+    if not (pipeline / "dvc.yaml").is_file():
+        raise InputError("there is no dvc.yaml here; go to the project, or run `rlrepro init`")
+    expected = pipelines.experiments_folder(pipeline) / f"{plan.name}.yaml"
+    if plan.file.resolve() != expected.resolve():
+        raise InputError(f"{plan.file}: the pipeline looks for it at {expected}; move it there")
+    pipelines.plan_always(pipeline)
+    state = "is now" if pipelines.enlist(pipeline, plan.name) else "was already"
+    log.info("%s %s in the pipeline. `dvc repro` runs it.", plan.name, state)
+
+
+def _on_the_cpu(settings: Settings) -> Settings:
+    """The machine that plans need not be the one that trains."""
+    agent = settings.agent.model_copy(update={"device": "cpu"})
+    return settings.model_copy(update={"agent": agent})
+
+
+def rehearse(plan: Plan) -> None:
+    """Most experiments start no worker, and one that only has its own environment no torch."""
+    arms, calls = [], []
+    for arm in plan.every_arm():
+        if arm.rehearsal == "model":
+            call = call_for(
+                arm.settings, "rlrepro.workers.checks:check", _on_the_cpu(arm.settings), 0
+            )
+        elif arm.rehearsal == "code":
+            call = call_for(arm.settings, "rlrepro.workers.checks:check_code", arm.settings)
+        else:
+            continue
+        arms.append(arm)
+        calls.append(replace(call, stall_timeout=min(call.stall_timeout, STALL_TIMEOUT)))
+    with closing(LocalPool(1)) as pool:
+        for arm, call in zip(arms, calls, strict=True):
+            [(_, result)] = pool.run([call])
+            # As in `train`, any other failure is left to the runs.
+            if isinstance(result, Failure) and result.bad_input:
+                on_task = f" on task {arm.task}" if arm.task else ""
+                raise InputError(f"{plan.file}: arms.{arm.name}{on_task}: {result.message}")

@@ -1,0 +1,161 @@
+"""The stages in order, as the commands and `rlrepro.run` call them."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from rlrepro import outputs
+from rlrepro.errors import InputError
+from rlrepro.experiments.arms import resolve_tasks
+from rlrepro.experiments.imports import imported
+from rlrepro.experiments.plan import Folders, state_folder
+from rlrepro.experiments.reading import name_of, read_experiment
+from rlrepro.files import read_json, value_digest
+from rlrepro.planning.checks import require_held_out
+from rlrepro.reports.ownership import check_report_folder, recover_report
+from rlrepro.reports.regenerating import regenerating_command
+from rlrepro.tracking.activity import at_work
+
+log = logging.getLogger(__name__)
+STAGES = ("plan", "train", "evaluate", "render", "report", "publish")
+
+
+@contextmanager
+def _alone_on(folders: Folders) -> Iterator[None]:
+    """Two commands on one experiment's outputs take turns."""
+    place = value_digest(str(folders.out.resolve()))[:8]
+    lock = FileLock(state_folder(folders.out) / "locks" / f"{folders.name}-{place}.lock")
+    try:
+        folders.out.mkdir(parents=True, exist_ok=True)
+        lock.acquire(timeout=0)
+    except Timeout:
+        log.info("Another command is at work on %s; waiting for it.", folders.name)
+        lock.acquire()
+    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"{folders.out}: {error.strerror}; name another folder") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _recover(folders: Folders) -> None:
+    """Before anything is read, finish or discard what a killed stage was writing."""
+    places = {"plan": folders.plan, "train": folders.runs, "evaluate": folders.results}
+    for stage, folder in (places | {"render": folders.report}).items():
+        outputs.recover(folder, stage)
+    recover_report(folders)
+    for partial in folders.receipt.parent.glob(f".{folders.receipt.name}.*.partial"):
+        partial.unlink()
+
+
+@contextmanager
+def holding(folders: Folders) -> Iterator[None]:
+    """An experiment's outputs, whole and safe from other commands."""
+    with _alone_on(folders):
+        _recover(folders)
+        yield
+
+
+def run_stages(
+    stages: Sequence[str],
+    file: Path,
+    overrides: Sequence[str] = (),
+    out: Path = Path(),
+    workers: int | None = None,
+    fresh: bool = False,
+    cluster: str | None = None,
+) -> None:
+    # Each stage is imported when its turn comes: `plan` must be quick, and `report` must work
+    # in a fresh clone that lacks the experiment's environment and data.
+    experiment, folders = read_experiment(file, overrides), Folders(out, name_of(file))
+    if set(stages) - {"report"}:
+        from rlrepro.planning.planner import plan_of
+
+        plan = plan_of(experiment, file, overrides, out)
+        require_held_out(((arm.name, arm.settings) for arm in plan.every_arm()), file)
+    else:
+        tasks = resolve_tasks(experiment, file).values()
+        require_held_out((arm for arms in tasks for arm in arms.items()), file)
+    if {"plan", "evaluate"} & set(stages):
+        from rlrepro.planning.traits import with_traits
+
+        plan = with_traits(plan)
+    if "train" in stages and "report" in stages:  # learn of a missing one now, not after training
+        for section in experiment.report.sections:
+            try:
+                imported(section)
+            except InputError as error:
+                raise InputError(f"{file}: report.sections: {error}") from None
+    record = at_work(state_folder(out), folders.name, file, out, stages, fresh)
+    with holding(folders), record as activity:
+        if "train" in stages and "report" in stages:  # refuse now, and not after training
+            check_report_folder(folders)
+        if "plan" in stages:
+            from rlrepro.cli.plan import write_plan
+
+            if "train" not in stages:  # which checks the same
+                from rlrepro.cli.plan import rehearse
+
+                rehearse(plan)
+            write_plan(plan, out)
+        if {"train", "evaluate", "render"} & set(stages):
+            from rlrepro.workers.devices import with_devices
+            from rlrepro.workers.pool import open_pool
+
+            plan = with_devices(plan, out)
+            with open_pool(plan, state_folder(out), workers, cluster) as pool:
+                if "train" in stages:
+                    activity.begin("train")
+                    from rlrepro.cli.train import train
+
+                    train(plan, out, pool, fresh)
+                if "evaluate" in stages:
+                    activity.begin("evaluate")
+                    from rlrepro.cli.evaluate import evaluate
+
+                    evaluate(plan, out, pool)
+                if "render" in stages:
+                    activity.begin("render")
+                    from rlrepro.cli.render import render
+
+                    render(plan, out, pool)
+        if "report" in stages:
+            activity.begin("report")
+            from rlrepro.cli.report import report
+            from rlrepro.planning.matching import require_settings
+
+            require_settings(experiment, file, folders.results)
+            report(experiment, folders, regenerating_command("run", file, overrides, out))
+        if "publish" in stages:
+            activity.begin("publish")
+            from rlrepro.cli.publish import publish
+
+            publish(plan, out)
+        if "train" in stages:
+            from rlrepro.store.requests import end_fresh_start
+
+            end_fresh_start(plan, out)
+
+
+def run(
+    path: str | os.PathLike[str],
+    overrides: Sequence[str] = (),
+    out: str | os.PathLike[str] = ".",
+    *,
+    workers: int | None = None,
+) -> dict[str, Any]:
+    """Run every stage of the experiment in `path`, and give the content of its `summary.json`.
+
+    `overrides` are `KEY=VALUE` strings. Raises `InputError` before any training if the input is
+    bad, and `RunError` if a run fails.
+    """
+    file = Path(path)
+    overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    run_stages(STAGES, file, overrides, Path(out), workers)
+    return dict(read_json(Folders(Path(out), name_of(file)).report / "summary.json"))

@@ -1,0 +1,173 @@
+"""The train stage: finish in the store every run that is needed, then copy them to `runs/`."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from rlrepro.errors import InputError, RunError
+from rlrepro.experiments.plan import Folders, Plan, state_folder
+from rlrepro.files import write_json
+from rlrepro.planning.looks import follow_looks, is_sequential
+from rlrepro.planning.registering import recording
+from rlrepro.results.scoring import Scorer, Tables
+from rlrepro.store import provenance, requests, stored_runs
+from rlrepro.store.differences import from_nearest, read_otherwise
+from rlrepro.store.keys import Job, jobs_of
+from rlrepro.store.migrations import first_release, secrets
+from rlrepro.store.output_runs import replace_runs, take_back
+from rlrepro.store.requests import start_afresh
+from rlrepro.tracking.monitor import Watched, monitor
+from rlrepro.workers import lineage
+from rlrepro.workers.pool import Pool
+from rlrepro.workers.supervisor import Failure, call_for
+
+log = logging.getLogger(__name__)
+MAX_EXPLAINED = 10  # arms whose missing runs are explained
+
+
+def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> None:
+    home, every = state_folder(out), jobs_of(plan)
+    _point_out_namesakes(plan, out)
+    take_back(Folders(out, plan.name))
+    first_release.take_over(plan, home, every)
+    secrets.take_over(plan, home, every)
+    start_afresh(plan, out, every, fresh)
+    scorer = Scorer(plan, pool, home)
+
+    def train_and_score(jobs: list[Job]) -> Tables:
+        if scorer.tables:
+            log.info("%s: not every hypothesis is decided, so more seeds follow.", plan.name)
+        with recording(plan, out, jobs):
+            folders = fill_store(plan, out, jobs, pool, explain=not scorer.tables)
+        return scorer.score(jobs, [folders[job.key] for job in jobs]) if is_sequential(plan) else {}
+
+    needed, _ = follow_looks(plan, out, every, train_and_score)
+    replace_runs(plan, out, needed)
+
+
+def _point_out_namesakes(plan: Plan, out: Path) -> None:
+    for request in requests.remembered(state_folder(out)):
+        other, place = Path(request["file"]), Path(request.get("out", out))
+        is_namesake = request["name"] == plan.name and other != plan.file.resolve()
+        if is_namesake and other.is_file() and place.resolve() == out.resolve():
+            log.warning(
+                "%s has the name of %s, and so replaces its results and report. The store keeps "
+                "the runs of both. To keep both reports, rename one file or use --out.",
+                *(plan.file, other),
+            )
+
+
+def _check(plan: Plan, jobs: Sequence[Job], pool: Pool) -> None:
+    checked = list({job.id[:2]: job for job in jobs}.values())
+    # Idle workers check too, so that they import torch now and not when their first run is due.
+    checked += [job for job in jobs if job not in checked][: max(0, pool.width() - len(checked))]
+    calls = [call_for(job.settings, "rlrepro.workers.calls:check", job) for job in checked]
+    for place, result in pool.run(calls):
+        # Any other failure is left to the runs, which it may not all strike.
+        if isinstance(result, Failure) and result.bad_input:
+            run = checked[place].id
+            on_task = f" on task {run.task}" if run.task else ""
+            raise InputError(f"{plan.file}: arms.{run.arm}{on_task}: {result.message}")
+
+
+def fill_store(
+    plan: Plan,
+    out: Path,
+    jobs: Sequence[Job],
+    pool: Pool,
+    *,
+    explain: bool = False,
+    earlier: Sequence[Job] = (),
+    as_sources: bool = False,
+) -> dict[str, Path]:
+    """Train the jobs that the store lacks, and give every job's folder by its key.
+
+    If any run fails, the others finish before it raises. `earlier` jobs are still wanted too.
+    The runs that they start from come first. `as_sources` says that another plan asks for them.
+    """
+    home = state_folder(out)
+    lineage.set_orphans_aside(home, jobs)
+    sources, of_other_plans = lineage.sources_needed(plan, home, jobs)
+    jobs = [*jobs, *sources]
+    for other, wanted in of_other_plans:
+        take_back(Folders(out, other.name))
+        first_release.take_over(other, home, wanted)
+        fill_store(other, out, wanted, pool, explain=explain, as_sources=True)
+    located = {key: stored_runs.locate(home, key) for key in dict.fromkeys(job.key for job in jobs)}
+    folders = {key: folder for key, (folder, _) in located.items()}
+    if not as_sources:
+        requests.remember(plan, out, [*earlier, *jobs], folders)
+    lacking: dict[str, list[Job]] = {}
+    for job in jobs:
+        if located[job.key][1] is None:
+            lacking.setdefault(job.key, []).append(job)
+    stored = len(folders) - len(lacking)
+    log.info("%s: %d runs already stored, %d to train.", plan.name, stored, len(lacking))
+    if not as_sources:
+        _point_out_unwatched(plan, out, [record for _, record in located.values() if record])
+    if explain and lacking:
+        todo = [twins[0] for twins in lacking.values()]
+        for job, difference in islice(from_nearest(home, todo), MAX_EXPLAINED):
+            log.info("  %s, against the nearest stored run: %s.", job.id, difference)
+    if lacking:
+        _train(plan, home, lacking, folders, pool)
+    return folders
+
+
+def _point_out_unwatched(plan: Plan, out: Path, records: Sequence[stored_runs.Record]) -> None:
+    count = sum("reads" not in record for record in records)
+    if count and not requests.last_request(plan, out).get("told_of_unwatched"):
+        log.warning(
+            "%s: an earlier release stored %d of these runs, with no list of what they read. They "
+            "stay in use, so an edit to a file outside `inputs:` goes unnoticed. --fresh trains "
+            "them again, with a list.",
+            *(plan.name, count),
+        )
+        requests.update(plan, out, told_of_unwatched=True)
+
+
+def _train(
+    plan: Plan, home: Path, lacking: dict[str, list[Job]], folders: dict[str, Path], pool: Pool
+) -> None:
+    todo = [twins[0] for twins in lacking.values()]
+    _check(plan, todo, pool)
+    for folder in (folders[job.key] for job in todo):  # or it would be shown as finished
+        if (record := stored_runs.record_in(folder)) and stored_runs.changed_reads(record):
+            with stored_runs.run_lock(folder):
+                stored_runs.shelve(folder)
+    origin, failures = provenance.origin(), {}
+    calls = [
+        call_for(job.settings, "rlrepro.workers.calls:train_run", job, folders[job.key], origin)
+        for job in todo
+    ]
+    watched = [Watched(job.id, folders[job.key]) for twins in lacking.values() for job in twins]
+    with monitor(plan, watched, home) as watcher:
+        for place, result in lineage.in_order(pool, todo, calls):
+            key = todo[place].key
+            if not isinstance(result, Failure) and (edits := stored_runs.changed_reads(result)):
+                result = Failure(read_otherwise(edits))
+            if isinstance(result, Failure):
+                failures[place] = _record(result, todo[place], folders[key])
+            elif result["status"] == "diverged":
+                log.warning("%s diverged: %s.", todo[place].id, result["note"])
+            for job in lacking[key]:
+                if isinstance(result, Failure):
+                    watcher.failed(job.id, result.message)
+                else:
+                    watcher.finished(job.id)
+    if failures:
+        head = f"{len(failures)} of {len(folders)} runs failed, so there is no verdict:"
+        tail = "The other runs are stored. The same command continues from the last checkpoints."
+        raise RunError("\n".join([head, *(failures[place] for place in sorted(failures)), tail]))
+
+
+def _record(failure: Failure, job: Job, folder: Path) -> str:
+    line = f"  {job.id}: {failure.message}"
+    with suppress(OSError):  # the failure may be a full disk
+        record = {"format": 1, "message": failure.message, "traceback": failure.details}
+        write_json(folder / "failure.json", record)
+        if failure.details:
+            line += f"\n    traceback in {folder / 'failure.json'}"
+    return line

@@ -1,1 +1,0 @@
-"""Seeded episodes, the result tables made from them, and videos."""

@@ -1,1 +1,0 @@
-"""Documents from figures and numbers."""

@@ -1,0 +1,1 @@
+"""Charts, pages, PDF and the export."""

@@ -1,0 +1,215 @@
+"""Charts of the runs' final scores."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rlrepro.analysis.diagnosis import Diagnosis
+from rlrepro.analysis.verdicts import mean_interval
+from rlrepro.experiments.claims import CHANCE, TYPICAL
+from rlrepro.experiments.metrics import METRICS
+from rlrepro.experiments.plan import RunId
+from rlrepro.formatting import exact, number, span
+from rlrepro.reports.charts import marks as charts
+from rlrepro.reports.charts.marks import Chart, Heatmap, Line, Mark, Panel, Points, Region, Rule
+from rlrepro.results.loading import Results
+
+MAX_PANELS = 12
+MAX_LOOKS = 12
+LABELS = {name: kind.label for name, kind in METRICS.items()}
+
+
+def verdicts(hypotheses: list[dict[str, Any]]) -> Chart:
+    panels = []
+    for index, entry in enumerate(hypotheses[:MAX_PANELS], 1):
+        if entry["interval"] is None:
+            continue
+        rows, margin = _intervals(entry), entry["margin"]
+        edges = {"higher": [margin], "lower": [-margin]}.get(entry["expect"], [-margin, margin])
+        ends = [0, *edges, *(end for _, interval in rows.values() for end in interval)]
+        room = 0.15 * (max(ends) - min(ends)) or 1.0
+        left, right = min(ends) - room, max(ends) + room
+        agrees = {"higher": (margin, right), "lower": (left, -margin)}.get(entry["expect"], edges)
+        marks: list[Mark] = [Region(*agrees), Rule(0)]
+        for row, (difference, interval) in enumerate(rows.values()):
+            hover = [f"{number(difference)} ({span(interval)})"]
+            marks += [Line(interval, [row, row]), Points([difference], [row], None, "mean", hover)]
+        title = f"Hypothesis {index}: {entry['verdict']}"
+        panels.append(Panel(title, _axis_of(entry), "", marks, list(rows), x_range=(left, right)))
+    caption = (
+        "The difference, with its interval. The claim holds in the shaded range: it is supported "
+        "if the interval lies wholly inside, and refuted if wholly outside."
+    )
+    if any(entry["veto"] for entry in hypotheses):
+        caption += " The means must agree too, and missing values must not be able to turn it."
+    if any(len(entry["looks"]) > 1 for entry in hypotheses):
+        caption += " Each row is a look, so the interval narrows downwards as seeds are added."
+    if any(entry["interval_over_seeds"] for entry in hypotheses):
+        caption += " The interval over seeds alone decides nothing."
+    return Chart("verdicts", caption, panels, columns=1)
+
+
+def _intervals(hypothesis: dict[str, Any]) -> dict[str, tuple[float, tuple[float, float]]]:
+    """Each row's difference and interval. Of many looks, some that are evenly spread."""
+    looks = [look for look in hypothesis["looks"] if look["interval"]]
+    whole = hypothesis["difference"], hypothesis["interval"]
+    rows = {"seeds and items" if hypothesis["items"] else "": whole}
+    if len(looks) > 1:
+        chosen = (looks[i] for i in np.linspace(0, len(looks) - 1, MAX_LOOKS).round().astype(int))
+        rows = {f"{look['seeds']} seeds": (look["difference"], look["interval"]) for look in chosen}
+    if hypothesis["interval_over_seeds"]:
+        rows["seeds alone"] = (hypothesis["difference"], hypothesis["interval_over_seeds"])
+    return rows
+
+
+def _axis_of(hypothesis: dict[str, Any]) -> str:
+    treatment, control, task = (hypothesis[key] for key in ("treatment", "control", "task"))
+    metric = f"{'normalised ' * hypothesis['normalised']}{hypothesis['metric']}"
+    metric += f" on {task}" if task else ""
+    if hypothesis["statistic"] == CHANCE:
+        return f"Chance that {treatment} has a higher {metric} than {control}, minus 0.5"
+    if hypothesis["statistic"] == TYPICAL:
+        return f"Difference in {metric} of a typical run: {treatment} minus {control}"
+    of = "the IQM of the " if hypothesis["statistic"] == "iqm" else "mean "
+    return f"Difference in {of}{metric}: {treatment} minus {control}"
+
+
+def every_seed(results: Results, metrics: list[str], targets: list[dict[str, Any]]) -> Chart:
+    runs = results.runs.to_dict("records")
+    unusual = {(r["arm"], r["seed"]) for r in runs if r["status"] == "diverged" or not r["exact"]}
+    unreached = {
+        (row["arm"], row["seed"])
+        for row in results.scores.to_dict("records")
+        if row.get("reached_threshold") == 0
+    }
+    panels = []
+    for metric in metrics[:MAX_PANELS]:
+        marked = unusual | unreached if metric == "steps_to_threshold" else unusual
+        scores = {arm: results.per_seed(arm, metric) for arm in results.arms}
+        marks = _dots(scores, marked) + [
+            Rule(target[bound], arm=target["arm"])
+            for target in targets
+            for bound in ("at_least", "at_most")
+            if target["metric"] == metric and not target["per"] and target[bound] is not None
+        ]
+        panels.append(Panel(metric, LABELS.get(metric, metric), "", marks, rows=results.arms))
+    caption = "A dot is one seed's score; below them are the mean and its 95% interval."
+    if any(isinstance(mark, Rule) for panel in panels for mark in panel.marks):
+        caption += " A dotted line is a target."
+    if unusual:
+        caption += " A cross is a run that diverged or is not exact."
+    if unreached and "steps_to_threshold" in metrics:
+        caption += " Under steps_to_threshold, a cross is a run that never got there."
+    return Chart("scores", caption, panels, results.colours, columns_for(results))
+
+
+def profiles(results: Results, metric: str) -> Chart:
+    scores = {arm: results.per_seed(arm, metric).dropna().to_numpy() for arm in results.arms}
+    pooled = np.concatenate(list(scores.values()))
+    panels = []
+    if len(pooled) > len(scores):
+        room = 0.03 * np.ptp(pooled) or 1.0
+        marks = []
+        for arm, values in scores.items():
+            if len(values):
+                x = np.r_[pooled.min() - room, np.repeat(np.sort(values), 2), pooled.max() + room]
+                marks.append(Line(x, np.repeat(np.linspace(1, 0, len(values) + 1), 2), arm))
+        label = LABELS.get(metric, metric)
+        panels.append(Panel("Performance profiles", label, "Share of runs above it", marks))
+    caption = "For each score, the share of an arm's runs that beat it. Each drop is one seed."
+    return Chart("profiles", caption, panels, results.colours)
+
+
+def improvement(results: Results, pairs: list[dict[str, Any]], metric: str) -> Chart:
+    arms, panels = results.arms, []
+    chances = np.full((len(arms), len(arms)), np.nan)
+    for pair in pairs:
+        chance = pair["probability_of_improvement"]
+        if pair["metric"] == metric and pair["comparable"] and chance is not None:
+            row, column = arms.index(pair["first"]), arms.index(pair["second"])
+            chances[row, column], chances[column, row] = chance, 1 - chance
+    if 3 < len(arms) <= 20 and np.isfinite(chances).any():
+        marks = [Heatmap(chances, arms, 0, 1)]
+        panels.append(Panel("Probability of improvement", "", "", marks, rows=arms))
+    caption = f"The chance that a run of the row's arm has a higher {metric} than the column's."
+    return Chart("improvement", caption, panels, results.colours)
+
+
+def episode_returns(results: Results) -> Chart:
+    panels = []
+    if "return" in results.test and np.isfinite(results.test["return"]).any():
+        test = results.test[np.isfinite(results.test["return"])]
+        edges = np.histogram_bin_edges(test["return"], bins=40)
+        outline = np.ravel(list(pairwise(edges)))
+        steps, boxes = [], []
+        crowded = len(results.arms) > charts.CROWD  # then each arm has a row of its own
+        for row, arm in enumerate(results.arms):
+            if len(values := test.loc[test["arm"] == arm, "return"].to_numpy()):
+                shares = np.histogram(values, edges)[0] / len(values)
+                heights = np.repeat(shares, 2)
+                if crowded:
+                    heights = row + 0.4 - 0.85 * heights / heights.max()
+                steps.append(Line(outline, heights, arm))
+                boxes.append(charts.Box(row, np.percentile(values, [0, 25, 50, 75, 100]), arm))
+        label = "Return of a test episode"
+        panels.append(
+            Panel(
+                "Histogram", label, "Share of episodes", steps, rows=results.arms if crowded else ()
+            )
+        )
+        panels.append(Panel("Box plot", label, "", boxes, rows=results.arms))
+    caption = (
+        "The test episodes of all seeds together; whiskers reach the lowest and the highest. "
+        "Episodes of one run are not independent evidence, so no test uses them."
+    )
+    return Chart("episodes", caption, panels, results.colours, columns_for(results))
+
+
+def health(results: Results, diagnoses: Mapping[RunId, Diagnosis]) -> Chart:
+    flagged = {(run.arm, run.seed) for run, diagnosis in diagnoses.items() if diagnosis.flagged}
+    table = pd.DataFrame(
+        [(run.arm, run.seed, of.health, of.convergence.step) for run, of in diagnoses.items()],
+        columns=["arm", "seed", "health", "step"],
+    ).set_index("seed")
+    arms = [arm for arm in results.arms if (table["arm"] == arm).any()]
+    panels = []
+    for column, title, label, limits in (
+        ("health", "Health", "Score (0 to 100)", (-4, 104)),
+        ("step", "Convergence", "Environment steps", None),
+    ):
+        values = {arm: table.loc[table["arm"] == arm, column].astype(float) for arm in arms}
+        if marks := _dots(values, flagged, means=False):
+            panels.append(Panel(title, label, "", marks, rows=arms, x_range=limits))
+    caption = (
+        "Each run's health, and the step at which it converged if it did. A cross is a run with "
+        "a warning."
+    )
+    return Chart("health", caption, panels, results.colours, columns_for(results))
+
+
+def columns_for(results: Results) -> int:
+    return 2 if max(map(len, results.arms)) <= 22 else 1
+
+
+def _dots(
+    scores: dict[str, pd.Series], marked: set[tuple[str, int]], means: bool = True
+) -> list[Mark]:
+    marks: list[Mark] = []
+    for row, (arm, per_seed) in enumerate(scores.items()):
+        values = per_seed[np.isfinite(per_seed)]
+        # Seeds are fanned out in order, so that equal scores stay apart.
+        heights = row + np.linspace(-0.32, 0.08 if means else 0.32, len(values) + 2)[1:-1]
+        crossed = np.array([(arm, seed) in marked for seed in values.index], dtype=bool)
+        for cross in (False, True):
+            if len(some := values[crossed == cross]):
+                hover = [f"{arm}, seed {seed}: {exact(value)}" for seed, value in some.items()]
+                y = heights[crossed == cross]
+                marks.append(Points(some.to_numpy(), y, arm, "marked" if cross else "seed", hover))
+        if means and (interval := mean_interval(values.tolist())):
+            mean = sum(interval) / 2
+            marks.append(Line(interval, [row + 0.26] * 2, arm))
+            marks.append(Points([mean], [row + 0.26], arm, "mean", [f"mean {number(mean)}"]))
+    return marks

@@ -1,0 +1,230 @@
+"""What a report holds, in order: the answer first, and the detail below it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rlrepro.analysis.suites import Suite
+from rlrepro.analysis.summary import Analysis
+from rlrepro.errors import InputError
+from rlrepro.formatting import number
+from rlrepro.reports import opening, suite_tables, tables
+from rlrepro.reports.charts import parameters, scores, static, suites, training
+from rlrepro.reports.charts.marks import Chart, check_chart
+from rlrepro.reports.document import (
+    Block,
+    Code,
+    Document,
+    Paragraph,
+    Part,
+    Picture,
+    Section,
+    Table,
+    Videos,
+)
+
+Item = Block | Chart
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A part before its charts are drawn."""
+
+    heading: str
+    items: Sequence[Item]
+    folded: bool = False
+
+
+def compose(
+    analysis: Analysis, sections: Sequence[Section], preview: dict[str, Any], command: str
+) -> Document:
+    """Call it under `static.report_style`. A heading with nothing to show is left out."""
+    results, diagnosis = analysis.results, [tables.convergence(analysis)]
+    diagnosis += [tables.findings(analysis, severity) for severity in ("warning", "note")]
+    health = [] if analysis.suite else [scores.health(results, analysis.diagnoses)]
+    comparison = _comparison(analysis)
+    drafts = [
+        Draft("", opening.first_screen(analysis)),
+        *([] if comparison.folded else [comparison]),
+        *main_drafts(analysis),
+        Draft("Videos", _videos(preview)),
+        *(section_draft(section, n, results.colours) for n, section in enumerate(sections, 1)),
+        Draft("Diagnosis", [*diagnosis, *health]),
+        *([comparison] if comparison.folded else []),
+        *(_suite_details(analysis) if analysis.suite else _details(analysis)),
+        Draft("Regenerate this report", _regenerating(command)),
+    ]
+    parts = [
+        Part(draft.heading, shown, draft.folded)
+        for draft in drafts
+        if (shown := [_block(item) for item in draft.items if not _empty(item)])
+    ]
+    title = analysis.experiment.question.strip() or results.name
+    return Document(results.name, title, results.colours, parts)
+
+
+def main_drafts(analysis: Analysis) -> list[Draft]:
+    """The evidence for the verdicts, which a paper needs too."""
+    if analysis.suite:
+        return _suite_drafts(analysis, analysis.suite)
+    results = analysis.results
+    unreached = "" if "steps_to_threshold" in analysis.declared else opening.unreached(analysis)
+    curves = [training.learning_curves(results), training.curves_of_each_arm(results)]
+    return [
+        Draft("Learning curves", curves),
+        Draft(
+            "Scores",
+            [
+                scores.every_seed(results, analysis.shown, analysis.targets),
+                *_verdicts(analysis),
+                *(tables.statistics_of(analysis, metric) for metric in analysis.declared),
+                *(tables.per_seed(analysis, metric) for metric in analysis.declared),
+                tables.other_metrics(analysis),
+                Paragraph(unreached),
+            ],
+        ),
+        Draft("What differs between the arms", [tables.settings(analysis)]),
+    ]
+
+
+def _suite_drafts(analysis: Analysis, suite: Suite) -> list[Draft]:
+    results = analysis.results
+    unaveraged = f"The suite has no aggregates: {suite.reason}." if suite.reason else ""
+    return [
+        Draft(
+            "The whole suite",
+            [
+                suites.aggregates(results, suite),
+                suite_tables.aggregates(suite),
+                Paragraph(unaveraged),
+                *_verdicts(analysis),
+                suites.profiles(results, suite),
+                suites.over_training(results, suite),
+            ],
+        ),
+        Draft(
+            "Robustness",
+            [suites.robustness(results, suite), *map(suite_tables.sweep, suite.sweeps)],
+        ),
+        Draft("Learning curves", [suites.learning_curves(results, suite)]),
+        Draft(
+            "Scores on each task",
+            [
+                *(suite_tables.arms_by_tasks(analysis, metric) for metric in analysis.declared),
+                suites.every_seed(results, analysis.metric),
+            ],
+        ),
+        Draft("The tasks", [suite_tables.tasks(analysis)]),
+        Draft("What differs between the arms", [suite_tables.settings(analysis)]),
+    ]
+
+
+def _verdicts(analysis: Analysis) -> list[Item]:
+    rules = map(Paragraph, opening.rules(analysis))
+    return [scores.verdicts(analysis.hypotheses), *rules, tables.looks(analysis)]
+
+
+def _comparison(analysis: Analysis) -> Draft:
+    """Without hypotheses it is what the reader came for."""
+    results, metric = analysis.results, analysis.metric
+    items: list[Item] = [tables.pairs(analysis), tables.pairs_within_tasks(analysis)]
+    items += [] if analysis.suite else [scores.profiles(results, metric)]
+    items.append(scores.improvement(results, analysis.pairs, metric))
+    return Draft("Comparison (exploratory)", items, folded=bool(analysis.hypotheses))
+
+
+def _suite_details(analysis: Analysis) -> list[Draft]:
+    others = [metric for metric in analysis.shown if metric not in analysis.declared]
+    seeds = [suite_tables.per_seed(analysis, metric) for metric in analysis.declared]
+    means = [suite_tables.arms_by_tasks(analysis, metric) for metric in others]
+    return [Draft("Each seed", seeds, folded=True), Draft("Other metrics", means, folded=True)]
+
+
+def _details(analysis: Analysis) -> list[Draft]:
+    results, metric = analysis.results, analysis.metric
+    charts = {
+        "Reward and stability": [scores.episode_returns(results), training.stability(results)],
+        "Inside training": [
+            training.diagnostics(results),
+            training.schedules(results),
+            training.episode_metrics(results, analysis.declared),
+        ],
+        "Actions (exploratory)": [
+            parameters.actions(results),
+            parameters.action_correlations(results),
+            parameters.action_paths(results),
+        ],
+        "Settings (exploratory)": [
+            parameters.setting_effects(results, metric),
+            parameters.setting_variance(analysis.variance, metric),
+            parameters.setting_correlations(results, analysis.shown),
+            parameters.setting_paths(results),
+        ],
+    }
+    return [Draft(heading, items, folded=True) for heading, items in charts.items()]
+
+
+def _regenerating(command: str) -> list[Item]:
+    where = "Run this in the project's folder."
+    if command.startswith("rlrepro run ") and " --out " not in command:
+        where += " It writes to reports/ there, or with --out DIR to DIR/reports/."
+    return [Paragraph(where), Code(command)] if command else []
+
+
+def _empty(item: Item) -> bool:
+    match item:
+        case Chart():
+            return not item.panels
+        case Table():
+            return not item.rows
+        case Paragraph():
+            return not item.text
+    return False
+
+
+def _block(item: Item) -> Block:
+    if not isinstance(item, Chart):
+        return item
+    png, pdf = (b"", b"") if item.page_only else static.export(static.draw(item))
+    return Picture(item.name, item.caption, png, pdf, item)
+
+
+def section_draft(section: Section, index: int, colours: dict[str, str]) -> Draft:
+    paragraphs = [section.paragraphs] if isinstance(section.paragraphs, str) else section.paragraphs
+    stem = "-".join(["section", str(index), *re.findall(r"[a-z0-9]+", section.title.lower())[:4]])
+    items: list[Item] = [
+        *map(Paragraph, paragraphs),
+        *(tables.from_frame(caption, frame) for caption, frame in section.tables.items()),
+    ]
+    for position, (caption, figure) in enumerate(section.figures.items(), 1):
+        name = f"{stem[:60]}-{position}"
+        try:
+            if isinstance(figure, Chart):
+                named = replace(figure, name=name, caption=caption)
+                items.append(check_chart(named, colours))
+            else:
+                items.append(Picture(name, caption, *static.export(static.as_figure(figure))))
+        except InputError as error:
+            where = f"report.sections: the figure {caption!r} of {section.title!r}"
+            raise InputError(f"{where} {error}") from None
+    return Draft(section.title, items)
+
+
+def _videos(preview: dict[str, Any]) -> list[Item]:
+    clips = [
+        {
+            "file": video["file"],
+            "caption": video["arm"]
+            + (f" on {video['task']}" if video.get("task") else "")
+            + f": seed {video['seed']}, test episode {video['episode']}, "
+            f"return {number(video['return'])} in {video['length']:,} steps",
+        }
+        for video in preview.get("videos", ())
+    ]
+    note = Paragraph(preview.get("note") or "")
+    if not clips:
+        return [note]
+    about = Paragraph("The median test episode of each arm's median seed.")
+    gif = preview.get("gif_content", b"")
+    return [about, Videos(preview["gif"] if gif else None, gif, clips), note]

@@ -1,0 +1,1 @@
+"""Test episodes, videos and the tables of `results/`, and readers of other tools' logs."""

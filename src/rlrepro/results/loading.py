@@ -1,0 +1,268 @@
+"""An experiment's result tables, as docs/formats.md defines them."""
+
+import io
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.secrets import without_secrets
+from rlrepro.files import read_versioned
+from rlrepro.formatting import listing
+from rlrepro.results.scales import TaskFacts as TaskFacts
+
+FORMAT = 1  # of a report's documents
+RESULTS_FORMAT = 2
+TABLES = ("runs", "scores", "test", "training", "updates", "validation", "stages", "checkpoints")
+# Okabe and Ito's colour-blind-safe set without its yellow, then Paul Tol's muted and light sets.
+PALETTE = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"),
+    *("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#117733", "#CC6677", "#DDCC77"),
+    *("#77AADD", "#EE8866", "#BBCC33", "#FFAABB", "#888888"),
+)
+_TEXT_COLUMNS = ("arm", "task", "status", "note", "weights", "reason", "scored_by")
+
+
+def no_rows() -> pd.DataFrame:
+    return pd.DataFrame({"arm": pd.Series(dtype=str), "seed": pd.Series(dtype=int)})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """The tables of `results/NAME/`. Each is a DataFrame that starts with `arm` and `seed`.
+
+    In a suite the column `task` stands between those two, `settings` holds what an arm's settings
+    have in common on all tasks, and `of_task` gives the results of one task.
+    """
+
+    name: str
+    folder: Path  # results/NAME
+    settings: dict[str, dict[str, Any]]  # each arm's resolved settings, in the file's order
+    runs: pd.DataFrame = field(default_factory=no_rows)
+    scores: pd.DataFrame = field(default_factory=no_rows)
+    test: pd.DataFrame = field(default_factory=no_rows)
+    training: pd.DataFrame = field(default_factory=no_rows)
+    updates: pd.DataFrame = field(default_factory=no_rows)
+    validation: pd.DataFrame = field(default_factory=no_rows)
+    stages: pd.DataFrame = field(default_factory=no_rows)
+    checkpoints: pd.DataFrame = field(default_factory=no_rows)
+    tasks: dict[str, TaskFacts] = field(default_factory=dict)  # empty unless it is a suite
+    traits: dict[str, dict[str, Any]] = field(default_factory=dict)  # by arm, unless it is a suite
+    items: pd.DataFrame = field(default_factory=no_rows)  # scores by shared test item, if any
+
+    def __repr__(self) -> str:
+        return f"Results({self.name!r}, arms={self.arms}, runs={len(self.scores)})"
+
+    @property
+    def arms(self) -> list[str]:
+        return list(self.settings)
+
+    @property
+    def colours(self) -> dict[str, str]:
+        """The colour that each arm has in every figure of the report."""
+        return dict(zip(self.settings, cycle(PALETTE), strict=False))
+
+    @property
+    def metrics(self) -> list[str]:
+        """The columns of `scores` that some run has a value for."""
+        measured = self.scores.drop(columns=["arm", "task", "seed"], errors="ignore")
+        return list(measured.dropna(axis="columns", how="all").columns)
+
+    def of_task(self, task: str) -> "Results":
+        """One task of a suite, as the results of an experiment without tasks."""
+        if task not in self.tasks:
+            raise InputError(f"{self.name} has no task {task!r}; {suggestion(task, self.tasks)}")
+        return self.by_task[task]
+
+    @cached_property
+    def by_task(self) -> dict[str, "Results"]:
+        """Each task's results. Without a suite these results are the one task, named ""."""
+        if not self.tasks:
+            return {"": self}
+        split = {name: _split(getattr(self, name)) for name in (*TABLES, "items")}
+        return {
+            task: Results(
+                self.name,
+                self.folder,
+                facts.settings,
+                traits=facts.traits,
+                **{name: parts.get(task, no_rows()) for name, parts in split.items()},
+            )
+            for task, facts in self.tasks.items()
+        }
+
+    def per_seed(self, arm: str, metric: str = "return", task: str | None = None) -> pd.Series:
+        """One score per run of `arm`, indexed by seed, and NaN where it was not measured.
+
+        `metric` is a column of `scores`, with or without its `info.` prefix. A suite needs `task`.
+        """
+        if self.tasks and not task:
+            raise InputError(f"{self.name} is a suite; name a task: {', '.join(self.tasks)}")
+        if task and task not in self.tasks:
+            raise InputError(f"{self.name} has no task {task!r}; {suggestion(task, self.tasks)}")
+        if arm not in self.settings:
+            raise InputError(f"{self.name} has no arm {arm!r}; its arms are {', '.join(self.arms)}")
+        scores = self.by_task[task or ""].scores
+        own = scores["arm"].to_numpy() == arm
+        seeds = pd.Index(scores["seed"].to_numpy()[own], name="seed")
+        for column in (metric, f"info.{metric}"):
+            if column in scores and column not in ("arm", "seed"):
+                values = scores[column].to_numpy(dtype=float, na_value=np.nan)[own]
+                return pd.Series(np.where(np.isfinite(values), values, np.nan), seeds, name=column)
+        return pd.Series(np.nan, index=seeds, name=metric)
+
+    def behind(self, metric: str) -> tuple[pd.DataFrame, str] | None:
+        """The table of items or test episodes whose mean is a run's `metric`, and its column."""
+        name = "success" if metric == "success_rate" else metric
+        for table in (self.items, self.test):
+            for column in (name, f"info.{name}"):
+                if column in table:
+                    return table, column
+        return None
+
+
+def _split(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Each task's rows, without the columns that only other tasks fill."""
+    if "task" not in table:
+        return {}
+    rest = table.drop(columns="task")
+    unfilled = rest.isna().all()
+    return {
+        task: rows.loc[:, rows.notna().any() | unfilled].reset_index(drop=True)
+        for task, rows in rest.groupby(table["task"], sort=False)
+    }
+
+
+def shared_settings(trees: list[dict[str, Any]]) -> dict[str, Any]:
+    """
+    >>> shared_settings([{"env": {"id": "a", "n_envs": 2}}, {"env": {"id": "b", "n_envs": 2}}])
+    {'env': {'n_envs': 2}}
+    """
+    shared = {}
+    for key in (key for key in trees[0] if all(key in tree for tree in trees)):
+        values = [tree[key] for tree in trees]
+        if all(isinstance(value, dict) for value in values):
+            shared[key] = shared_settings(values)
+        elif all(value == values[0] for value in values):
+            shared[key] = values[0]
+    return shared
+
+
+def median_seed(scores: pd.Series) -> int:
+    """Of two middle seeds the lower, so that an example never flatters."""
+    return int(scores.sort_values(kind="stable").index[(len(scores) - 1) // 2])
+
+
+def load_results(folder: str | Path) -> Results:
+    """Read `results/NAME/`."""
+    folder = Path(folder)
+    description = folder / "experiment.json"
+    if not description.is_file():
+        raise InputError(
+            f"{folder} has no experiment.json; name a folder such as results/NAME, "
+            "which `rlrepro run` or `rlrepro evaluate` writes"
+        )
+    try:
+        about = read_versioned(description, RESULTS_FORMAT)
+        names = [*TABLES, "items"] if "items" in about.get("rows", {}) else TABLES
+        tables = {table: read_table(folder, table, about) for table in names}
+        for table, lack in () if "rows" in about or "tasks" in about else cut_short(about, tables):
+            raise InputError(
+                f"{folder / table}.csv is cut short: {lack}; restore it, or evaluate again"
+            )
+        return results_of(about, folder, tables)
+    except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{description} is damaged ({error!r}); evaluate again") from error
+
+
+def results_of(about: dict[str, Any], folder: Path, tables: dict[str, pd.DataFrame]) -> Results:
+    """`about` is the content of `experiment.json`."""
+
+    def facts(entry: dict[str, Any]) -> TaskFacts:
+        arms, reference = entry["arms"], entry.get("reference")
+        return TaskFacts(
+            {arm: without_secrets(described["settings"]) for arm, described in arms.items()},
+            reference and (reference["low"], reference["high"]),
+            {arm: described.get("traits", {}) for arm, described in arms.items()},
+        )
+
+    if "tasks" not in about:
+        only = facts(about)
+        return Results(about["name"], folder, only.settings, **tables, traits=only.traits)
+    tasks = {task: facts(entry) for task, entry in about["tasks"].items()}
+    arms = next(iter(tasks.values())).settings
+    settings = {arm: shared_settings([t.settings[arm] for t in tasks.values()]) for arm in arms}
+    return Results(about["name"], folder, settings, **tables, tasks=tasks)
+
+
+def read_table(folder: Path, name: str, about: dict[str, Any]) -> pd.DataFrame:
+    path = folder / f"{name}.csv"
+    try:
+        content = path.read_bytes()
+        table = pd.read_csv(
+            io.BytesIO(content),
+            dtype=dict.fromkeys(_TEXT_COLUMNS, str),
+            keep_default_na=False,  # `null` and `NA` are fine names for an arm
+            na_values=[""],
+        )
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path} ({error}); evaluate again") from error
+    first = ["arm", "task", "seed"] if "tasks" in about else ["arm", "seed"]
+    if list(table.columns[: len(first)]) != first:
+        raise InputError(f"{path} does not start with the columns {listing(first)}; evaluate again")
+    if not content.endswith(b"\n") or len(table) != about.get("rows", {}).get(name, len(table)):
+        raise InputError(f"{path} is cut short or was edited; restore it, or evaluate again")
+    return table
+
+
+def cut_short(about: dict[str, Any], tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, str]]:
+    """The name of a table of format 1, and what it lacks."""
+    expected = [(arm, seed) for arm in about["arms"] for seed in about["seeds"]]
+    for name in ("runs", "scores"):
+        held = set(zip(tables[name]["arm"], tables[name]["seed"], strict=True))
+        for arm, seed in (run for run in expected if run not in held):
+            yield name, f"it has no row for arm {arm}, seed {seed}"
+
+    # Rows are in the order of the runs, so the last run that should have any tells.
+    runs = tables["runs"].to_dict("records")
+    settings = {arm: described["settings"] for arm, described in about["arms"].items()}
+    wanted = {arm: tree.get("evaluation", {}).get("episodes") for arm, tree in settings.items()}
+    last, sizes = runs[-1], tables["test"].groupby(["arm", "seed"]).size()
+    alike = [size for (arm, _), size in sizes.items() if wanted.get(arm) == wanted[last["arm"]]]
+    episodes = max(alike) if len(alike) > 1 else wanted[last["arm"]] or 1
+    if (found := len(_rows(tables["test"], last))) < episodes:
+        yield "test", f"{_name(last)} has {found} of its {episodes} test episodes"
+
+    for run in [run for run in runs if run.get("episodes", 0) > 0][-1:]:
+        rows = _rows(tables["training"], run)
+        if (found := rows["episodes"].sum() if len(rows) else 0) < run["episodes"]:
+            yield "training", f"{_name(run)} has {found} of its {run['episodes']} episodes"
+
+    trained = [run for run in runs if "updates" in run and run["steps"] > 0]
+    logging = {
+        "updates": [run for run in trained if run["updates"] and run["status"] == "finished"],
+        "validation": [
+            r for r in trained if settings[r["arm"]]["evaluation"]["validation_episodes"]
+        ],
+        "stages": [run for run in trained if settings[run["arm"]]["curriculum"]],
+        "checkpoints": trained,
+    }
+    for name, run in ((name, of_table[-1]) for name, of_table in logging.items() if of_table):
+        rows = _rows(tables[name], run)
+        if not len(rows) or rows["step"].max() < run["steps"]:
+            yield name, f"it ends before step {run['steps']:,} of {_name(run)}"
+
+
+def _rows(table: pd.DataFrame, run: dict[Any, Any]) -> pd.DataFrame:
+    return table[(table["arm"] == run["arm"]) & (table["seed"] == run["seed"])]
+
+
+def _name(run: dict[Any, Any]) -> str:
+    return f"arm {run['arm']}, seed {run['seed']}"

@@ -1,0 +1,46 @@
+"""A file of reference scores: for each task, the returns that count as 0 and as 1."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from rlrepro.errors import InputError, suggestion
+from rlrepro.formatting import listing
+from rlrepro.results.readers.headings import key, role
+from rlrepro.results.readers.hints import Hints
+from rlrepro.results.readers.text_files import read_opening, read_sheet
+
+
+def read_references(
+    path: Path, tasks: Sequence[str], decimal: str | None = None
+) -> dict[str, tuple[float, float]]:
+    """Those of `tasks`, whose names may differ from the file's in case and punctuation."""
+    if not path.is_file():
+        raise InputError(f"--reference {path}: there is no such file")
+    hints = Hints(decimal=decimal)
+    sheet = read_sheet(read_opening(path, hints), hints)
+    task = next((c for c, name in enumerate(sheet.header) if role(name) == "task"), None)
+    low, high = sheet.find(["low", "random", "min"]), sheet.find(["high", "human", "max"])
+    if task is None or low is None or high is None:
+        raise InputError(
+            f"{path} needs the columns task, low and high, not {listing(sheet.header)}"
+        )
+    known: dict[str, tuple[float, float]] = {}
+    wanted = set(map(key, tasks))
+    for name, line, pair in zip(
+        sheet.texts(task), sheet.lines, sheet.numbers([low, high]), strict=True
+    ):
+        if key(name) not in wanted:
+            continue
+        if np.isnan(pair).any() or pair[0] >= pair[1]:
+            raise InputError(f"{path}, line {line}: {name} needs a low, and a high above it")
+        if known.setdefault(key(name), (float(pair[0]), float(pair[1]))) != tuple(pair):
+            raise InputError(f"{path}, line {line}: {name} has other reference scores above")
+    if lacking := [name for name in tasks if key(name) not in known]:
+        raise InputError(
+            f"{path} has no reference scores for {listing(lacking)} "
+            f"({suggestion(lacking[0], sheet.texts(task)[:100])}); add them, or keep the other "
+            "tasks with --where"
+        )
+    return {name: known[key(name)] for name in tasks}

@@ -1,0 +1,144 @@
+"""From finished runs to the rows of the tables in `results/`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from rlrepro.errors import RunError
+from rlrepro.experiments.plan import Arm, Plan, RunId
+from rlrepro.files import read_rows, read_versioned, value_digest, write_json
+from rlrepro.results import tables
+from rlrepro.results.description import description, recorded_arms
+from rlrepro.results.tables import write_table
+from rlrepro.results.testing import FinishedRun
+from rlrepro.store import stored_runs
+from rlrepro.store.differences import read_otherwise
+from rlrepro.store.keys import Job, testing_inputs
+from rlrepro.training.environments.episode_rows import Row
+from rlrepro.training.logs import NAMES, log_file
+from rlrepro.training.reads import lists
+from rlrepro.training.reads.recording import Known
+from rlrepro.workers.pool import Pool, results_of
+from rlrepro.workers.supervisor import call_for
+
+# Significant digits: verdicts come from the scores, and only figures from the curves.
+DIGITS = {
+    "runs": 10,
+    "scores": 10,
+    "test": 7,
+    "training": 5,
+    "updates": 4,
+    "validation": 7,
+    "stages": 7,
+    "checkpoints": 7,
+    "items": 7,
+}
+OPTIONAL = ("items",)  # written only if it has rows
+Tables = dict[str, list[Row]]
+
+
+class Scorer:
+    """Tests each run once, however many looks ask for it.
+
+    With `home`, test episodes are also kept in the store. Sequential seeds need that: `evaluate`
+    must see the scores on which `train` stopped, and should not pay for them twice.
+    """
+
+    def __init__(self, plan: Plan, pool: Pool, home: Path | None = None) -> None:
+        self._plan, self._pool, self._home = plan, pool, home
+        self.tables: dict[RunId, Tables] = {}
+
+    def score(self, jobs: Sequence[Job], folders: Sequence[Path]) -> Tables:
+        new = [pair for pair in zip(jobs, folders, strict=True) if pair[0].id not in self.tables]
+        files = {job.id: self._kept_tests(job, folder) for job, folder in new}
+        stored = {run: read_versioned(f) for run, f in files.items() if f and f.is_file()}
+        kept = {
+            run: (tests["played"], tests["reads"])
+            for run, tests in stored.items()
+            if "reads" in tests and not lists.differences(tests["reads"])
+        }
+        played = self._play([pair for pair in new if pair[0].id not in kept])
+        for run, (tests, reads) in played.items():
+            if file := files[run]:
+                write_json(file, {"format": 1, "played": tests, "reads": reads})
+        for job, folder in new:
+            tests, reads = kept.get(job.id) or played[job.id]
+            self.tables[job.id] = _tables(job, folder, reads, *tests)
+        return {
+            name: [job.id.columns | row for job in jobs for row in self.tables[job.id][name]]
+            for name in (*DIGITS, "reads")
+        }
+
+    def _kept_tests(self, job: Job, folder: Path) -> Path | None:
+        if self._home is None:
+            return None
+        stored, record = stored_runs.locate(self._home, job.key)
+        files = read_versioned(folder / "run.json")["files"]
+        inputs = [testing_inputs(self._plan.arm(*job.id[:2])), self._plan.experiment.scores]
+        digest = value_digest([*inputs, job.id if self._plan.experiment.scores else None, files])
+        return stored / "tests" / f"{digest[:16]}.json" if record else None
+
+    def _play(self, runs: Sequence[tuple[Job, Path]]) -> dict[RunId, Any]:
+        arms = {job.id[:2]: self._plan.arm(*job.id[:2]) for job, _ in runs}
+        planned = {source for arm in arms.values() for source in arm.test_sources.values()}
+        sources = [source.confirmed() for source in planned]
+        calls = [
+            call_for(
+                job.settings,
+                "rlrepro.results.testing:score_run",
+                FinishedRun(job.id, job.settings, folder.resolve()),
+                self._plan.experiment.scores,
+                _known(arms[job.id[:2]]),
+            )
+            for job, folder in runs
+        ]
+        played = results_of(self._pool, calls, [str(job.id) for job, _ in runs], "testing")
+        for source in sources:
+            source.require_untouched()
+        if edits := lists.differences(lists.united(reads for _, reads in played)):
+            raise RunError(f"testing failed: {read_otherwise(edits)}")
+        return {job.id: tests for (job, _), tests in zip(runs, played, strict=True)}
+
+
+def _known(arm: Arm) -> Known:
+    sources = (*arm.sources.values(), *arm.test_sources.values())
+    return Known(sources, frozenset(arm.libraries | arm.test_libraries))
+
+
+def _tables(
+    job: Job, folder: Path, reads: lists.Reads, test: list[Row], further: Row, items: list[Row]
+) -> Tables:
+    record, settings = read_versioned(folder / "run.json"), job.settings
+    logs = {name: read_rows(log_file(folder, name)) for name in NAMES}
+    summary = {k: record[k] for k in ("status", "note", "exact", "steps", "episodes", "updates")}
+    summary["tested_step"] = record["best_step" if settings.evaluation.model == "best" else "steps"]
+    summary["weights"] = record["weights"]
+    summary |= {"steps_before": record["steps_before"]} if settings.init_from else {}
+    summary |= {"scored_by": record["scored_by"]} if settings.has_own_score else {}
+    return {
+        "runs": [summary],
+        "scores": [tables.scores(test, logs["episodes"], record, settings) | further],
+        "reads": [{"reads": lists.united([record.get("reads", {}), reads])}],
+        "test": test,
+        "items": items,
+        "training": tables.training_table(logs["episodes"]),
+        "updates": tables.updates_table(logs["updates"]),
+        **{name: logs[name] for name in ("validation", "stages", "checkpoints")},
+    }
+
+
+def write_tables(folder: Path, plan: Plan, rows: Tables) -> None:
+    """The tables, and the `experiment.json` that describes them."""
+    first = ("arm", "task", "seed") if plan.experiment.tasks else ("arm", "seed")
+    counts = {name: len(rows[name]) for name in DIGITS if rows[name] or name not in OPTIONAL}
+    for name in counts:
+        write_table(folder / f"{name}.csv", rows[name], DIGITS[name], first)
+    about = description(plan, sorted({row["seed"] for row in rows["runs"]}))
+    by_arm: dict[tuple[str, str], list[lists.Reads]] = {}
+    for row in rows.get("reads", ()):
+        by_arm.setdefault(RunId.of_row(row)[:2], []).append(row["reads"])
+    for place, entry in recorded_arms(about).items():
+        if reads := lists.united(by_arm.get(place, ())):
+            ran = lists.libraries_that_ran(reads)
+            entry |= {"reads": reads, "libraries": dict(sorted((entry["libraries"] | ran).items()))}
+    write_json(folder / "experiment.json", about | {"rows": counts})

@@ -1,0 +1,128 @@
+"""A run's logs and test episodes, condensed into the rows of `results/`."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from rlrepro.errors import RunError
+from rlrepro.experiments.settings import Settings
+from rlrepro.files import write_atomically
+from rlrepro.training.environments.episode_rows import Row, means
+
+SPANS = 100
+RECENT_EPISODES = 100
+_SPIKY = ("value_loss", "critic_loss", "loss")
+
+
+def _spans(rows: Sequence[Row]) -> Iterable[tuple[int, list[Row]]]:
+    """Rows in equal spans of steps, each with the step at which it ends."""
+    last = max(rows[-1]["step"], 1) if rows else 1
+    for span, members in groupby(rows, key=lambda row: -(-row["step"] * SPANS // last)):
+        yield span * last // SPANS, list(members)
+
+
+def training_table(episodes: Sequence[Row]) -> list[Row]:
+    table = []
+    for step, rows in _spans(episodes):
+        mean, returns = means(rows), [row["return"] for row in rows]
+        squares = math.fsum(
+            (value - mean["return"]) * (value - mean["return"]) for value in returns
+        )
+        table.append(
+            {"step": step, "episodes": len(rows)}
+            | {"success" if key == "success_rate" else key: value for key, value in mean.items()}
+            | {"return_std": math.sqrt(squares / len(rows))}
+            | {"return_min": min(returns), "return_max": max(returns)}
+        )
+    return table
+
+
+def updates_table(updates: Sequence[Row]) -> list[Row]:
+    table = []
+    for step, rows in _spans(updates):
+        peaks = {
+            f"{name}_max": max(values)
+            for name in _SPIKY
+            if (values := [row[name] for row in rows if name in row])
+        }
+        table.append({"step": step} | means(rows) | peaks)
+    return table
+
+
+def area_under_curve(episodes: Sequence[Row], until: int = 0) -> float | None:
+    """The mean height of the training curve over steps. It keeps its last height up to `until`."""
+    area, reached, height = 0.0, 0, 0.0
+    for step, rows in _spans(episodes):
+        height = math.fsum(row["return"] for row in rows) / len(rows)
+        area += height * (step - reached)
+        reached = step
+    if not reached:
+        return None
+    return (area + height * (until - reached)) / until if until > reached else area / reached
+
+
+def step_reaching(episodes: Sequence[Row], threshold: float) -> int | None:
+    """The first step at which the last 100 training episodes average `threshold`."""
+    returns = [row["return"] for row in episodes]
+    for end in range(RECENT_EPISODES, len(returns) + 1):
+        if math.fsum(returns[end - RECENT_EPISODES : end]) >= threshold * RECENT_EPISODES:
+            return int(episodes[end - 1]["step"])
+    return None
+
+
+def budget_in_steps(record: Row, settings: Settings) -> int:
+    """A budget in episodes alone goes by the run's own pace."""
+    if settings.steps or not settings.episodes:
+        return settings.steps or 0
+    return int(record["steps"] * max(1, settings.episodes / max(record["episodes"], 1)))
+
+
+def curve_scores(
+    training: Sequence[Row], budget: int, ended_early: bool, threshold: float | None
+) -> Row:
+    """The metrics of the training curve, over the declared budget, so that no early end pays."""
+    row: Row = {}
+    if (area := area_under_curve(training, budget if ended_early else 0)) is not None:
+        row["auc"] = area
+    if budget and threshold is not None:
+        reached = step_reaching(training, threshold)
+        row["steps_to_threshold"] = min(reached or budget, budget)
+        row["reached_threshold"] = int(reached is not None and reached <= budget)
+    return row
+
+
+def scores(test: Sequence[Row], training: Sequence[Row], record: Row, settings: Settings) -> Row:
+    """One run's scores. `record` is the content of its `run.json`."""
+    budget, ended_early = budget_in_steps(record, settings), record["status"] != "finished"
+    return means(test) | curve_scores(training, budget, ended_early, settings.evaluation.threshold)
+
+
+def _cell(value: Any, digits: int) -> Any:
+    if isinstance(value, float):
+        if value.is_integer() and abs(value) < 2**53:  # a count or a label must not be rounded
+            return int(value)
+        return f"{value:.{digits}g}"
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"  # a spreadsheet would run it
+    return value
+
+
+def write_table(path: Path, rows: Sequence[Row], digits: int, first: Sequence[str]) -> None:
+    """`digits` is the number of significant digits kept of a number that is not whole."""
+    columns = list(dict.fromkeys([*first, *(key for row in rows for key in row)]))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(_cell(column, digits) for column in columns)
+    writer.writerows([_cell(row.get(column), digits) for column in columns] for row in rows)
+    write_atomically(path, text.getvalue())
+
+
+def read_table(path: Path) -> list[dict[str, str]]:
+    if not path.is_file():
+        raise RunError(f"{path} is missing; run `rlrepro evaluate` first")
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

@@ -1,1 +1,0 @@
-"""The run store, provenance, and execution on this machine or a cluster."""

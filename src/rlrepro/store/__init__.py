@@ -1,0 +1,1 @@
+"""The run store: keys, stored runs, their provenance, and migrations."""

@@ -1,0 +1,1 @@
+"""The ways to collect steps and update weights."""

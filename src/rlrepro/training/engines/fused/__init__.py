@@ -1,0 +1,1 @@
+"""Learning with MLP policies in compiled kernels, which keep the rules of `training.kernels`."""

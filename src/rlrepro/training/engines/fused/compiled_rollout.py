@@ -1,0 +1,90 @@
+"""A rollout's kernels: the choice of actions, and with a compiled simulator all of its steps."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlrepro.training.engines.fused.distributions import (
+    Doubles,
+    Head,
+    categorical_sample,
+    gaussian_sample,
+)
+from rlrepro.training.engines.fused.perceptrons import Layout, forward
+from rlrepro.training.kernels.compilation import borrowing, kernel
+from rlrepro.training.kernels.elementary import Floats
+from rlrepro.training.simulators.copies import Copies
+from rlrepro.training.simulators.scaling import Scalers
+from rlrepro.training.simulators.stepping import FAULT, Tally, step_unattended
+
+
+class Steps(NamedTuple):
+    """By step and copy. `observations` has one more step, and its first is filled in."""
+
+    noise: Doubles
+    observations: Floats
+    outputs: Floats  # of the policy
+    actions: Floats
+    rewards: Floats
+    dones: NDArray[np.bool_]
+
+
+@borrowing
+def _copy(source: Floats, target: Floats) -> None:
+    for i in range(len(source)):
+        for j in range(source.shape[1]):
+            target[i, j] = source[i, j]
+
+
+@kernel
+def choose(
+    steps: Steps, t: int, parameters: Floats, policy: Layout, head: Head, in_space: Doubles
+) -> bool:
+    """Sample step t's actions, and clip a copy of them to the space. False if one is not finite."""
+    outputs, actions = forward(parameters, policy, steps.observations[t])[-1], steps.actions[t]
+    _copy(outputs, steps.outputs[t])
+    if len(head.edges):
+        finite = categorical_sample(outputs, head.edges, steps.noise[t], actions)
+    else:
+        finite = gaussian_sample(outputs, head.log_std, steps.noise[t], actions)
+    for i in range(len(actions)):
+        for d in range(actions.shape[1]):
+            action = actions[i, d]
+            in_space[i, d] = (
+                action if len(head.edges) else min(max(action, head.low[d]), head.high[d])
+            )
+    return finite
+
+
+@kernel
+def take_steps(
+    copies: Copies,
+    tally: Tally,
+    scalers: Scalers,
+    endings: Doubles,
+    start: int,
+    stop: int,
+    steps: Steps,
+    parameters: Floats,
+    policy: Layout,
+    value: Layout,
+    head: Head,
+    gamma: float,
+) -> tuple[int, int]:
+    """A kernel for `CompiledEnvs.run_unattended`, with the bits of the steps taken from Python."""
+    rows = 0
+    for t in range(start, stop):
+        if not choose(steps, t, parameters, policy, head, copies.actions):
+            copies.actions[0, 0] = np.nan  # which the simulator reports
+        following = step_unattended(copies, tally, scalers, endings, rows, t)
+        if following == FAULT:
+            return t, rows
+        rows = following
+        _copy(tally.observations, steps.observations[t + 1])
+        for i in range(len(tally.dones)):
+            steps.rewards[t, i], steps.dones[t, i] = tally.rewards[i], tally.dones[i]
+            if tally.dones[i] and not copies.terminated[i]:
+                future = forward(parameters, value, tally.last[i : i + 1])[-1][0, 0]
+                steps.rewards[t, i] += np.float32(gamma * future)
+    return stop, rows

@@ -1,0 +1,93 @@
+"""A torch optimiser's step, done by the kernels on a flat array of parameters."""
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from rlrepro.training.engines.fused.adam import adam_step
+from rlrepro.training.engines.fused.networks import aligned_zeros
+from rlrepro.training.kernels.compilation import kernel
+from rlrepro.training.kernels.elementary import Floats
+from rlrepro.training.kernels.lanes import fma
+
+_NEGLIGIBLE = np.float32(1e-30)  # below it lie subnormal numbers, which many CPUs are slow with
+
+
+class Flat(Protocol):
+    """Parameters in one array, of which torch's tensors are views."""
+
+    parameters: Floats
+    gradient: Floats
+
+    def views(self, flat: Floats) -> dict[torch.Tensor, Floats]: ...
+
+
+def share(weights: Flat) -> None:
+    """Make torch's tensors views of the array, so that the model is always current."""
+    for parameter, view in weights.views(weights.parameters).items():
+        parameter.data = torch.from_numpy(view)
+
+
+class Adam(NamedTuple):
+    parameters: Floats
+    gradient: Floats
+    mean: Floats
+    square: Floats
+    steps: NDArray[np.int64]  # one number
+    epsilon: float
+
+
+@kernel
+def descend(adam: Adam, rate: float) -> None:
+    parameters, gradient, mean, square, steps, epsilon = adam
+    steps[0] += 1
+    adam_step(parameters, gradient, mean, square, steps[0], rate, epsilon)
+
+
+@kernel
+def rms_prop_step(
+    parameters: Floats, gradient: Floats, square: Floats, alpha: float, rate: float, epsilon: float
+) -> None:
+    """v = alpha v + (1 - alpha) g^2, and p -= rate g / (sqrt(v) + epsilon).
+
+    Equations S2 and S3 of Mnih et al. 2016 (arXiv:1602.01783), with epsilon where torch has it.
+    """
+    for i in range(len(parameters)):
+        g = gradient[i]
+        v = fma(g * np.float32(1 - alpha), g, square[i] * np.float32(alpha))
+        parameters[i] -= np.float32(rate) * g / (np.sqrt(v) + np.float32(epsilon))
+        square[i] = np.float32(0) if v < _NEGLIGIBLE else v
+
+
+class Optimizer:
+    """Stands in for a model's Adam or RMSprop, whose moments become views of its own."""
+
+    def __init__(self, weights: Flat, source: torch.optim.Optimizer) -> None:
+        self._weights, self.source, self.steps = weights, source, np.zeros(1, np.int64)
+        self._alpha, self._epsilon = source.defaults.get("alpha"), float(source.defaults["eps"])
+        names = ("square_avg",) if self._alpha else ("exp_avg", "exp_avg_sq")
+        self.moments = [aligned_zeros(len(weights.parameters)) for _ in names]
+        for name, moment in zip(names, self.moments, strict=True):
+            for parameter, view in weights.views(moment).items():
+                state: dict[str, Any] = source.state[parameter]
+                state |= {"step": torch.tensor(0.0), name: torch.from_numpy(view)}
+
+    def arrays(self) -> Adam:
+        weights, (mean, square) = self._weights, self.moments
+        return Adam(weights.parameters, weights.gradient, mean, square, self.steps, self._epsilon)
+
+    def step(self, rate: float) -> None:
+        if self._alpha:
+            self.steps[0] += 1
+            parameters, gradient = self._weights.parameters, self._weights.gradient
+            rms_prop_step(parameters, gradient, self.moments[0], self._alpha, rate, self._epsilon)
+        else:
+            descend(self.arrays(), rate)
+
+    def publish(self, rate: float) -> None:
+        """Give torch's optimiser the numbers that it cannot hold as views."""
+        self.source.param_groups[0]["lr"] = rate
+        for state in self.source.state.values():
+            state["step"].fill_(self.steps.item())

@@ -1,0 +1,167 @@
+"""Stable-Baselines3's PPO, with its update done by the kernels."""
+
+import math
+
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+
+from rlrepro.training.engines.fused.adam import EPSILON, adam_step, clip_norm
+from rlrepro.training.engines.fused.distributions import Doubles, Gaussian, Integers
+from rlrepro.training.engines.fused.epoch import Knobs, Losses, train_epoch
+from rlrepro.training.engines.fused.networks import ActorCritic, aligned_zeros
+from rlrepro.training.engines.fused.objective import clipped_surrogate, squared_error, standardize
+from rlrepro.training.engines.fused.own_objective import differentiate
+from rlrepro.training.engines.fused.rollout import Rollout
+from rlrepro.training.engines.objective import Objective
+
+
+class FusedPPO(PPO):
+    """The torch policy and optimiser are views of the kernels' arrays, so they are always current,
+    and `predict` and `save` work as inherited.
+    """
+
+    objective: Objective | None = None  # in the place of the clipped surrogate
+
+    def _setup_model(self) -> None:
+        super()._setup_model()
+        self.generator = np.random.default_rng(self.seed)
+        self.networks = networks = ActorCritic(self.policy)
+        networks.initialize(self.generator)
+        self.moments = aligned_zeros(networks.size), aligned_zeros(networks.size)
+        self.adam_steps = 0
+        means, squares = (networks.views(moment) for moment in self.moments)
+        for parameter, view in networks.views(networks.parameters).items():
+            parameter.data = torch.from_numpy(view)
+            self.policy.optimizer.state[parameter] = {
+                "step": torch.tensor(0.0),
+                "exp_avg": torch.from_numpy(means[parameter]),
+                "exp_avg_sq": torch.from_numpy(squares[parameter]),
+            }
+
+    def _excluded_save_params(self) -> list[str]:
+        own = ["generator", "networks", "moments", "adam_steps", "objective"]
+        return super()._excluded_save_params() + own
+
+    def get_parameters(self) -> dict[str, dict]:
+        for state in self.policy.optimizer.state.values():
+            state["step"].fill_(self.adam_steps)
+        self.policy.optimizer.param_groups[0]["lr"] = self._now("lr_schedule")
+        return super().get_parameters()
+
+    def _now(self, schedule: str) -> float:
+        return float(getattr(self, schedule)(self._current_progress_remaining))
+
+    def train(self) -> None:
+        """Update from Stable-Baselines3's own buffer, as the inherited `learn` asks."""
+        steps = self.n_steps * self.n_envs
+        observations, actions, *numbers = (
+            np.array(getattr(self.rollout_buffer, name).swapaxes(0, 1), np.float32, order="C")
+            for name in Rollout._fields
+        )
+        rollout = Rollout(
+            observations.reshape(steps, -1), actions.reshape(steps, -1), *map(np.ravel, numbers)
+        )
+        for name, value in self.update(rollout).items():
+            self.logger.record(f"train/{name}", value)
+
+    def update(self, rollout: Rollout) -> dict[str, float]:
+        """`PPO.train`, step for step. Returns what that logs."""
+        networks, clips_values = self.networks, self.clip_range_vf is not None
+        knobs = Knobs(
+            batch_size=self.batch_size,
+            normalize_advantage=self.normalize_advantage,
+            clip_range=self._now("clip_range"),
+            clip_range_vf=self._now("clip_range_vf") if clips_values else math.inf,
+            ent_coef=float(self.ent_coef),
+            vf_coef=float(self.vf_coef),
+            max_kl=math.inf if self.target_kl is None else 1.5 * self.target_kl,
+            max_grad_norm=float(self.max_grad_norm),
+            learning_rate=self._now("lr_schedule"),
+        )
+        size, epochs = len(rollout.returns), []
+        for _ in range(self.n_epochs):
+            self._n_updates += 1
+            history = np.empty((-(-size // self.batch_size), len(Losses._fields)))
+            epoch = self._own_epoch if self.objective else self._epoch
+            steps = epoch(rollout, self.generator.permutation(size), knobs, history)
+            self.adam_steps += steps
+            epochs.append(history[: steps + 1])
+            if steps < len(history):
+                break
+
+        last = Losses._make(np.ascontiguousarray(epochs[-1].T))
+        with np.errstate(all="ignore"):  # the caller judges non-finite numbers
+            averages = np.concatenate(epochs).mean(axis=0).tolist()
+            logged = dict(zip(Losses._fields, averages, strict=True))
+            logged["approx_kl"] = float(np.mean(last.approx_kl))
+            logged["explained_variance"] = explained_variance(rollout)
+        logged |= {
+            "loss": epochs[-1].item(-1, Losses._fields.index("loss")),
+            "learning_rate": knobs.learning_rate,
+            "n_updates": self._n_updates,
+            "clip_range": knobs.clip_range,
+        }
+        if clips_values:
+            logged["clip_range_vf"] = knobs.clip_range_vf
+        if isinstance(networks.distribution, Gaussian):
+            logged["std"] = networks.distribution.mean_std()
+        return logged | (self.objective.logged() if self.objective else {})
+
+    def _epoch(self, rollout: Rollout, order: Integers, knobs: Knobs, history: Doubles) -> int:
+        networks = self.networks
+        arrays = networks.parameters, networks.gradient, *self.moments
+        shape = *networks.layouts, networks.distribution.head
+        return train_epoch(tuple(rollout), order, knobs, arrays, *shape, self.adam_steps, history)
+
+    def _own_epoch(self, rollout: Rollout, order: Integers, knobs: Knobs, history: Doubles) -> int:
+        """`train_epoch` in Python, which a user's objective needs between the kernels."""
+        arrays = self.networks.parameters, self.networks.gradient, *self.moments
+        shuffled = [column.take(order, axis=0) for column in rollout]
+        for number in range(len(history)):
+            rows = slice(number * self.batch_size, (number + 1) * self.batch_size)
+            batch = Rollout._make([column[rows] for column in shuffled])
+            losses = self._differentiate(batch, knobs.clip_range, knobs.clip_range_vf)
+            history[number] = losses
+            if losses.approx_kl > knobs.max_kl:
+                return number
+            clip_norm(self.networks.gradient, knobs.max_grad_norm)
+            adam_step(*arrays, self.adam_steps + number + 1, knobs.learning_rate, EPSILON)
+        return len(history)
+
+    def _differentiate(self, batch: Rollout, clip_range: float, clip_range_vf: float) -> Losses:
+        """The loss under the user's objective, with its gradient left in `networks.gradient`."""
+        networks, distribution = self.networks, self.networks.distribution
+        ent_coef, vf_coef = float(self.ent_coef), float(self.vf_coef)
+        networks.gradient.fill(0)
+        advantages = batch.advantages
+        if self.normalize_advantage and len(advantages) > 1:
+            advantages = standardize(advantages)
+
+        trace = networks.policy.forward(batch.observations)
+        log_probs, entropy, kept = distribution.evaluate(trace[-1], batch.actions)
+        _, _, clip_fraction, approx_kl = clipped_surrogate(
+            log_probs, batch.log_probs, advantages, clip_range
+        )
+        assert self.objective
+        evaluated, given = (trace[-1], log_probs, kept), batch._replace(advantages=advantages)
+        policy_loss, delta = differentiate(
+            self.objective, distribution, evaluated, given, clip_range, ent_coef
+        )
+        networks.policy.backward(trace, delta)
+
+        trace = networks.value.forward(batch.observations)
+        value_loss, delta = squared_error(
+            trace[-1], batch.values, batch.returns, clip_range_vf, vf_coef
+        )
+        networks.value.backward(trace, delta)
+
+        loss = policy_loss - ent_coef * entropy + vf_coef * value_loss
+        return Losses(-entropy, policy_loss, value_loss, approx_kl, clip_fraction, loss)
+
+
+def explained_variance(rollout: Rollout) -> float:
+    """1 - Var(R - V) / Var(R), or nan if the returns are all equal."""
+    returns = rollout.returns.astype(np.float64)
+    variance = returns.var()
+    return math.nan if variance == 0 else float(1 - (returns - rollout.values).var() / variance)

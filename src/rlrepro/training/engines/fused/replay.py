@@ -1,0 +1,108 @@
+"""The replay buffer. It holds raw steps, and normalises them as they are drawn."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rlrepro.experiments.settings import NormalizeSettings
+from rlrepro.training.engines.fused.features import Features, encode
+from rlrepro.training.environments.training import TrainingEnvs
+from rlrepro.training.kernels.compilation import subkernel
+from rlrepro.training.kernels.elementary import Floats
+
+# A step is one row: its observation, the next one, the action, and then these two.
+REWARD, END = -2, -1
+GOES_ON, TIME_LIMIT, TERMINAL = range(3)
+
+
+class Buffer(NamedTuple):
+    """What a kernel needs to draw batches."""
+
+    steps: NDArray[Any]  # a ring of (time, environment, row)
+    added: NDArray[np.int64]  # one number: the steps of each environment
+    rules: NDArray[np.float64]  # for `encode`
+    reward_rule: NDArray[np.float64]  # centre, deviation and limit
+    inputs: int  # that an observation gives a network
+    batch_size: int
+    n_steps: int
+    gamma: float
+
+
+class Batch(NamedTuple):
+    """A row per step, such that the target for Q(now) is reward + discount * V(later)."""
+
+    now: Floats  # the observation's inputs and then the action, as a critic takes them
+    later: Floats  # the same for the observation n steps on, with room for an action
+    rewards: Floats
+    discounts: Floats  # 0 after a terminal state
+
+
+@subkernel
+def draw(buffer: Buffer, generator: np.random.Generator) -> Batch:
+    """Steps drawn evenly with replacement, each with R = sum over k < n of gamma^k r_t+k.
+
+    The sum stops early at the end of an episode, and at the newest step.
+    """
+    steps, count, size = buffer.steps, buffer.batch_size, len(buffer.rules)
+    capacity, n_envs, width = steps.shape
+    held, newest = min(buffer.added[0], capacity) * n_envs, (buffer.added[0] - 1) % capacity
+    centre, deviation, limit = buffer.reward_rule[0], buffer.reward_rule[1], buffer.reward_rule[2]
+    actions = width + REWARD - 2 * size
+    now = np.empty((count, buffer.inputs + actions), np.float32)
+    later, seen = np.empty(now.shape, np.float32), np.empty((count, 2 * size), steps.dtype)
+    rewards, discounts = np.empty(count, np.float32), np.empty(count, np.float32)
+    for i in range(count):
+        t, env = divmod(int(generator.random() * held), n_envs)
+        for j in range(size):
+            seen[i, j] = steps[t, env, j]
+        for j in range(actions):
+            now[i, buffer.inputs + j] = steps[t, env, 2 * size + j]
+        total, discount = 0.0, 1.0
+        for k in range(1, buffer.n_steps + 1):
+            reward = (steps[t, env, REWARD] - centre) / deviation
+            total += discount * min(max(reward, -limit), limit)
+            discount *= buffer.gamma
+            if k == buffer.n_steps or t == newest or steps[t, env, END] != GOES_ON:
+                break
+            t = (t + 1) % capacity
+        for j in range(size, 2 * size):
+            seen[i, j] = steps[t, env, j]
+        rewards[i], discounts[i] = total, 0.0 if steps[t, env, END] == TERMINAL else discount
+    encode(seen, 0, buffer.rules, now)
+    encode(seen, size, buffer.rules, later)
+    return Batch(now, later, rewards, discounts)
+
+
+class Replay:
+    def __init__(self, model: Any, envs: TrainingEnvs, normalize: NormalizeSettings) -> None:
+        self._envs, self._features = envs, Features(envs.observation_space)
+        self._drawing = self._features.inputs, model.batch_size, model.n_steps, float(model.gamma)
+        limit = math.inf if normalize.rewards == "none" else float(normalize.clip_rewards)
+        self._reward_rule = np.array([0, 1, limit], np.float64)
+        width = 2 * self._features.column_count + math.prod(model.action_space.shape) + 2
+        capacity = max(model.buffer_size // envs.n_envs, 1)
+        self.steps = np.zeros((capacity, envs.n_envs, width), self._features.dtype)
+        self.added = np.zeros(1, np.int64)
+
+    def step(self, actions: NDArray[Any], stored: Floats) -> list[int]:
+        """Take and keep a step of every environment. Returns those whose episodes ended."""
+        envs, columns, size = self._envs, self._features.columns, self._features.column_count
+        rows = self.steps[self.added.item() % len(self.steps)]
+        rows[:, :size], rows[:, 2 * size : REWARD] = columns(envs.state.raw), stored
+        endings = envs.step(actions).endings
+        rows[:, size : 2 * size] = columns(envs.state.raw)
+        rows[:, REWARD], rows[:, END] = envs.raw_rewards, GOES_ON
+        for env, last, truncated in endings:
+            rows[env, size : 2 * size] = columns(envs.state.observation_scaler.undo(last))
+            rows[env, END] = TIME_LIMIT if truncated else TERMINAL
+        self.added[0] += 1
+        return [ending.env for ending in endings]
+
+    def buffer(self) -> Buffer:
+        """With the statistics of this moment."""
+        state = self._envs.state
+        rules, scaler = self._features.rules(state.observation_scaler), state.reward_scaler
+        self._reward_rule[0], self._reward_rule[1] = scaler.centre, scaler.deviation
+        return Buffer(self.steps, self.added, rules, self._reward_rule, *self._drawing)

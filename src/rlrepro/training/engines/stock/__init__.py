@@ -1,0 +1,1 @@
+"""The stock engine, which runs Stable-Baselines3's own code."""

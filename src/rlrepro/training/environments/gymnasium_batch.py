@@ -1,0 +1,125 @@
+"""The copies of an environment that a run steps, in its own process or in subprocesses."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+from gymnasium.wrappers import OrderEnforcing, TimeLimit, TransformAction, TransformObservation
+
+from rlrepro.experiments.settings import EnvSettings
+from rlrepro.processes import Child
+from rlrepro.training.environments.building import Env, make_env
+from rlrepro.training.environments.spaces import Translation
+
+Transition = tuple[Any, Any, bool, bool, dict[str, Any]]
+
+
+class GymnasiumBatch:
+    def __init__(self, settings: EnvSettings, count: int, kwargs: dict[str, Any]) -> None:
+        self._settings = settings
+        self._envs = [self._make(kwargs) for _ in range(count)]
+        self._kwargs = [kwargs] * count
+
+    def _make(self, kwargs: dict[str, Any]) -> Env:
+        env = make_env(self._settings.changed({"kwargs": kwargs}))
+        if isinstance(env, TimeLimit) and type(env.env) is OrderEnforcing:
+            env.env = env.env.env  # two calls a step, to check for a reset that always came
+        self._translation = own = Translation(env.observation_space, env.action_space)
+        if own.flattens:
+            env = TransformObservation(env, own.observation, own.agent_observations)
+        return TransformAction(env, own.action, own.agent_actions) if own.shifts else env
+
+    def translation(self) -> Translation:
+        return copy.deepcopy(self._translation)
+
+    def reset(self, index: int, seed: int, kwargs: dict[str, Any], options: dict[str, Any]) -> Any:
+        """Start an episode, in a new environment if the constructor's arguments have changed."""
+        if kwargs != self._kwargs[index]:
+            self._envs[index].close()
+            self._envs[index] = self._make(kwargs)
+            self._kwargs[index] = kwargs
+        return self._envs[index].reset(seed=seed, options=copy.deepcopy(options) or None)[0]
+
+    def step(self, actions: Sequence[Any]) -> list[Transition]:
+        return [env.step(action) for env, action in zip(self._envs, actions, strict=True)]
+
+    def step_one(self, index: int, action: Any) -> Transition:
+        return self._envs[index].step(action)
+
+    def has(self, index: int, name: str) -> bool:
+        return self._envs[index].has_wrapper_attr(name)
+
+    def get(self, index: int, name: str) -> Any:
+        return self._envs[index].get_wrapper_attr(name)
+
+    def invoke(self, index: int, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        return self.get(index, name)(*args, **kwargs)
+
+    def save(self, index: int) -> tuple[Any, int | None] | None:
+        """The environment's own saved state with its time limit's count, if it offers one."""
+        if not (self.has(index, "save_state") and self.has(index, "restore_state")):
+            return None
+        limited = self.has(index, "_elapsed_steps")
+        return self.get(index, "save_state")(), self.get(
+            index, "_elapsed_steps"
+        ) if limited else None
+
+    def restore(self, index: int, saved: tuple[Any, int | None]) -> None:
+        state, elapsed = saved
+        self.get(index, "restore_state")(state)
+        if elapsed is not None:
+            self._envs[index].set_wrapper_attr("_elapsed_steps", elapsed)
+
+    def close(self) -> None:
+        for env in self._envs:
+            env.close()
+
+
+class SubprocessBatch:
+    """A `GymnasiumBatch` shared out in order among subprocesses, which step at the same time."""
+
+    def __init__(self, settings: EnvSettings, count: int, kwargs: dict[str, Any]) -> None:
+        processes = min(settings.processes, count)
+        self._shares = [
+            range(count * rank // processes, count * (rank + 1) // processes)
+            for rank in range(processes)
+        ]
+        self._children = [
+            Child(f"{__name__}:GymnasiumBatch", settings, len(share), kwargs)
+            for share in self._shares
+        ]
+        for child in self._children:
+            child.receive()
+        self._homes = [
+            (child, place)
+            for child, share in zip(self._children, self._shares, strict=True)
+            for place in range(len(share))
+        ]
+
+    def translation(self) -> Translation:
+        return self._children[0].call("translation")
+
+    def step(self, actions: Sequence[Any]) -> list[Transition]:
+        for child, share in zip(self._children, self._shares, strict=True):
+            child.send("step", actions[share.start : share.stop])
+        return [transition for child in self._children for transition in child.receive()]
+
+    def __getattr__(self, method: str) -> Any:
+        """The methods of `GymnasiumBatch` that concern one copy go to the process that holds it."""
+
+        def forward(index: int, *args: Any) -> Any:
+            child, place = self._homes[index]
+            return child.call(method, place, *args)
+
+        return forward
+
+    def close(self) -> None:
+        for child in self._children:
+            child.send("close")
+        try:
+            for child in self._children:
+                if child.alive:
+                    child.receive()
+        finally:
+            for child in self._children:
+                child.close()

@@ -1,0 +1,297 @@
+"""The environments of a run as an engine sees them: seeded by episode, shaped and normalised."""
+
+import copy
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.utils.env_checker import data_equivalence
+from numpy.typing import NDArray
+
+from rlrepro.errors import DivergedError
+from rlrepro.experiments.imports import imported
+from rlrepro.experiments.seeds import Stream, derive
+from rlrepro.experiments.settings import RewardSettings, Settings
+from rlrepro.training.environments.atari import LESSON
+from rlrepro.training.environments.building import reset_options
+from rlrepro.training.environments.curriculum import Curriculum
+from rlrepro.training.environments.episode_rows import Row, episode_row, require_finite
+from rlrepro.training.environments.gymnasium_batch import GymnasiumBatch, SubprocessBatch
+from rlrepro.training.environments.normalization import Moments, ObservationScaler, RewardScaler
+from rlrepro.training.environments.shaping import Shaper
+from rlrepro.training.environments.spaces import as_reward, put, stack, take
+from rlrepro.training.environments.supervision import STEP, environment_call
+from rlrepro.training.environments.wrappers import observations_for
+
+
+class Ending(NamedTuple):
+    env: int
+    observation: Any  # the episode's last, normalised
+    truncated: bool  # a time limit, and not a terminal state: bootstrap from the observation
+
+
+class Step(NamedTuple):
+    observations: Any  # where an episode ended, the first of the next
+    rewards: NDArray[np.float32]
+    dones: NDArray[np.bool_]
+    endings: list[Ending]
+
+
+@dataclass
+class Episode:
+    """An episode in progress: enough to replay it."""
+
+    number: int  # among this copy's episodes, where each life of a game counts as one
+    seed: int
+    stage: int
+    opponent: int | None  # the step of a snapshot
+    paid: dict[str, float]  # by shaping term
+    actions: list[Any] = field(default_factory=list)
+
+
+@dataclass
+class EnvState:
+    """All that a checkpoint holds of the environments."""
+
+    curriculum: Curriculum
+    observation_scaler: ObservationScaler
+    reward_scaler: RewardScaler
+    returns: NDArray[np.float64]  # of the episodes in progress
+    running: list[Episode] = field(default_factory=list)
+    raw: Any = None  # the observations before normalisation
+    steps: int = 0
+    episodes: int = 0
+    opponents: list[int] = field(default_factory=list)
+    recent_actions: list[NDArray[Any]] = field(default_factory=list)  # until the loop logs them
+
+
+class TrainingEnvs:
+    """Copies of a Gymnasium environment or, as a subclass, of a compiled simulator."""
+
+    _whole_games = False
+    lost_lives: Collection[int] = ()  # the copies whose last step ended a life, and not their game
+
+    def __new__(cls, settings: Settings, *_: Any, **__: Any) -> "TrainingEnvs":
+        if settings.env.simulator == "compiled":  # by name, so that other runs need no numba
+            return super().__new__(
+                imported("rlrepro.training.environments.compiled_training:CompiledEnvs")
+            )
+        return super().__new__(cls)
+
+    def __init__(self, settings: Settings, seed: int, snapshots: Path = Path()) -> None:
+        self._settings, self._seed, self._snapshots = settings, seed, snapshots
+        self.n_envs = count = settings.env.n_envs
+        curriculum = Curriculum(settings.curriculum)
+        self.batch = self._open(curriculum.stages[0].kwargs)
+        self.translation = self.batch.translation()
+        seen = self.translation.agent_observations
+        self.observation_space = observations_for(settings.agent, seen)
+        self.action_space = self.translation.agent_actions
+        self._shaper = Shaper(settings.reward.terms)
+        self._shaped = settings.reward != RewardSettings()
+        self.state = EnvState(
+            curriculum,
+            ObservationScaler.fresh(self.observation_space, settings.normalize),
+            RewardScaler(settings.normalize, count, getattr(settings.agent, "gamma", 0.99)),
+            returns=np.zeros(count),
+        )
+        self.episode_rows: list[Row] = []  # the loop empties these two
+        self.stage_rows: list[Row] = []
+        self.infos: Sequence[dict[str, Any]] = ()
+        self.raw_rewards = np.zeros(count)  # shaped, and not normalised
+        self._begin()
+
+    def _open(self, kwargs: dict[str, Any]) -> Any:
+        kind = SubprocessBatch if self._settings.env.processes else GymnasiumBatch
+        return kind(self._settings.env, self.n_envs, kwargs)
+
+    def _begin(self) -> None:
+        count = self.n_envs
+        self.state.running = [self._episode(index, 0) for index in range(count)]
+        self._whole_games = self.batch.has(0, "whole_games")
+        with environment_call:
+            first = [self._reset(index) for index in range(count)]
+        raw = stack(self.observation_space, first)
+        self.state.observation_scaler.add(raw)
+        self._observe(raw)
+
+    def _episode(self, index: int, number: int) -> Episode:
+        seed = derive(self._seed, Stream.TRAINING, index, number)
+        curriculum, opponents = self.state.curriculum, self.state.opponents
+        self_play = curriculum.stages[curriculum.index].self_play and opponents
+        opponent = opponents[seed % len(opponents)] if self_play else None
+        paid = dict.fromkeys(self._settings.reward.terms, 0.0)
+        return Episode(number, seed, curriculum.index, opponent, paid)
+
+    def _reset(self, index: int) -> Any:
+        episode = self.state.running[index]
+        stage = self.state.curriculum.stages[episode.stage]
+        number = episode.number * self.n_envs + index
+        options = reset_options(self._settings.env, number, self._seed) | stage.options
+        if stage.self_play:
+            chosen = episode.opponent
+            options["opponent"] = None if chosen is None else str(self._snapshots / str(chosen))
+        observation = self.batch.reset(index, episode.seed, stage.kwargs, options)
+        require_finite(observation, "observation")
+        return observation
+
+    def _next_episode(self, index: int, raw: Any) -> None:
+        self.state.running[index] = self._episode(index, self.state.running[index].number + 1)
+        self.state.returns[index] = 0
+        with environment_call:
+            first = self._reset(index)
+        put(raw, index, take(stack(self.observation_space, [first]), 0))
+
+    def reward_statistics(self) -> Row:
+        return self.state.reward_scaler.statistics()
+
+    def adopt_statistics(self, observations: dict[str, Moments], rewards: Row | None) -> None:
+        """Before the first step, take the normalisation of a trained agent."""
+        self.state.observation_scaler.moments = observations
+        if rewards:
+            self.state.reward_scaler.adopt(rewards)
+        self._observe(self.state.raw)
+
+    def _observe(self, raw: Any) -> None:
+        self.state.raw = raw
+        self.observations = self.state.observation_scaler(raw)
+
+    def step(self, actions: NDArray[Any]) -> Step:
+        state = self.state
+        actions = np.array(actions)
+        if actions.dtype.kind == "f" and not np.isfinite(actions).all():
+            raise DivergedError("action")
+        state.recent_actions.append(actions)
+        if isinstance(self.action_space, spaces.Discrete):
+            kept = given = actions.tolist()
+        else:  # an environment may write into its action
+            kept, given = list(actions), list(actions.copy())
+        for episode, action in zip(state.running, kept, strict=True):
+            episode.actions.append(action)
+
+        environment_call.counters[STEP] = state.steps + self.n_envs
+        with environment_call:
+            transitions = self.batch.step(given)
+        observations, earned, terminated, truncated, self.infos = zip(*transitions, strict=True)
+        raw = stack(self.observation_space, observations)
+        rewards = np.array(earned := tuple(map(as_reward, earned)))
+        if not math.isfinite(sum(earned)):
+            require_finite(rewards, "reward")
+        require_finite(raw, "observation")
+        state.returns += rewards
+        ended = []
+        if any(terminated) or any(truncated):
+            ended = [i for i in range(self.n_envs) if terminated[i] or truncated[i]]
+        next_lives = self._take_lessons(rewards, raw, ended) if self._whole_games else {}
+        self.raw_rewards = self._shape(rewards, kept, raw) if self._shaped else rewards
+        state.steps += self.n_envs
+
+        for index in ended:
+            length = len(state.running[index].actions)
+            self._record(index, state.returns.item(index), length, self.infos[index])
+        if stage_row := state.curriculum.advance(state.steps):
+            self.stage_rows.append(stage_row)
+        dones, last = np.zeros(self.n_envs, dtype=np.bool_), {}
+        for index in sorted([*ended, *next_lives]):
+            dones[index], last[index] = True, take(raw, index)
+            if index in next_lives:
+                put(raw, index, next_lives[index])
+                state.running[index].number += 1
+            else:
+                self._next_episode(index, raw)
+
+        state.observation_scaler.add(raw)
+        state.reward_scaler.add(self.raw_rewards, dones)
+        self._observe(raw)
+        endings = [
+            Ending(i, state.observation_scaler(seen), not (terminated[i] or i in next_lives))
+            for i, seen in last.items()
+        ]
+        return Step(self.observations, state.reward_scaler(self.raw_rewards), dones, endings)
+
+    def _take_lessons(self, rewards: NDArray[Any], raw: Any, ended: list[int]) -> dict[int, Any]:
+        """Replace a game's step with the one to learn from. Gives each new life's first sight."""
+        next_lives = {}
+        for index, info in enumerate(self.infos):
+            rewards[index], _, last = info[LESSON]
+            if last is not None and index not in ended:
+                next_lives[index] = take(raw, index)
+                put(raw, index, self.translation.observation(last))
+        self.lost_lives = next_lives.keys()
+        return next_lives
+
+    @property
+    def unattended(self) -> bool:
+        """Whether a kernel may step the copies, with no Python between the steps."""
+        return False
+
+    def _shape(self, rewards: NDArray[Any], actions: list[Any], raw: Any) -> NDArray[Any]:
+        reward, state = self._settings.reward, self.state
+        if not reward.terms:
+            return rewards * (reward.scale * reward.environment)
+        shaped = rewards * reward.environment
+        weights = {
+            stage: self._shaper.weights(state.curriculum.stages[stage].weights, state.steps)
+            for stage in {episode.stage for episode in state.running}
+        }
+        for i, episode in enumerate(state.running):
+            transition = (take(state.raw, i), actions[i], take(raw, i), self.infos[i])
+            shaped[i] += self._shaper.pay(weights[episode.stage], transition, episode.paid)
+            if not math.isfinite(shaped[i]):
+                require_finite(episode.paid, "reward term")
+        return shaped * reward.scale
+
+    def _record(self, index: int, total: float, length: int, info: dict[str, Any]) -> None:
+        state, settings, episode = self.state, self._settings, self.state.running[index]
+        row: Row = {"step": state.steps}
+        row |= episode_row(total, length, info, settings.evaluation.threshold)
+        if self._shaped:
+            taught = info[LESSON].total if self._whole_games else total
+            earned = settings.reward.environment * taught + math.fsum(episode.paid.values())
+            row["shaped_return"] = settings.reward.scale * earned
+            row |= {f"term.{name}": paid for name, paid in episode.paid.items()}
+        if state.curriculum.declared:
+            row["stage"] = state.curriculum.stages[episode.stage].name
+        state.episodes += 1
+        state.curriculum.record(episode.stage, row)
+        self.episode_rows.append(row)
+
+    def save(self) -> tuple[EnvState, list[Any]]:
+        with environment_call:
+            return self.state, [self.batch.save(index) for index in range(self.n_envs)]
+
+    def restore(self, saved: tuple[EnvState, list[Any]]) -> bool:
+        """Say whether every copy came back exactly. One that did not starts a new episode."""
+        self.state, own_states = saved
+        environment_call.counters[STEP] = self.state.steps
+        astray = [index for index, own in enumerate(own_states) if not self._bring_back(index, own)]
+        for index in astray:
+            self._next_episode(index, self.state.raw)
+        self._observe(self.state.raw)
+        return not astray
+
+    def _bring_back(self, index: int, own_state: Any) -> bool:
+        with environment_call:
+            observation = self._reset(index)
+            if own_state is not None:
+                self.batch.restore(index, own_state)
+                return True
+        total = 0.0
+        for action in self.state.running[index].actions:
+            with environment_call:
+                observation, reward, *ended, _ = self.batch.step_one(index, copy.copy(action))
+            total += as_reward(reward)
+            if any(ended):
+                return False
+        arrived = take(stack(self.observation_space, [observation]), 0)
+        return total == self.state.returns[index] and data_equivalence(
+            arrived, take(self.state.raw, index), exact=True
+        )
+
+    def close(self) -> None:
+        with environment_call:
+            self.batch.close()

@@ -1,0 +1,78 @@
+"""How the kernels are compiled and cached."""
+
+import ast
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core.types import unliteral
+
+from rlrepro.files import file_digest, value_digest
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_ROOT = Path(__file__).parents[3]
+_COMPILED = (
+    "rlrepro.training.engines.fused",
+    "rlrepro.training.kernels",
+    "rlrepro.training.simulators",
+)
+
+
+@cache
+def _imports(file: Path) -> list[Path]:
+    """The files of the compiled packages that `file` imports."""
+
+    def modules() -> Iterator[str]:
+        for node in ast.parse(file.read_bytes()).body:
+            if isinstance(node, ast.ImportFrom):
+                yield from (str(node.module), *(f"{node.module}.{n.name}" for n in node.names))
+            elif isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+
+    files = (_ROOT / f"{m.replace('.', '/')}.py" for m in modules() if m.startswith(_COMPILED))
+    return [file for file in files if file.is_file()]
+
+
+@cache
+def _reach(file: Path) -> str:
+    """A digest of `file` and of every file whose kernels or constants it can use."""
+    files = [file]
+    for known in files:
+        files += [other for other in dict.fromkeys(_imports(known)) if other not in files]
+    return value_digest([file_digest(path) for path in files])[:8]
+
+
+def compile_with(function: Any, **options: Any) -> Any:
+    # Division by zero gives inf or nan, as in torch. Python's exception would stop vectorising.
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(function, **options)
+    # numba would compile it again for each constant that a kernel passes to it.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda given, named: resolve(tuple(map(unliteral, given)), named)
+    return compiled
+
+
+def kernel(function: Function) -> Function:
+    """Compile on the first call, and cache on disk."""
+    # numba watches only a function's own file, so it would keep a stale copy of a callee from
+    # another. Cache files are named after the function: this ties them to all that it can call.
+    function.__qualname__ += f"_{_reach(Path(function.__code__.co_filename))}"
+    return compile_with(function, cache=True)
+
+
+def subkernel(function: Function) -> Function:
+    """Compile into the kernels that call it. Python cannot call it."""
+    return compile_with(function, no_cpython_wrapper=True)
+
+
+def borrowing(function: Function) -> Function:
+    """A subkernel that makes and returns no array, and so need not count references to them."""
+    return compile_with(function, no_cpython_wrapper=True, _nrt=False)
+
+
+def prepare(function: Any, *arguments: Any) -> None:
+    """Compile a kernel for arguments like these now, and not during a call that is timed."""
+    function.compile(tuple(map(numba.typeof, arguments)))

@@ -1,1 +1,0 @@
-"""Hyperparameter search: proposing trials, scoring them, and writing down what was found."""

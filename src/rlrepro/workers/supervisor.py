@@ -1,0 +1,181 @@
+"""One worker process under supervision: a crash or a stall costs only the call in hand."""
+
+import logging
+import tempfile
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+from rlrepro.errors import InputError, RunError, SpentError
+from rlrepro.experiments import secrets
+from rlrepro.experiments.settings import Settings
+from rlrepro.processes import Child
+from rlrepro.training.environments.supervision import CALLS, SIZE, STEP, shared_counters
+from rlrepro.training.pins import pins
+from rlrepro.workers.gpus import gpu_places
+
+log = logging.getLogger(__name__)
+MAX_GROWTH = 64 * 2**20  # bytes
+
+
+@dataclass(frozen=True)
+class Call:
+    function: str  # an import path, so that the parent need not import torch
+    args: tuple[Any, ...]
+    stall_timeout: float
+    kernels: str = "pinned"  # which pins its worker needs
+    on_gpu: bool = False
+
+
+def call_for(settings: Settings, function: str, *args: Any) -> Call:
+    """A call that trains or plays an arm, in a worker that is set up as the arm asks."""
+    kernels = getattr(settings.agent, "kernels", "pinned")
+    return Call(
+        function,
+        args,
+        settings.stall_timeout,
+        kernels,
+        getattr(settings.agent, "device", "") == "cuda",
+    )
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+    details: str = ""  # the traceback
+    bad_input: bool = False
+
+
+class Worker:
+    def __init__(self, cwd: Path, dismissed: threading.Event, gpu: str | None = None) -> None:
+        self._cwd, self._dismissed = cwd, dismissed
+        self._visible = {} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu}
+        self._usual_memory: dict[str, int] = {}  # after the first call of each function
+        self._child: Child | None = None
+        self._kernels = ""
+        self._stalled = False
+
+    def _ready(self, kernels: str) -> Child:
+        """torch reads the pins once, so other pins need another process."""
+        if self._child and self._child.alive and kernels == self._kernels:
+            return self._child
+        self.close()
+        self._kernels, self._usual_memory = kernels, {}
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            file = Path(scratch, "counters")
+            file.write_bytes(bytes(SIZE))
+            self._counters = shared_counters(file)
+            self._child = Child(
+                "rlrepro.workers.calls:CallServer",
+                file,
+                environ={**pins(kernels), **self._visible, **secrets.for_workers()},
+                cwd=self._cwd,
+            )
+            self._child.receive()
+        return self._child
+
+    def _watch(self, child: Child, timeout: float, done: threading.Event) -> None:
+        calls, since = -1, time.monotonic()
+        while not done.wait(min(1.0, timeout / 4)):
+            if self._counters[CALLS] != calls:
+                calls, since = self._counters[CALLS], time.monotonic()
+            elif calls % 2 and time.monotonic() - since > timeout:
+                self._stalled = True
+                child.kill()
+
+    def _replace_if_grown(self, child: Child, function: str) -> None:
+        """What an environment leaks must not pile up from run to run."""
+        limit = self._usual_memory.setdefault(function, child.memory) + MAX_GROWTH
+        if child.memory > limit:
+            child.call("perform", "gc:collect", ())
+            if child.memory > limit:
+                self.close()
+
+    def perform(self, call: Call) -> Any:
+        """The call's result, or a `Failure`."""
+        done, self._stalled = threading.Event(), False
+        try:
+            child = self._ready(call.kernels)
+            if self._dismissed.is_set():  # while it was starting
+                raise RunError("the command was stopped")
+            watch = (child, call.stall_timeout, done)
+            threading.Thread(target=self._watch, args=watch, daemon=True).start()
+            result = child.call("perform", call.function, call.args)
+            self._replace_if_grown(child, call.function)
+            return result
+        except SpentError:
+            self.close()
+            done.set()
+            return self.perform(call)
+        except (InputError, RunError) as error:
+            message = str(error)
+            if self._stalled:
+                message = (
+                    f"the environment stalled for over {call.stall_timeout:g} s; "
+                    "raise stall_timeout if it is only slow"
+                )
+            step = f"at step {self._counters[STEP]:,}, " if self._counters[STEP] else ""
+            self.close()  # whatever went wrong must not reach the next call
+            details = "".join(getattr(error, "__notes__", ()))
+            message, details = secrets.masked(step + message), secrets.masked(details)
+            return Failure(message, details, isinstance(error, InputError))
+        finally:
+            done.set()
+
+    def kill(self) -> None:
+        if child := self._child:
+            child.kill()
+
+    def close(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            child.close()
+
+
+class Supervisor:
+    """Workers that are kept, so that torch is imported once, and not once a run.
+
+    Each thread has its own. Calls for a GPU share one worker for each place on the GPUs.
+    """
+
+    def __init__(self, cwd: Path) -> None:
+        self._cwd, self._dismissed = cwd, threading.Event()
+        self._workers: dict[int, Worker] = {}
+        self._on_gpus: list[Worker] | None = None
+        self._idle_on_gpus: SimpleQueue[Worker] = SimpleQueue()
+        self._hiring = threading.Lock()
+
+    def perform(self, call: Call) -> Any:
+        if call.on_gpu and self._has_gpus():
+            worker = self._idle_on_gpus.get()
+            try:
+                return worker.perform(call)
+            finally:
+                self._idle_on_gpus.put(worker)
+        hired = Worker(self._cwd, self._dismissed)
+        return self._workers.setdefault(threading.get_ident(), hired).perform(call)
+
+    def _has_gpus(self) -> bool:
+        with self._hiring:
+            if self._on_gpus is None:
+                self._on_gpus = [Worker(self._cwd, self._dismissed, gpu) for gpu in gpu_places()]
+                for worker in self._on_gpus:
+                    self._idle_on_gpus.put(worker)
+                if self._on_gpus:
+                    log.info("Up to %d runs use the GPUs at a time.", len(self._on_gpus))
+        return bool(self._on_gpus)
+
+    def _everyone(self) -> list[Worker]:
+        return [*self._workers.values(), *(self._on_gpus or ())]
+
+    def kill(self) -> None:
+        self._dismissed.set()
+        for worker in self._everyone():
+            worker.kill()
+
+    def close(self) -> None:
+        for worker in self._everyone():
+            worker.close()
