@@ -11,7 +11,7 @@ import stable_baselines3
 from rlrepro import InputError
 from rlrepro.experiments import agent_settings
 from rlrepro.experiments.arms import resolve_tasks
-from rlrepro.experiments.composition import preset_files
+from rlrepro.experiments.composition import PACKAGED, preset_files
 from rlrepro.experiments.schema import Experiment
 from rlrepro.planning.planner import make_plan
 from rlrepro.store.keys import jobs_of
@@ -256,6 +256,12 @@ def test_hyperparameters_have_stable_baselines3s_names_and_defaults(name):
 def test_every_packaged_agent_preset_resolves(planned, name):
     base = {"use": {"agent": name}, "env": {"id": "any"}, "steps": 1}
     assert resolve_tasks(Experiment(base=base, arms={"a": {}}), Path("x"))[""]["a"].learns
+
+
+def test_the_presets_beside_the_studies_are_found_and_none_hides_another():
+    names = [file.relative_to(folder) for folder in PACKAGED for file in folder.rglob("*.yaml")]
+    assert len(names) == len(set(names))
+    assert preset_files()["reward"]["rocket-league"].is_relative_to(ROOT / "src/rlrepro/studies")
 
 
 def test_planning_imports_no_torch(tmp_path, monkeypatch):

@@ -21,7 +21,11 @@ from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.documents import read_document
 from rlrepro.experiments.interpolation import with_references
 
-PACKAGED = Path(__file__).parent / "presets"
+# The harness's own presets, and those beside each study, which are found without importing it.
+PACKAGED = (
+    Path(__file__).parent / "presets",
+    *sorted(Path(__file__).parents[1].glob("studies/*/presets")),
+)
 OWN = Path("presets")
 # Hydra's words for a group that an `override` misses, and for one that is chosen twice.
 _ABSENT = re.compile(r"Could not override '(\S+)'")
@@ -35,7 +39,7 @@ _OUTSIDE = re.compile(r"(?<!\\)\$\{\s*(oc\.env|now|hydra|python_version)\s*:")
 def preset_files() -> dict[str, dict[str, Path]]:
     """Files by group and name. A project's own preset hides a packaged one of its name."""
     found: dict[str, dict[str, Path]] = {}
-    for folder in (PACKAGED, OWN):
+    for folder in (*PACKAGED, OWN):
         for file in sorted(folder.glob("*/**/*.yaml")):
             parts = file.relative_to(folder).with_suffix("").parts
             for depth in range(1, len(parts)):
@@ -125,7 +129,7 @@ class Presets:
     def _compose(self, defaults: list[dict[str, Any]]) -> tuple[dict[str, Any], set[str]]:
 
         if (key := json.dumps(defaults)) not in self._composed:
-            settings, groups, files = composed(defaults, (OWN, PACKAGED))
+            settings, groups, files = composed(defaults, (OWN, *PACKAGED))
             self._composed[key] = with_references(settings), groups
             self.files.update(files)
         return self._composed[key]
