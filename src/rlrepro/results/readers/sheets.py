@@ -90,45 +90,64 @@ class Sheet:
         pointed = self.decimal == "." or (self.decimal is None and self.separator != ";")
         if pointed and (plain := self.plain(columns)) is not None:
             return plain
-        codes, distinct = pd.factorize(self.cells[:, columns].ravel())
-        texts = {
-            code: _digits(text)
-            for code, text in enumerate(map(tidy, distinct))
-            if text.lower() not in MISSING
-        }
+        try:
+            return spelt_numbers(self.cells[:, columns], self.decimal, self.separator == ";")
+        except CellError as error:
+            line = self.lines[error.row]
+            fix = {
+                "number": f"correct it, empty the cell, or give --row line{line}=ignore",
+                "mixed": "use one",
+                "ambiguous": "give --decimal point or comma",
+            }[error.kind]
+            place = f"{self.path}, line {line}, column {self.name(columns[error.column])!r}"
+            raise InputError(f"{place}: {error}; {fix}") from None
 
-        def refusal(code: int, problem: str) -> InputError:
-            row, place = divmod(int(np.argmax(codes == code)), len(columns))
-            line = self.lines[row]
-            return InputError(
-                f"{self.path}, line {line}, column {self.name(columns[place])!r}: "
-                f"{tidy(distinct[code])[:40]!r} {problem.format(line=line)}"
-            )
 
-        no_number = (
-            "is not a finite number; correct it, empty the cell, or give --row line{line}=ignore"
-        )
-        points = {self.decimal} if self.decimal else set(_SPELLINGS)
+class CellError(ValueError):
+    """A cell that is no number, or whose decimal mark is mixed with another or ambiguous."""
+
+    def __init__(self, message: str, kind: str, row: int, column: int) -> None:
+        super().__init__(message)
+        self.kind, self.row, self.column = kind, row, column
+
+
+def spelt_numbers(cells: np.ndarray, decimal: str | None, doubt_points: bool) -> np.ndarray:
+    """The numbers of a table of texts, with NaN for the missing. One decimal mark holds for all.
+
+    Unless `decimal` names the mark, some cell must show it. `1,234` does not, and with
+    `doubt_points` nor does `1.234`. pandas cannot tell: it reads `1,5` as 15 if commas may group.
+    """
+    codes, distinct = pd.factorize(cells.ravel())
+    texts = {
+        code: _digits(text)
+        for code, text in enumerate(map(tidy, distinct))
+        if text.lower() not in MISSING
+    }
+
+    def refusal(code: int, kind: str, problem: str = "is not a finite number") -> CellError:
+        row, column = divmod(int(np.argmax(codes == code)), cells.shape[1])
+        return CellError(f"{tidy(distinct[code])[:40]!r} {problem}", kind, row, column)
+
+    points = {decimal} if decimal else set(_SPELLINGS)
+    for code, text in texts.items():
+        fits = {point for point, form in _SPELLINGS.items() if form.fullmatch(text)}
+        if not fits or not _NUMERIC.fullmatch(text):
+            raise refusal(code, "number")
+        if not (points := points & fits):
+            other = "the one given" if decimal else "the cells above"
+            raise refusal(code, "mixed", f"has another decimal mark than {other}")
+    if len(points) > 1:
         for code, text in texts.items():
-            fits = {point for point, form in _SPELLINGS.items() if form.fullmatch(text)}
-            if not fits or not _NUMERIC.fullmatch(text):
-                raise refusal(code, no_number)
-            if not (points := points & fits):
-                other = "--decimal names" if self.decimal else "the cells above"
-                raise refusal(code, f"has another decimal mark than {other}; use one")
-        if len(points) > 1:
-            for code, text in texts.items():
-                if "," in text or ("." in text and self.separator == ";"):
-                    problem = "may have decimals or thousands; give --decimal point or comma"
-                    raise refusal(code, problem)
-        point, group = ".," if "." in points else ",."
-        values = np.full(len(distinct), np.nan)
-        for code, text in texts.items():
-            value = float(text.replace(group, "").replace(point, ".").removesuffix("%"))
-            if not math.isfinite(value):
-                raise refusal(code, no_number)
-            values[code] = value / 100 if text.endswith("%") else value
-        return values[codes].reshape(len(self), len(columns))
+            if "," in text or ("." in text and doubt_points):
+                raise refusal(code, "ambiguous", "may have decimals or thousands")
+    point, group = ".," if "." in points else ",."
+    values = np.full(len(distinct), np.nan)
+    for code, text in texts.items():
+        value = float(text.replace(group, "").replace(point, ".").removesuffix("%"))
+        if not math.isfinite(value):
+            raise refusal(code, "number")
+        values[code] = value / 100 if text.endswith("%") else value
+    return values[codes].reshape(cells.shape)
 
 
 def tidy(cell: str) -> str:

@@ -126,6 +126,16 @@ def read_sheet(opening: Opening, hints: Hints, rows: int | None = None) -> Sheet
     )
 
 
+def read_cells(path: Path) -> Rows:
+    """The cells of each line, whatever separates them, without empty rows and comments."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            lines = list(file)
+    except UnicodeDecodeError as error:
+        raise _not_utf8(path) from error
+    return _parse(lines, _split(lines[:OPENING_LINES], None)[0])
+
+
 def body(opening: Opening, **options: Any) -> Any:
     """What `pandas.read_csv` makes of the lines below the header."""
     return pd.read_csv(
