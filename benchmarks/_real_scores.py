@@ -89,12 +89,11 @@ def items(name: str, metric: str, task: str = "") -> dict[str, np.ndarray]:
 
 def item_sets() -> dict[str, list[dict[str, np.ndarray]]]:
     """By kind. The rule's constants were chosen on the logos."""
-    logos = ("logos-curriculum", "logos-wide", "logos-geometric")
     months = stored()["trading-parts"].tasks
     return {
-        "Logos, gap closed": [items(name, "gap_closed") for name in logos],
-        "Logos, success": [items(logos[0], "success_rate")],
-        "Logos, other metrics": [items(logos[1], name) for name in ("colour_ssim", "bytes")],
+        "Logos, gap closed": [items("logos-wide", "gap_closed")],
+        "Logos, success": [items("logos-wide", "success_rate")],
+        "Logos, other metrics": [items("logos-wide", name) for name in ("colour_ssim", "bytes")],
         "Months, Sharpe ratio": [
             items("trading-parts", "sharpe", task) for task in list(months)[:2]
         ],
