@@ -12,7 +12,7 @@ from dvc_project import make_tiny, stages_run
 from own_project import terminal
 from rlrepro.experiments.imports import source_of
 from rlrepro.files import read_json, write_json
-from rlrepro.store.migrations.first_release import module_digest
+from rlrepro.migrations.first_release import module_digest
 from toy_runs import ALGORITHMS, ROOT, STATEFUL, contents, layered, write_experiment
 
 RELEASE = "61c6435"

@@ -83,7 +83,7 @@ def test_damaged_blocks_are_named_and_written_again(tmp_path, ring, damage):
 
 def test_a_checkpoint_of_a_later_release_is_refused_and_kept(tmp_path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(checkpoints, "FORMAT", 3)
+        later.setattr(checkpoints, "FORMAT", checkpoints.FORMAT + 1)
         save(tmp_path, 1, b"")
     with pytest.raises(InputError, match="upgrade rlrepro"):
         checkpoints.latest(tmp_path, print)

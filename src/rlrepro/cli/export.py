@@ -17,6 +17,7 @@ from rlrepro.experiments.reading import name_of, read_experiment
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import read_json
 from rlrepro.formatting import count, listing
+from rlrepro.migrations.registration import with_its_seeds
 from rlrepro.planning.matching import WITHHELD, require_settings
 from rlrepro.planning.planner import plan_of
 from rlrepro.planning.registering import registration_of
@@ -30,7 +31,6 @@ from rlrepro.reports.export.project import EXPORTED, PROSE, Project, project_of
 from rlrepro.reports.export.statement import recorded_versions, statement
 from rlrepro.reports.opening import headline
 from rlrepro.results.description import recorded_arms
-from rlrepro.store.migrations.registration import with_its_seeds
 from rlrepro.training.reads.lists import recorded_reads
 
 log = logging.getLogger(__name__)

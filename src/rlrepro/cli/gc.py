@@ -11,10 +11,10 @@ from filelock import Timeout
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.plan import state_folder
+from rlrepro.migrations.first_release import former_keys
 from rlrepro.planning.planner import make_plan
 from rlrepro.store import requests, stored_runs
 from rlrepro.store.keys import jobs_of
-from rlrepro.store.migrations.first_release import former_keys
 from rlrepro.store.requests import Request
 from rlrepro.workers.lineage import with_sources
 

@@ -14,6 +14,7 @@ from rlrepro.experiments.plan import Folders
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import read_versioned
 from rlrepro.formatting import listing
+from rlrepro.migrations.registration import with_its_seeds
 from rlrepro.planning.matching import require_seeds
 from rlrepro.planning.registering import record_as_they_stand, registration_of
 from rlrepro.reports.charts.static import report_style
@@ -21,7 +22,6 @@ from rlrepro.reports.document import Section
 from rlrepro.reports.ownership import alone_in_reports, check_report_folder
 from rlrepro.reports.writing import report_files, write_with_index
 from rlrepro.results.loading import FORMAT, Results, load_results
-from rlrepro.store.migrations.registration import with_its_seeds
 
 log = logging.getLogger(__name__)
 STALE_VIDEOS = "The videos are of other results, so they are left out. `rlrepro render` films anew."

@@ -9,13 +9,13 @@ from pathlib import Path
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.files import write_json
+from rlrepro.migrations import first_release, secrets
 from rlrepro.planning.looks import follow_looks, is_sequential
 from rlrepro.planning.registering import recording
 from rlrepro.results.scoring import Scorer, Tables
 from rlrepro.store import provenance, requests, stored_runs
 from rlrepro.store.differences import from_nearest, read_otherwise
 from rlrepro.store.keys import Job, jobs_of
-from rlrepro.store.migrations import first_release, secrets
 from rlrepro.store.output_runs import replace_runs, take_back
 from rlrepro.store.requests import start_afresh
 from rlrepro.tracking.monitor import Watched, monitor

@@ -24,6 +24,7 @@ from rlrepro.experiments.reading import assigned, name_of, read_experiment
 from rlrepro.experiments.schema import MAX_RUNS, Experiment, Search, Task
 from rlrepro.files import write_atomically
 from rlrepro.formatting import number
+from rlrepro.migrations import first_release
 from rlrepro.planning.planner import plan_of
 from rlrepro.planning.search import (
     START,
@@ -49,7 +50,6 @@ from rlrepro.reports.search import (
 )
 from rlrepro.results.loading import shared_settings
 from rlrepro.store.keys import Job, jobs_of
-from rlrepro.store.migrations import first_release
 from rlrepro.workers.devices import with_devices
 from rlrepro.workers.pool import Pool, open_pool
 

@@ -18,6 +18,7 @@ from rlrepro.errors import InputError, RunError, suggestion
 from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import read_rows, read_versioned
+from rlrepro.migrations import registration as migration
 from rlrepro.planning.looks import is_sequential
 from rlrepro.planning.matching import require_counts, require_seeds
 from rlrepro.planning.planner import plan_of
@@ -30,7 +31,6 @@ from rlrepro.results.tables import read_table
 from rlrepro.store import stored_runs
 from rlrepro.store.differences import changes
 from rlrepro.store.keys import Job, jobs_of
-from rlrepro.store.migrations import registration as migration
 from rlrepro.training.logs import log_file
 from rlrepro.training.reads import lists
 from rlrepro.workers.devices import with_devices

@@ -17,6 +17,7 @@ from rlrepro.experiments.reading import name_of, read_experiment
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.experiments.sources import Source, env_paths, training_paths
+from rlrepro.migrations.kept_engines import stock_algorithms
 from rlrepro.planning import checks
 from rlrepro.planning.checks import at, refuse_words_for_switches, under
 from rlrepro.planning.dependencies import Tracer, versions
@@ -33,7 +34,6 @@ from rlrepro.planning.programs import check_told_the_task, folder_advice, progra
 from rlrepro.planning.starts import with_starts
 from rlrepro.planning.versions import of_testing, of_training
 from rlrepro.results.description import OPEN
-from rlrepro.store.migrations.kept_engines import stock_algorithms
 from rlrepro.training.engines.table import ENGINES
 from rlrepro.training.environments.compiled import check_simulator, simulator_advice
 from rlrepro.training.simulators import catalogue

@@ -29,13 +29,13 @@ from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.secrets import without_secrets
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import read_json_object, read_versioned, value_digest, write_json
+from rlrepro.migrations import registration as registration_migration
 from rlrepro.results.description import FORMAT as RESULTS_FORMAT
 from rlrepro.results.description import description, recorded_arms
 from rlrepro.results.tables import read_table
 from rlrepro.store import stored_runs
 from rlrepro.store.defaults import changed_settings
 from rlrepro.store.keys import Job, jobs_of
-from rlrepro.store.migrations import registration as registration_migration
 
 NAME = "registration.json"
 FORMAT = 1

@@ -1,1 +1,1 @@
-"""The run store: keys, stored runs, their provenance, and migrations."""
+"""The run store: keys, stored runs and their provenance."""

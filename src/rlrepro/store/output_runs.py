@@ -9,10 +9,10 @@ from rlrepro import outputs
 from rlrepro.errors import RunError
 from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.files import file_digest, value_digest
+from rlrepro.migrations import first_release
 from rlrepro.store import stored_runs
 from rlrepro.store.differences import first_few, from_record
 from rlrepro.store.keys import Job
-from rlrepro.store.migrations import first_release
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from rlrepro.errors import InputError
 from rlrepro.experiments.plan import Plan
 from rlrepro.experiments.schema import TrackingSettings
 from rlrepro.files import value_digest
-from rlrepro.store.migrations.first_release import present_key
+from rlrepro.migrations.first_release import present_key
 from rlrepro.store.stored_runs import key_in
 from rlrepro.tracking.curves import Point
 from rlrepro.tracking.status import Watched

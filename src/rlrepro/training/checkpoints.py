@@ -1,7 +1,8 @@
 """The state of an unfinished run, written atomically and checked when it is read.
 
 `STEP.ckpt` holds a title with the format's number, a digest of the rest, a line of JSON that says
-where the large arrays are, and a pickle of all else. Format 1 had no such line.
+where the large arrays are, and a pickle of all else. That pickle holds plain data, and names none
+of rlrepro's classes or modules.
 """
 
 import hashlib
@@ -9,7 +10,7 @@ import json
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from rlrepro.training.logs import log_file
 from rlrepro.training.schedules import Clock
 
 _TITLE = b"rlrepro checkpoint "
-FORMAT = 2
+FORMAT = 3
 KEPT = 2
 
 
@@ -56,23 +57,33 @@ class Checkpoint:
     log_sizes: dict[str, int]
 
 
-def _newest_first(run: Path) -> list[Path]:
+def newest_first(run: Path) -> list[Path]:
     return sorted((run / "checkpoints").glob("*.ckpt"), key=lambda f: int(f.stem), reverse=True)
 
 
-def _opened(file: Path) -> tuple[list[Stored], bytes]:
-    """Where a checkpoint's large arrays are, and the pickle that refers to them."""
+def checked(file: Path) -> tuple[int, bytes]:
+    """A checkpoint's format, and what follows its digest."""
     title, _, content = file.read_bytes().partition(b"\n")
     version, digest, payload = title.removeprefix(_TITLE), content[:32], content[32:]
     if not version.isdigit() or hashlib.sha256(payload).digest() != digest:
         raise DamagedError(file)
     if int(version) > FORMAT:
         raise InputError(f"{file} has format {int(version)}; upgrade rlrepro to read it")
-    if int(version) == 1:
-        return [], payload
+    return int(version), payload
+
+
+def parts(payload: bytes) -> tuple[list[Stored], bytes]:
+    """Where a checkpoint's large arrays are, and the pickle that refers to them."""
     index, _, pickled = payload.partition(b"\n")
-    arrays = [Stored(size, [b and Block(*b) for b in parts]) for size, parts in json.loads(index)]
+    arrays = [Stored(size, [b and Block(*b) for b in held]) for size, held in json.loads(index)]
     return arrays, pickled
+
+
+def _opened(file: Path) -> tuple[list[Stored], bytes]:
+    version, payload = checked(file)
+    if version != FORMAT:
+        raise DamagedError(file)
+    return parts(payload)
 
 
 def _arrays_in(files: list[Path]) -> list[Stored]:
@@ -83,10 +94,10 @@ def _arrays_in(files: list[Path]) -> list[Stored]:
     return arrays
 
 
-def save(run: Path, checkpoint: Checkpoint) -> None:
+def write(
+    file: Path, content: dict[str, Any], new_blocks: Path, earlier: list[Stored]
+) -> list[Stored]:
     """Large arrays, such as a replay buffer's, are not copied, and only their news is written."""
-    file = run / "checkpoints" / f"{checkpoint.state.clock.step}.ckpt"
-    file.parent.mkdir(exist_ok=True)
     large = []
 
     def is_small(buffer: pickle.PickleBuffer) -> bool:
@@ -95,15 +106,23 @@ def save(run: Path, checkpoint: Checkpoint) -> None:
         large.append(np.frombuffer(buffer.raw(), np.uint8))
         return False
 
-    pickled = cloudpickle.dumps(checkpoint, protocol=5, buffer_callback=is_small)
-    earlier = _arrays_in(_newest_first(run)[: KEPT - 1])
-    stored = blocks.write_blocks(file.with_suffix(blocks.SUFFIX), large, earlier) if large else []
+    pickled = cloudpickle.dumps(content, protocol=5, buffer_callback=is_small)
+    stored = blocks.write_blocks(new_blocks, large, earlier) if large else []
     payload = json.dumps(stored).encode() + b"\n" + pickled
     write_atomically(
         file, b"%s%d\n%s%s" % (_TITLE, FORMAT, hashlib.sha256(payload).digest(), payload)
     )
+    return stored
 
-    for old in _newest_first(run)[KEPT:]:
+
+def save(run: Path, checkpoint: Checkpoint) -> None:
+    """Write it, and remove all but the newest few."""
+    file = run / "checkpoints" / f"{checkpoint.state.clock.step}.ckpt"
+    file.parent.mkdir(exist_ok=True)
+    content = vars(checkpoint) | {"state": asdict(checkpoint.state)}
+    earlier = _arrays_in(newest_first(run)[: KEPT - 1])
+    stored = write(file, content, file.with_suffix(blocks.SUFFIX), earlier)
+    for old in newest_first(run)[KEPT:]:
         old.unlink()
     needed = {block.file for block in blocks.blocks_of(stored + earlier)}
     for old in file.parent.glob(f"*{blocks.SUFFIX}"):
@@ -113,12 +132,15 @@ def save(run: Path, checkpoint: Checkpoint) -> None:
 
 def _loaded(file: Path) -> Checkpoint:
     arrays, pickled = _opened(file)
-    return pickle.loads(pickled, buffers=[blocks.read_blocks(file.parent, a) for a in arrays])
+    content = pickle.loads(pickled, buffers=[blocks.read_blocks(file.parent, a) for a in arrays])
+    state = content.pop("state")
+    clock, best = Clock(**state.pop("clock")), state.pop("best")
+    return Checkpoint(RunState(clock, best=best and Best(**best), **state), **content)
 
 
 def latest(run: Path, say: Callable[[str], None]) -> Checkpoint | None:
     """The newest sound checkpoint. Damaged ones are named and removed."""
-    for file in _newest_first(run):
+    for file in newest_first(run):
         try:
             checkpoint = _loaded(file)
         except DamagedError as error:

@@ -78,8 +78,10 @@ def train_run(job: Job, folder: Path, origin: dict[str, Any]) -> dict[str, Any]:
 
                 summary = running.train(job.settings, job.id.seed, folder, recording.settle)
             elif job.settings.learns:
+                from rlrepro.migrations import checkpoints
                 from rlrepro.training.loop import train
 
+                checkpoints.migrate(folder, job.settings)
                 summary = train(job.settings, job.id.seed, folder, before_saving, source)
             else:
                 Logs(folder, {}).close()

@@ -6,8 +6,8 @@ from importlib import import_module
 from pathlib import Path
 
 from rlrepro.experiments.plan import Arm, Folders, Plan, Start
+from rlrepro.migrations.first_release import former_keys
 from rlrepro.store.keys import jobs_of_arm
-from rlrepro.store.migrations.first_release import former_keys
 from rlrepro.store.output_runs import records_under
 
 

@@ -117,7 +117,7 @@ def test_a_run_resumes_in_a_later_life_to_the_same_bytes(tmp_path):
     shutil.copytree(whole, broken)
     (broken / "checkpoints" / "300.ckpt").unlink()
     state, _ = checkpoints.latest(broken, print).envs
-    assert state.running[0].number > 5 * state.episodes
+    assert state["running"][0]["number"] > 5 * state["episodes"]
     assert train(settings, 0, broken) == summary
     assert summary["exact"]
     assert contents(broken) == contents(whole)

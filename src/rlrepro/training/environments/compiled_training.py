@@ -16,7 +16,7 @@ from rlrepro.training.environments.compiled_batch import CompiledBatch
 from rlrepro.training.environments.episode_rows import Row, require_finite
 from rlrepro.training.environments.normalization import EPSILON, PRIOR, Moments
 from rlrepro.training.environments.supervision import STEP, environment_call
-from rlrepro.training.environments.training import Ending, EnvState, Episode, Step, TrainingEnvs
+from rlrepro.training.environments.training import Ending, Episode, Saved, Step, TrainingEnvs
 from rlrepro.training.kernels.compilation import prepare
 from rlrepro.training.simulators import scaling, stepping
 from rlrepro.training.simulators.generators import entropy_of
@@ -216,11 +216,12 @@ class CompiledEnvs(TrainingEnvs):
         parts = (*self._copies, *self._tally, *self._scalers)
         return [part for part in parts if isinstance(part, np.ndarray)]
 
-    def save(self) -> tuple[EnvState, list[Any]]:
-        return self.state, self._arrays()
+    def save(self) -> Saved:
+        return self.state.save(), self._arrays()
 
-    def restore(self, saved: tuple[EnvState, list[Any]]) -> bool:
-        self.state, contents = saved
+    def restore(self, saved: Saved) -> bool:
+        state, contents = saved
+        self.state.restore(state)
         for array, content in zip(self._arrays(), contents, strict=True):
             array[...] = content
         self.state.returns = self._tally.returns

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from typing import Any
 
 from rlrepro.experiments.settings import Stage
 from rlrepro.training.environments.episode_rows import Row, means, measured
@@ -19,6 +20,15 @@ class Curriculum:
         self.index, self._start, self._episodes = index, step, 0
         self._latest: deque[Row] = deque(maxlen=self.stages[index].window)
         self._passed = False
+
+    def save(self) -> dict[str, Any]:
+        place = {"index": self.index, "start": self._start, "episodes": self._episodes}
+        return place | {"latest": list(self._latest), "passed": self._passed}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self._enter(saved["index"], saved["start"])
+        self._episodes, self._passed = saved["episodes"], saved["passed"]
+        self._latest.extend(saved["latest"])
 
     def record(self, stage: int, episode: Row) -> None:
         """Count an episode, unless it started in an earlier stage."""

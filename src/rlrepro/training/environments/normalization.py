@@ -121,6 +121,19 @@ class RewardScaler:
         elif self._settings.rewards == "window":
             self._slide(rewards)
 
+    def save(self) -> dict[str, Any]:
+        return {
+            "rule": (self.centre, self.deviation),
+            "returns": self._returns,
+            "moments": vars(self._moments),
+            "window": (self._window, self._seen, self._sum, self._squares),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.centre, self.deviation = saved["rule"]
+        self._returns, self._moments = saved["returns"], Moments(**saved["moments"])
+        self._window, self._seen, self._sum, self._squares = saved["window"]
+
     def statistics(self) -> dict[str, Any]:
         """Of the discounted returns, or of the rewards in the window."""
         moments = self._moments

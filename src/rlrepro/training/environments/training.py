@@ -27,6 +27,9 @@ from rlrepro.training.environments.spaces import as_reward, put, stack, take
 from rlrepro.training.environments.supervision import STEP, environment_call
 from rlrepro.training.environments.wrappers import observations_for
 
+_PLAIN = ("returns", "raw", "steps", "episodes", "opponents", "recent_actions")
+Saved = tuple[dict[str, Any], list[Any]]  # the state, and what the copies hold themselves
+
 
 class Ending(NamedTuple):
     env: int
@@ -67,6 +70,23 @@ class EnvState:
     episodes: int = 0
     opponents: list[int] = field(default_factory=list)
     recent_actions: list[NDArray[Any]] = field(default_factory=list)  # until the loop logs them
+
+    def save(self) -> dict[str, Any]:
+        """As plain data, so that no class's name or place is stored."""
+        return {name: getattr(self, name) for name in _PLAIN} | {
+            "running": [vars(episode) for episode in self.running],
+            "curriculum": self.curriculum.save(),
+            "observation_moments": {k: vars(m) for k, m in self.observation_scaler.moments.items()},
+            "reward_scaler": self.reward_scaler.save(),
+        }
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        vars(self).update({name: saved[name] for name in _PLAIN})
+        self.running = [Episode(**episode) for episode in saved["running"]]
+        self.curriculum.restore(saved["curriculum"])
+        moments = {name: Moments(**m) for name, m in saved["observation_moments"].items()}
+        self.observation_scaler.moments = moments
+        self.reward_scaler.restore(saved["reward_scaler"])
 
 
 class TrainingEnvs:
@@ -260,13 +280,14 @@ class TrainingEnvs:
         state.curriculum.record(episode.stage, row)
         self.episode_rows.append(row)
 
-    def save(self) -> tuple[EnvState, list[Any]]:
+    def save(self) -> Saved:
         with environment_call:
-            return self.state, [self.batch.save(index) for index in range(self.n_envs)]
+            return self.state.save(), [self.batch.save(index) for index in range(self.n_envs)]
 
-    def restore(self, saved: tuple[EnvState, list[Any]]) -> bool:
+    def restore(self, saved: Saved) -> bool:
         """Say whether every copy came back exactly. One that did not starts a new episode."""
-        self.state, own_states = saved
+        state, own_states = saved
+        self.state.restore(state)
         environment_call.counters[STEP] = self.state.steps
         astray = [index for index, own in enumerate(own_states) if not self._bring_back(index, own)]
         for index in astray:

@@ -257,8 +257,8 @@ class StockEngine:
         Saver(file, 5, buffer_callback=arrays.append).dump((vars(self.model), self._callback))
         return file.getvalue(), arrays
 
-    def restore(self, saved: tuple[bytes, list[Any]] | bytes) -> None:
-        pickled, arrays = (saved, []) if isinstance(saved, bytes) else saved  # as 0.1.0 saved it
+    def restore(self, saved: tuple[bytes, list[Any]]) -> None:
+        pickled, arrays = saved
         live = self._live()
 
         class Loader(pickle.Unpickler):
