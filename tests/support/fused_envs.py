@@ -4,10 +4,6 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 
-from rlrepro.experiments.settings import Settings
-from rlrepro.training.engines.fused.engine import FusedEngine
-from rlrepro.training.environments.training import TrainingEnvs
-
 ACTIONS = {
     "discrete": spaces.Discrete(3),
     "multi": spaces.MultiDiscrete([2, 17, 3]),
@@ -68,6 +64,11 @@ def echo(actions="discrete", **kwargs):
 
 
 def build(env, seed=0, normalize=None, **agent):
+    # Here, since earlier commits make these environments when they replay the golden runs.
+    from rlrepro.experiments.settings import Settings
+    from rlrepro.training.engines.fused.engine import FusedEngine
+    from rlrepro.training.environments.training import TrainingEnvs
+
     agent = {"n_steps": 32, "batch_size": 32, "n_epochs": 2, **agent}
     settings = Settings(env=env, agent=agent, normalize=normalize or {}, steps=1)
     envs = TrainingEnvs(settings, seed)
