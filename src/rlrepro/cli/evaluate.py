@@ -21,10 +21,6 @@ from rlrepro.training.environments.episode_rows import Row, means
 from rlrepro.workers.pool import Pool
 
 log = logging.getLogger(__name__)
-FILES = (
-    *(f"{table}.csv" for table in DIGITS if table not in OPTIONAL),
-    *("experiment.json", "metrics.json", "curves.csv"),
-)
 
 
 def evaluate(plan: Plan, out: Path, pool: Pool) -> None:
@@ -43,6 +39,8 @@ def evaluate(plan: Plan, out: Path, pool: Pool) -> None:
         write_tables(new, plan, rows)
         record_results(plan.experiment, folders, new)
         metrics = _write_for_dvc(new, jobs, scorer.tables)
+        if plan.experiment.compress:
+            tables.compress(new)
     if replaced:
         log.warning("%s replaced results of other settings: %s.", folders.results, replaced)
     for name, scores in metrics.items():
@@ -55,7 +53,9 @@ def written_before(results: Path) -> list[str]:
     header = runs.read_bytes().partition(b"\n")[0] if runs.is_file() else b""
     if not ("platform" in about or b"seed,status,note,exact,steps," in header):
         return []
-    return [*FILES, *(f"{table}.csv" for table in OPTIONAL if table in about.get("rows", OPTIONAL))]
+    held = (name for name in DIGITS if name not in OPTIONAL or name in about.get("rows", OPTIONAL))
+    files = [tables.table_file(results, name, about).name for name in held]
+    return [*files, "experiment.json", "metrics.json", "curves.csv"]
 
 
 def _replaced_settings(plan: Plan, results: Path, jobs: Sequence[Job]) -> str:

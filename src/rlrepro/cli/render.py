@@ -11,7 +11,7 @@ from rlrepro.cli.evaluate import finished_runs
 from rlrepro.experiments.plan import Folders, Plan, RunId
 from rlrepro.files import read_json_object, write_json
 from rlrepro.planning.matching import require_settings
-from rlrepro.results.tables import read_table
+from rlrepro.results.tables import read_table, table_file
 from rlrepro.results.testing import FinishedRun
 from rlrepro.results.videos import write_gif
 from rlrepro.training.environments.episode_rows import Row
@@ -29,7 +29,8 @@ def _median(rows: Sequence[dict[str, str]]) -> dict[str, str]:
 
 
 def _chosen(plan: Plan, results: Path) -> list[Row]:
-    scores, test = (_by_arm(read_table(results / f"{name}.csv")) for name in ("scores", "test"))
+    about = read_json_object(results / "experiment.json")
+    scores, test = (_by_arm(read_table(table_file(results, t, about))) for t in ("scores", "test"))
     wanted = f"info.{(plan.experiment.report.film or '').removeprefix('info.')}"
     chosen = []
     for arm in (arm for arms in plan.tasks.values() for arm in arms.values()):

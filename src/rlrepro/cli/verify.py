@@ -27,7 +27,7 @@ from rlrepro.results import tables
 from rlrepro.results.description import FORMAT, changed_since, description, recorded_arms
 from rlrepro.results.loading import Results, load_results
 from rlrepro.results.scoring import Scorer, Tables
-from rlrepro.results.tables import read_table
+from rlrepro.results.tables import read_table, table_file
 from rlrepro.store import stored_runs
 from rlrepro.store.differences import changes
 from rlrepro.store.keys import Job, jobs_of
@@ -157,7 +157,7 @@ def _recorded_tables(results: Path, about: dict[str, Any]) -> dict[RunId, Tables
     names = ("checkpoints", "runs", "scores", "test", "items", "training")
     by_run: dict[RunId, Tables] = defaultdict(lambda: {name: [] for name in names})
     for name in (name for name in names if name != "items" or name in about.get("rows", ())):
-        for row in read_table(results / f"{name}.csv"):
+        for row in read_table(table_file(results, name, about)):
             by_run[RunId.of_row(row)][name].append(row)
     return by_run
 

@@ -206,6 +206,9 @@ class Experiment(Record):
     values enter no key and no output."""
     scores: Annotated[tuple[ImportPath, ...], OneOrMany] = ()
     """Functions that each take a finished run, and return further scores of it by name."""
+    compress: bool = False
+    """Store the long tables of the results [as `.csv.bz2`](formats.md#compressed-tables), at about
+    a quarter of their size."""
     report: ReportSettings = ReportSettings()
     """Additions to the report."""
     tracking: TrackingSettings = TrackingSettings()

@@ -17,6 +17,7 @@ from rlrepro.experiments.secrets import without_secrets
 from rlrepro.files import read_versioned
 from rlrepro.formatting import listing
 from rlrepro.results.scales import TaskFacts as TaskFacts
+from rlrepro.results.tables import table_bytes, table_file
 
 FORMAT = 1  # of a report's documents
 RESULTS_FORMAT = 2
@@ -203,9 +204,9 @@ def results_of(about: dict[str, Any], folder: Path, tables: dict[str, pd.DataFra
 
 
 def read_table(folder: Path, name: str, about: dict[str, Any]) -> pd.DataFrame:
-    path = folder / f"{name}.csv"
+    path = table_file(folder, name, about)
     try:
-        content = path.read_bytes()
+        content = table_bytes(path)
         table = pd.read_csv(
             io.BytesIO(content),
             dtype=dict.fromkeys(_TEXT_COLUMNS, str),

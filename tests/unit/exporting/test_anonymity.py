@@ -1,3 +1,5 @@
+import bz2
+
 import numpy as np
 import pytest
 
@@ -54,6 +56,15 @@ def test_a_full_name_or_an_address_stops_the_export_unless_it_is_allowed(name, c
     assert f"  {found}\n" in str(caught.value)
     for allowed in (name, *found.split(": ")):
         refuse_names({name: content}, AUTHORS, [allowed])
+
+
+def test_a_name_is_found_inside_a_compressed_table(tmp_path):
+    (file := tmp_path / "a.csv.bz2").write_bytes(bz2.compress(b"arm,seed\nMax Weber,0\n"))
+    with pytest.raises(InputError, match=r"a\.csv\.bz2:2: Max Weber"):
+        refuse_names({file.name: file}, AUTHORS, ())
+    file.write_bytes(file.read_bytes()[:-9])
+    with pytest.raises(InputError, match=r"cannot read .*a\.csv\.bz2"):
+        refuse_names({file.name: file}, AUTHORS, ())
 
 
 def test_a_name_is_found_inside_compressed_data(tmp_path):

@@ -1,5 +1,6 @@
 """The last look at an archive's files. Code and data are never altered, so the export stops."""
 
+import bz2
 import io
 import logging
 import re
@@ -32,7 +33,7 @@ _NAMES = (
 
 
 def _streams(content: Content) -> Iterator[IO[bytes]]:
-    """The file, and its members if it is a zip file, as .npz, .pt and .xlsx files are."""
+    """The file, and what it packs if it is bzip2, or a zip file as .npz, .pt and .xlsx are."""
     if not isinstance(content, Path):
         yield io.BytesIO(content.encode() if isinstance(content, str) else content)
         return
@@ -40,16 +41,22 @@ def _streams(content: Content) -> Iterator[IO[bytes]]:
         yield file
         with suppress(zipfile.BadZipFile, RuntimeError), zipfile.ZipFile(file) as archive:
             yield from map(archive.open, archive.infolist())
+    if content.suffix == ".bz2":
+        with bz2.open(content) as unpacked:
+            yield unpacked
 
 
 def _blocks(content: Content) -> Iterator[tuple[int, str]]:
     """Whole lines, with the number of the first."""
-    for stream in _streams(content):
-        line = 1
-        for block in iter(partial(stream.read, BLOCK), b""):
-            text = (block + stream.readline(BLOCK)).decode(errors="replace")
-            yield line, _NUMBERS.sub("", text)
-            line += text.count("\n")
+    try:
+        for stream in _streams(content):
+            line = 1
+            for block in iter(partial(stream.read, BLOCK), b""):
+                text = (block + stream.readline(BLOCK)).decode(errors="replace")
+                yield line, _NUMBERS.sub("", text)
+                line += text.count("\n")
+    except (OSError, EOFError) as error:
+        raise InputError(f"cannot read {content!s} ({error}); restore or remove it") from error
 
 
 def _without_operators(code: str) -> str:

@@ -29,9 +29,10 @@ from rlrepro.training.reads.lists import recorded_files
 # The keys of an experiment file that an archive has. The others say where this author works.
 EXPORTED = (
     *("format", "question", "notes", "hypotheses", "targets", "items", "alpha", "seeds", "base"),
-    *("tasks", "arms", "inputs", "libraries", "secrets", "scores", "report", "search"),
+    *("tasks", "arms", "inputs", "libraries", "secrets", "scores", "compress", "report", "search"),
 )
 PROSE = ("question", "notes", "claim")
+_TABLES = (".csv", ".csv.bz2", ".json", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ def project_of(plan: Plan, out: Path, included: Sequence[Path] = ()) -> Project:
         for files in (read, presets)
     )
     for folder in _result_folders(results):
-        for table in (f for f in folder.iterdir() if f.suffix in (".csv", ".json", ".parquet")):
+        for table in (f for f in folder.iterdir() if f.name.endswith(_TABLES)):
             kind = settings if table.suffix == ".json" else verbatim
             kind[f"results/{folder.name}/{table.name}"] = table
     return Project(next(iter(documents)), documents, settings, verbatim, withheld, moved)
