@@ -82,7 +82,7 @@ def _be_the_command(folder, arguments, kill_at, sent, path, variables):
 def _serve():
     for stage in ("plan", "train", "evaluate", "render", "report", "publish"):
         import_module(f"rlrepro.cli.{stage}")
-    for module in ("cli", "commands.gc", "commands.run", "commands.verify"):
+    for module in ("cli", "cli.gc", "cli.run", "cli.verify"):
         import_module(f"rlrepro.{module}")
     for line in sys.stdin:
         with tempfile.TemporaryFile("w+") as output:

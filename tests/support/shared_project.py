@@ -61,7 +61,7 @@ def shared_project(folder, *scripts):
         patch.chdir(folder)
         patch.setenv("PYTHONPATH", SEARCH_PATH)
         with closing(LocalPool(1)) as pool:
-            for module in ("runs.pool", "commands.verify", "commands.tune"):
+            for module in ("workers.pool", "cli.verify", "cli.tune"):
                 patch.setattr(f"rlrepro.{module}.open_pool", lambda *_, **__: nullcontext(pool))
             level = log.level
             log.setLevel(logging.INFO)
