@@ -4,10 +4,12 @@ Each folder of experiments/ that has a params.yaml is a pipeline. It gets the si
 of its own template if it has one. So do the root, and the projects that `rlrepro init` makes.
 """
 
+import re
 import textwrap
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
+import grimp
 import jinja2
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -18,15 +20,12 @@ TEMPLATES = jinja2.Environment(
     keep_trailing_newline=True,
 )
 FOR_NEW_PROJECTS = Path("src/rlrepro/templates/dvc.yaml.in")
-# All the code that can change a key or a plan.
-PLANNING_CODE = """
-    analysis descendants.py errors.py experiments files.py planning processes.py results store
-    training workers
-"""
-# All that plays the test episodes and makes their tables.
-TESTING_CODE = """
-    experiments/metrics.py experiments/seeds.py planning/looks.py results training
-"""
+PACKAGE = ROOT / "src" / "rlrepro"
+LIBRARIES = "requirements/constraints.txt"
+VERSIONS = "src/rlrepro/training/behaviour.py"
+# A report watches these whole, with their templates and presets, and all that it imports besides.
+REPORTING = ("__init__.py", "analysis", "cli/run.py", "experiments", "reports")
+REPORT_STAGE = ("cli.report", "planning.matching", "reports.regenerating")
 NO_LINE = "<no line>"
 
 
@@ -37,6 +36,36 @@ def _items(entries: list[str], indent: int) -> str:
 def _code(*parts: str, indent: int = 8) -> str:
     """Parts of rlrepro as dependencies."""
     return _items([f"src/rlrepro/{part}" for part in " ".join(parts).split()], indent)
+
+
+def _planning_code() -> list[str]:
+    """The whole harness. A study lists its own code."""
+    code = (part for part in PACKAGE.iterdir() if part.suffix == ".py" or any(part.glob("*.py")))
+    return sorted(part.name for part in code if part.name not in ("studies", "templates"))
+
+
+@cache
+def imports() -> grimp.ImportGraph:
+    return grimp.build_graph("rlrepro", exclude_type_checking_imports=True, cache_dir=None)
+
+
+def files_imported_by(*modules: str) -> set[str]:
+    """With the modules' own, and those that are imported in turn, as paths within the package."""
+    found = set(modules).union(*map(imports().find_upstream_modules, modules))
+    paths = (Path(*module.split(".")[1:]) for module in found)
+    files = (p / "__init__.py" if (PACKAGE / p).is_dir() else p.with_suffix(".py") for p in paths)
+    return {file.as_posix() for file in files}
+
+
+def _reporting_code(folder: Path) -> list[str]:
+    """What the stage imports of the harness, and what the sections of a study do."""
+    texts = " ".join(
+        file.read_text("utf-8") for file in folder.glob("*.yaml") if file.stem != "dvc"
+    )
+    sections = re.findall(r"(rlrepro\.studies\.[\w.]*sections[\w.]*):", texts)
+    files = files_imported_by(*(f"rlrepro.{module}" for module in REPORT_STAGE), *sections)
+    others = (file for file in files if not file.startswith((*REPORTING, "studies/")))
+    return sorted([*REPORTING, *others])
 
 
 def _outputs(folder: str, names: str, indent: int = 8, *, cached: bool) -> str:
@@ -53,13 +82,18 @@ def pipeline(target: Path) -> str:
     file = f"{folder}/${{item}}.yaml"
     workdir = "\n      wdir: ../.." if study else ""
     defaults = f"{folder}/params.yaml:\n    - defaults" if study else "defaults"
+
+    def watching(parts: list[str]) -> str:
+        return NO_LINE if installed else f"{_items([LIBRARIES], 8)}\n{_code(*parts)}"
+
     text = TEMPLATES.select_template([f"{study}.yaml.j2", "stages.yaml.j2"]).render(
         installed=installed,
         filmed=True,
         rlrepro="python -m rlrepro" if installed else "python src rlrepro",
         file=file,
-        planning_code=PLANNING_CODE,
-        testing_code=TESTING_CODE,
+        planning_code=watching(_planning_code()),
+        reporting_code=watching(_reporting_code(ROOT / folder)),
+        versions=NO_LINE if installed else _items([f"{VERSIONS}:"], 8),
         for_each_experiment=lambda name: (
             f"  {name}:\n    foreach: ${{experiments}}\n    do:{workdir}"
         ),

@@ -1,5 +1,6 @@
 """Every dvc.yaml against its generator, and what its stages watch."""
 
+import re
 import runpy
 import shutil
 from pathlib import Path
@@ -13,6 +14,7 @@ from rlrepro.store.certificate import source_digests
 from toy_runs import ROOT
 
 GENERATOR = runpy.run_path(str(ROOT / "tools" / "pipelines.py"))
+COVERED = (*source_digests(), "store/certificate.json")
 every_pipeline = pytest.mark.parametrize("target", GENERATOR["targets"](ROOT), ids=Path.as_posix)
 
 
@@ -34,9 +36,13 @@ def test_no_pipeline_is_left_out_of_the_generator():
 
 
 @every_pipeline
-def test_training_follows_the_plan_alone_and_all_watched_code_exists(target):
+def test_only_plans_and_reports_watch_the_harness_and_all_watched_code_exists(target):
     pipeline = stages(target)
     assert pipeline["train"]["deps"] == ["plans/${item}/train.json"]
+    for name in pipeline.keys() - {"plan", "search-plan", "report"}:
+        assert not list(
+            filter(re.compile("src/(?!rlrepro/studies/)").match, pipeline[name]["deps"])
+        )
     code = {dep for stage in pipeline.values() for dep in stage["deps"] if dep.startswith("src/")}
     assert {dep for dep in code if not (ROOT / dep).exists()} == set()
 
@@ -44,8 +50,25 @@ def test_training_follows_the_plan_alone_and_all_watched_code_exists(target):
 @pytest.mark.parametrize("target", GENERATOR["targets"](ROOT)[:-1], ids=Path.as_posix)
 def test_a_pipeline_plans_again_after_any_edit_to_the_code_that_a_key_covers(target):
     watched = set(map(Path, stages(target)["plan"]["deps"]))
-    covered = [Path("src/rlrepro", name) for name in (*source_digests(), "store/certificate.json")]
+    covered = [Path("src/rlrepro", name) for name in COVERED]
     assert [file for file in covered if watched.isdisjoint((file, *file.parents))] == []
+
+
+@pytest.mark.parametrize(
+    ("file", "watched"),
+    [
+        ("experiments/metrics.py", True),
+        ("formatting.py", True),
+        ("results/loading.py", True),
+        ("reports/templates/page.css", True),
+        ("training/engines/fused/ppo.py", False),
+        ("store/certificate.json", False),
+    ],
+)
+def test_a_report_watches_what_can_change_it(file, watched):
+    path, deps = Path("src/rlrepro", file), set(map(Path, stages("dvc.yaml")["report"]["deps"]))
+    assert (ROOT / path).is_file()
+    assert (not deps.isdisjoint((path, *path.parents))) is watched
 
 
 @pytest.mark.parametrize("target", GENERATOR["targets"](ROOT)[1:-1], ids=Path.as_posix)
@@ -69,14 +92,6 @@ def test_dvc_deletes_nothing_that_a_user_may_have_put_files_into(target):
 @every_pipeline
 def test_every_pipeline_plans_each_time(target):
     assert stages(target)["plan"]["always_changed"] is True
-
-
-def test_an_earlier_releases_pipeline_is_made_to_plan_each_time_and_keeps_all_else(tmp_path):
-    now = (TEMPLATES / "dvc.yaml.in").read_text("utf-8").splitlines()
-    before = [line for line in now if "always_changed" not in line]
-    (tmp_path / "dvc.yaml").write_text("\n".join(before) + "\n")
-    pipelines.plan_always(tmp_path)
-    assert sorted((tmp_path / "dvc.yaml").read_text().splitlines()) == sorted(now)
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """The plan stage: write down what training and testing depend on, for DVC and for people."""
 
+import importlib.metadata
 import logging
 import os
 from collections.abc import Callable
@@ -19,10 +20,11 @@ from rlrepro.files import read_json_object, value_digest, write_json
 from rlrepro.planning.registering import foresee, record_as_they_stand
 from rlrepro.planning.traits import foreseen_cautions
 from rlrepro.results.description import references
-from rlrepro.store.certificate import source_digests
+from rlrepro.store import certificate
 from rlrepro.store.differences import MAX_SHOWN
 from rlrepro.store.keys import testing_inputs, training_inputs
 from rlrepro.store.output_runs import records_under
+from rlrepro.training import behaviour
 from rlrepro.training.reads.lists import changed, entries, in_words, listed, recorded_reads
 from rlrepro.workers.pool import LocalPool
 from rlrepro.workers.supervisor import Failure, call_for
@@ -35,6 +37,11 @@ def _by_arm(plan: Plan, inputs: Callable[[Arm], dict[str, Any]]) -> dict[str, An
     return {Path(arm.name, arm.task).as_posix(): inputs(arm) for arm in plan.every_arm()}
 
 
+def _done_by(job: str, version: int) -> dict[str, Any]:
+    """What stands for rlrepro's source, which no later stage watches."""
+    return {"behaviour": version, **certificate.mark(job)}
+
+
 def _stopping_rule(plan: Plan) -> dict[str, Any]:
     """With sequential seeds, which runs are needed depends on the claims and the scores too."""
     experiment = plan.experiment
@@ -44,7 +51,24 @@ def _stopping_rule(plan: Plan) -> dict[str, Any]:
     rule = experiment.model_dump(mode="json", include={"alpha", "items", "scores"})
     rule |= {"looks": experiment.looks, "hypotheses": claims, "references": references(experiment)}
     rule |= {"tests": _by_arm(plan, testing_inputs)}
-    return {"sequential": rule | {"code": value_digest(source_digests(("analysis",)))[:16]}}
+    return {"sequential": rule | _done_by("stopping", behaviour.STOPPING)}
+
+
+def _search(plan: Plan) -> dict[str, Any]:
+    """Its trials start from the arms of `train.json`, and are scored as those of `test.json`."""
+    if (search := plan.experiment.search) is None:
+        return {}
+    asked = {"search": search.model_dump(mode="json"), "space": list(search.space)}
+    sampler = {"libraries": {"optuna": importlib.metadata.version("optuna")}}
+    done_by = _done_by("searching", behaviour.SEARCHING)
+    return {"search.json": {"format": 1, **asked, **sampler, **done_by}}
+
+
+def _written_before(folder: Path) -> list[str]:
+    """Known by their content. DVC may have removed those that a pipeline lists as outputs."""
+    film, search = (read_json_object(folder / f"{name}.json") for name in ("render", "search"))
+    always = ["train.json", "test.json", "render.json"] * (film.keys() >= {"format", "film"})
+    return always + ["search.json"] * (search.keys() >= {"format", "search"})
 
 
 def write_plan(plan: Plan, out: Path) -> None:
@@ -53,28 +77,27 @@ def write_plan(plan: Plan, out: Path) -> None:
     under_dvc = "plan@" in os.environ.get("DVC_STAGE", "")
     shared |= _last_change_of_reads(Folders(out, plan.name), under_dvc)
     tested = {"arms": _by_arm(plan, _as_tested), "references": references(experiment)}
+    filmed = {"film": experiment.report.film, **_done_by("filming", behaviour.FILMING)}
     files = {
         "train.json": shared | {"arms": dict(sorted(_by_arm(plan, training_inputs).items()))},
-        "test.json": shared | tested | {"scores": experiment.scores},
-        "render.json": {"format": 1, "film": experiment.report.film},
+        "test.json": shared | tested | {"scores": experiment.scores, "tables": behaviour.TABLES},
+        "render.json": {"format": 1, **filmed},
+        **_search(plan),
     }
-    before = read_json_object(folder / "render.json").keys() == {"format", "film"}
-    with outputs.replacing(folder, "plan", files if before else ()) as new:
+    with outputs.replacing(folder, "plan", _written_before(folder)) as new:
         for name, content in files.items():
             write_json(new / name, content)
     _describe(plan)
     record_as_they_stand(experiment, Folders(out, plan.name))  # before DVC can remove them
     for line in foresee(plan, out):
         log.warning("%s", line)
-    pipeline = pipeline_folder(plan.file)
     if under_dvc:
-        pipelines.plan_always(pipeline)
-        point_out_unlisted(pipeline)
+        point_out_unlisted(pipeline_folder(plan.file))
 
 
 def _as_tested(arm: Arm) -> dict[str, Any]:
     """With every setting, for people, and with all else that `experiment.json` records."""
-    recorded = {"traits": arm.traits, "settled": arm.settled, "kept_engine": arm.kept_engine}
+    recorded = {"traits": arm.traits, "settled": arm.settled}
     return testing_inputs(arm) | {"settings": arm.settings.model_dump(mode="json")} | recorded
 
 
@@ -133,7 +156,6 @@ def add(plan: Plan) -> None:
     expected = pipelines.experiments_folder(pipeline) / f"{plan.name}.yaml"
     if plan.file.resolve() != expected.resolve():
         raise InputError(f"{plan.file}: the pipeline looks for it at {expected}; move it there")
-    pipelines.plan_always(pipeline)
     state = "is now" if pipelines.enlist(pipeline, plan.name) else "was already"
     log.info("%s %s in the pipeline. `dvc repro` runs it.", plan.name, state)
 

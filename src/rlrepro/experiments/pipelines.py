@@ -44,16 +44,6 @@ def _extend(place: Any, key: str, entries: Sequence[str]) -> None:
         items.ca.items[len(items) - 1] = below
 
 
-def plan_always(pipeline: Path) -> None:
-    """Migrates a `dvc.yaml` of release 0.2.0, whose plan stage ran only for the files it listed."""
-    file = pipeline / "dvc.yaml"
-    stage = read_mapping(file).get("stages", {}).get("plan", {}).get("do")
-    if stage and "always_changed" not in stage:
-        with _editing(file) as document:
-            document["stages"]["plan"]["do"].insert(1, "always_changed", True)
-        log.info("%s now runs `plan` every time, to notice whatever a run has read.", file)
-
-
 def experiments_folder(pipeline: Path) -> Path:
     return pipeline / "experiments" if pipeline.resolve() == Path.cwd().resolve() else pipeline
 

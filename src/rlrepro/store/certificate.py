@@ -1,36 +1,98 @@
-"""Whether the source that trains is the source that last gave the golden runs' bits."""
+"""Whether the source that makes runs, results and videos is the one that last gave the goldens.
+
+A stage depends on behaviour versions in place of its source. While that source differs from the
+certified one, it depends on a digest of it too.
+"""
 
 from functools import cache
 from pathlib import Path
 
-from rlrepro.files import file_digest, read_json, value_digest
+from rlrepro.experiments.sources import code_digest
+from rlrepro.files import file_digest, read_json, value_digest, write_json
 
 PACKAGE = Path(__file__).parents[1]
 CERTIFICATE = Path(__file__).with_name("certificate.json")
-# All that a worker runs while it trains or tests. A test holds this to the real imports.
-TRAINING_SOURCE = (
-    *("experiments", "training", "descendants.py", "errors.py", "files.py", "processes.py"),
-    *(f"results/{name}.py" for name in ("tables", "testing")),
-    # These take a command's score.
-    *(f"results/readers/{name}.py" for name in ("foreign_runs", "headings", "hints", "logs")),
-    *("results/readers/sheets.py", "results/readers/text_files.py"),
-    *("store/stored_runs.py", "workers/calls.py", "workers/supervisor.py"),
-)
+UNCERTIFIED = "uncertified source"
+# The packages and modules that do each job. A test holds them to the real imports.
+_JOBS = {
+    "training": """
+        descendants errors experiments files migrations/checkpoints processes store/stored_runs
+        training workers/calls workers/supervisor
+        results/readers/foreign_runs results/readers/headings results/readers/hints
+        results/readers/logs results/readers/sheets results/readers/text_files
+    """,
+    "testing": """
+        cli/evaluate experiments/metrics results/description results/scoring results/tables
+        results/testing
+    """,
+    "stopping": """
+        analysis/attempts analysis/betting analysis/claims analysis/estimates analysis/items
+        analysis/missing analysis/registration analysis/rules analysis/scopes analysis/sequential
+        analysis/targets analysis/typical analysis/verdicts experiments/claims experiments/metrics
+        experiments/schema planning/looks planning/registering results/loading results/scales
+    """,
+    "filming": "cli/render results/testing results/videos",
+    "searching": "cli/tune experiments/metrics planning/search reports/search results/tables",
+}
+JOBS = tuple(_JOBS)
+# These lie in training's packages. They word messages, or all that they do shows in the plan.
+_NOT_TRAINING = """
+    experiments/ambiguity experiments/arms experiments/claims experiments/composition
+    experiments/documents experiments/interpolation experiments/messages experiments/metrics
+    experiments/pipelines experiments/reading experiments/schema experiments/zoo
+    training/behaviour training/environments/conformance training/environments/determinism
+"""
 
 
-def source_digests(parts: tuple[str, ...] = TRAINING_SOURCE) -> dict[str, str]:
-    paths = (PACKAGE / part for part in parts)
-    files = (file for path in paths for file in ([path] if path.is_file() else path.rglob("*.py")))
-    named = {file.relative_to(PACKAGE).as_posix(): file for file in files}
-    return {name: file_digest(named[name])[:16] for name in sorted(named)}
+def _is_among(name: str, parts: str) -> bool:
+    return any(name == f"{part}.py" or name.startswith(f"{part}/") for part in parts.split())
+
+
+@cache
+def jobs_of_file(name: str) -> frozenset[str]:
+    """
+    >>> sorted(jobs_of_file("results/testing.py")), sorted(jobs_of_file("experiments/messages.py"))
+    (['filming', 'testing'], [])
+    """
+    jobs = frozenset(job for job, parts in _JOBS.items() if _is_among(name, parts))
+    return jobs - {"training"} if _is_among(name, _NOT_TRAINING) else jobs
+
+
+def source_digests(job: str | None = None, whole: bool = False) -> dict[str, str]:
+    """Of the code of one job, of every job, or of the `whole` package. Comments do not count."""
+    parsed = read_json(CERTIFICATE).get("parsed", {})
+    names = sorted(file.relative_to(PACKAGE).as_posix() for file in PACKAGE.rglob("*.py"))
+    return {
+        name: parsed.get(file_digest(PACKAGE / name)[:16]) or code_digest(PACKAGE / name)[:16]
+        for name in names
+        if whole or jobs_of_file(name).intersection([job] if job else JOBS)
+    }
+
+
+def snapshot() -> dict[str, dict[str, str]]:
+    """`parsed` gives the digest of a text's code, which spares each process a second of parsing."""
+    files = source_digests()
+    return {"files": files, "parsed": {file_digest(PACKAGE / n)[:16]: files[n] for n in files}}
+
+
+def certify(source: dict[str, dict[str, str]]) -> None:
+    """`source` is the snapshot from before the goldens were replayed."""
+    write_json(CERTIFICATE, {"format": 2, **source})
 
 
 def uncertified_files() -> list[str]:
-    certified, now = read_json(CERTIFICATE)["files"], source_digests()
-    return sorted({name for name, _ in certified.items() ^ now.items()})
+    return sorted(
+        {n for n, _ in read_json(CERTIFICATE)["files"].items() ^ source_digests().items()}
+    )
 
 
 @cache  # as this process imported it
-def uncertified_digest() -> str | None:
-    """What an edited checkout adds to its keys, so that it never reuses a run."""
-    return value_digest(source_digests())[:16] if uncertified_files() else None
+def uncertified_digest(job: str = "training") -> str | None:
+    certified = {n: d for n, d in read_json(CERTIFICATE)["files"].items() if job in jobs_of_file(n)}
+    now = source_digests(job)
+    return None if now == certified else value_digest(now)[:16]
+
+
+def mark(job: str) -> dict[str, str]:
+    """What an edit adds to the inputs of a job, so that nothing which other code made is reused."""
+    return {UNCERTIFIED: digest} if (digest := uncertified_digest(job)) else {}

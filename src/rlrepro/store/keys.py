@@ -56,9 +56,7 @@ def dependencies(arm: Arm, as_certified: bool = False) -> dict[str, Any]:
         depends_on["libraries of the command"] = arm.trainer_libraries
     if arm.start:
         depends_on["init_from"] = value_digest(training_inputs(arm.start.arm, as_certified))[:16]
-    if not as_certified and (digest := certificate.uncertified_digest()):
-        depends_on["uncertified source"] = digest
-    return depends_on
+    return depends_on if as_certified else depends_on | certificate.mark("training")
 
 
 def training_inputs(arm: Arm, as_certified: bool = False) -> dict[str, Any]:
@@ -73,6 +71,7 @@ def testing_inputs(arm: Arm) -> dict[str, Any]:
         "sources": {name: source.digest for name, source in arm.test_sources.items()},
         "libraries": arm.test_libraries,
         "behaviour": {"scoring": behaviour.SCORING} | arm.test_behaviour,
+        **certificate.mark("testing"),
     }
 
 

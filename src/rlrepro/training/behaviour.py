@@ -8,6 +8,12 @@ LOOP = 1  # the training loop, and the environments as it steps them; part of ev
 COMMAND = 1  # how another program is started, and how its logs become a run's
 SCORING = 1  # test episodes, and the scores made from them; raising it retrains nothing
 
+# These enter the plan and no key, so raising one repeats its stage and retrains nothing.
+TABLES = 1  # the files of `results/`, beyond the scores
+STOPPING = 1  # how many seeds the looks of a sequential experiment ask for
+FILMING = 1  # which episodes are filmed, and their videos
+SEARCHING = 1  # the trials that a search proposes, and its winner
+
 # These enter only the keys of the arms that they concern, which `planning/versions.py` picks.
 ARGUMENTS = 2  # what a user's code receives as its kwargs and options
 DRAWING = 2  # observations that are drawn with SDL

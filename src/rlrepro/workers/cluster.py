@@ -32,7 +32,7 @@ _supervisors: dict[
 
 
 def _fingerprint(libraries: Sequence[str]) -> dict[str, str]:
-    found = {"rlrepro's code": value_digest(source_digests((".",)))[:16], **build()}
+    found = {"rlrepro's code": value_digest(source_digests(whole=True))[:16], **build()}
     for name in libraries:
         try:
             found[name] = importlib.metadata.version(name)
