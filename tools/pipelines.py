@@ -12,6 +12,8 @@ from pathlib import Path
 import grimp
 import jinja2
 
+from rlrepro.experiments.documents import read_mapping
+
 ROOT = Path(__file__).resolve().parents[1]
 TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(ROOT / "tools" / "pipelines"),
@@ -79,6 +81,7 @@ def pipeline(target: Path) -> str:
     installed = target == FOR_NEW_PROJECTS
     study = "" if installed else target.parent.name
     folder = Path("experiments", study).as_posix()
+    params = read_mapping(ROOT / target.with_name("params.yaml")) if study else {}
     file = f"{folder}/${{item}}.yaml"
     workdir = "\n      wdir: ../.." if study else ""
     defaults = f"{folder}/params.yaml:\n    - defaults" if study else "defaults"
@@ -89,6 +92,7 @@ def pipeline(target: Path) -> str:
     text = TEMPLATES.select_template([f"{study}.yaml.j2", "stages.yaml.j2"]).render(
         installed=installed,
         filmed=True,
+        compress=params.get("defaults", {}).get("compress", False),
         rlrepro="python -m rlrepro" if installed else "python src rlrepro",
         file=file,
         planning_code=watching(_planning_code()),

@@ -78,7 +78,7 @@ def test_a_study_keeps_the_root_stages_dependencies_and_outputs(target):
         code = {dep for dep in root[name]["deps"] if dep.startswith("src/")}
         assert code <= set(own[name]["deps"]), name
         for key in ("outs", "metrics", "plots"):
-            assert own[name].get(key) == root[name].get(key), (name, key)
+            assert str(own[name].get(key)).replace(".bz2", "") == str(root[name].get(key)), name
 
 
 @every_pipeline

@@ -77,10 +77,11 @@ def write_plan(plan: Plan, out: Path) -> None:
     under_dvc = "plan@" in os.environ.get("DVC_STAGE", "")
     shared |= _last_change_of_reads(Folders(out, plan.name), under_dvc)
     tested = {"arms": _by_arm(plan, _as_tested), "references": references(experiment)}
+    tables = {"tables": behaviour.TABLES, "compress": experiment.compress}
     filmed = {"film": experiment.report.film, **_done_by("filming", behaviour.FILMING)}
     files = {
         "train.json": shared | {"arms": dict(sorted(_by_arm(plan, training_inputs).items()))},
-        "test.json": shared | tested | {"scores": experiment.scores, "tables": behaviour.TABLES},
+        "test.json": shared | tested | {"scores": experiment.scores} | tables,
         "render.json": {"format": 1, **filmed},
         **_search(plan),
     }
