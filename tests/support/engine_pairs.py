@@ -12,9 +12,9 @@ from stable_baselines3.common.logger import Logger
 
 from fused_envs import Echo
 from rlrepro.experiments.settings import Settings
-from rlrepro.training.engines.fused.algorithms import engine_for
 from rlrepro.training.engines.models import model_zip
 from rlrepro.training.engines.stock.vec_env import RunVecEnv
+from rlrepro.training.engines.table import fused_engine
 from rlrepro.training.environments.training import TrainingEnvs
 from rlrepro.training.kernels.elementary import standard_normal
 from rlrepro.training.schedules import Clock, schedules_of, value_at
@@ -59,7 +59,7 @@ class Fused:
     def __init__(self, env, normalize=None, seed=0, steps=10_000, **agent):
         settings = Settings(env=env, agent=agent, normalize=normalize or {}, steps=steps)
         self.envs = TrainingEnvs(settings, seed)
-        self.engine = engine_for(settings, self.envs, seed)
+        self.engine = fused_engine(settings, self.envs, seed)
         self.values = {k: value_at(s, Clock()) for k, s in schedules_of(settings.agent).items()}
         self.algorithm = getattr(stable_baselines3, settings.agent.algorithm.upper())
 

@@ -1,9 +1,12 @@
-"""The rules that say why a comparison may be unfair. Each takes the arms on one task."""
+"""The rules that say why a comparison may be unfair. Each takes the arms on one task.
+
+`@caution` declares a rule. `plan` and the report then ask it, in the order of this file.
+"""
 
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from rlrepro.analysis.parameters import differences, learns
 from rlrepro.experiments.claims import Hypothesis, Target
@@ -11,7 +14,7 @@ from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.schema import Experiment
 from rlrepro.formatting import count, exact, listing
-from rlrepro.results.scales import bounds_of
+from rlrepro.results.scales import BY_THRESHOLD, OF_TRAINING, bounds_of
 
 Json = dict[str, Any]
 STEP_TOLERANCE = 0.05  # a run finishes its last rollout, so equal budgets differ a little
@@ -46,8 +49,46 @@ class ComparedArm:
 
 Arms = Sequence[ComparedArm]
 Check = Callable[[Arms], Iterator[str]]
+Subject = Literal["arm", "comparison"]
 
 
+@dataclass(frozen=True)
+class Question:
+    """What is asked of the arms. By default, nothing in particular."""
+
+    metric: str = ""
+    is_claim: bool = False  # a hypothesis or a target
+    declares_items: bool = False
+    about_engines: bool = False  # whether two engines are equivalent
+
+
+@dataclass(frozen=True)
+class Caution:
+    check: Check
+    about: Subject
+    when: Callable[[Question], bool]
+
+
+CAUTIONS: list[Caution] = []
+
+
+def caution(
+    about: Subject, when: Callable[[Question], bool] = lambda question: True
+) -> Callable[[Check], Check]:
+    def declare(check: Check) -> Check:
+        CAUTIONS.append(Caution(check, about, when))
+        return check
+
+    return declare
+
+
+def checks(question: Question, *subjects: Subject) -> list[Check]:
+    return [
+        c.check for about in subjects for c in CAUTIONS if c.about == about and c.when(question)
+    ]
+
+
+@caution("comparison")
 def unequal_steps(arms: Arms) -> Iterator[str]:
     taken = {arm.name: arm.steps or arm.traits.get("steps") for arm in arms if learns(arm.settings)}
     before = {arm.name: arm.steps_before or arm.traits.get("steps_before", 0) for arm in arms}
@@ -59,6 +100,7 @@ def unequal_steps(arms: Arms) -> Iterator[str]:
         yield f"the arms {verb} for different numbers of steps: {told}."
 
 
+@caution("comparison")
 def unequal_tests(arms: Arms) -> Iterator[str]:
     envs = {arm.name: arm.test_env for arm in arms if arm.test_env}
     # Wrappers that an arm trains with, and that change only what it sees, are part of its method.
@@ -79,13 +121,7 @@ def _keeps_the_task(arm: ComparedArm) -> bool:
     return trained_with and arm.traits.get("wrappers_change") == []
 
 
-def unequal_thresholds(arms: Arms) -> Iterator[str]:
-    levels = {arm.name: arm.settings.get("evaluation", {}).get("threshold") for arm in arms}
-    known = {name: exact(level) for name, level in levels.items() if level is not None}
-    if len(set(known.values())) > 1:
-        yield f"the arms have different thresholds of success: {_by_value(known)}."
-
-
+@caution("comparison", when=lambda question: not question.about_engines)
 def unequal_engines(arms: Arms) -> Iterator[str]:
     engines = {arm.name: arm.settings.get("agent", {}).get("engine") for arm in arms}
     known = {name: engine for name, engine in engines.items() if engine}
@@ -96,6 +132,7 @@ def unequal_engines(arms: Arms) -> Iterator[str]:
         )
 
 
+@caution("comparison")
 def same_weights(arms: Arms) -> Iterator[str]:
     groups: list[list[ComparedArm]] = []
     for arm in sorted(arms, key=lambda arm: arm.name):
@@ -118,6 +155,15 @@ def _trained_alike(one: ComparedArm, other: ComparedArm) -> bool:
     return bool(seeds) and all(one.weights[seed] == other.weights[seed] for seed in seeds)
 
 
+@caution("comparison", when=lambda question: question.metric in BY_THRESHOLD)
+def unequal_thresholds(arms: Arms) -> Iterator[str]:
+    levels = {arm.name: arm.settings.get("evaluation", {}).get("threshold") for arm in arms}
+    known = {name: exact(level) for name, level in levels.items() if level is not None}
+    if len(set(known.values())) > 1:
+        yield f"the arms have different thresholds of success: {_by_value(known)}."
+
+
+@caution("arm")
 def own_learn(arms: Arms) -> Iterator[str]:
     for owner, names in _grouped({arm.name: arm.traits.get("own_learn") for arm in arms}):
         yield (
@@ -126,6 +172,7 @@ def own_learn(arms: Arms) -> Iterator[str]:
         )
 
 
+@caution("arm")
 def unrepeatable(arms: Arms) -> Iterator[str]:
     for _, names in _grouped({arm.name: arm.traits.get("unrepeatable") for arm in arms}):
         yield (
@@ -134,6 +181,7 @@ def unrepeatable(arms: Arms) -> Iterator[str]:
         )
 
 
+@caution("arm")
 def scoring_wrappers(arms: Arms) -> Iterator[str]:
     words = {"rewards": "change the rewards", "ends": "end episodes early"}
     effects = {
@@ -147,6 +195,7 @@ def scoring_wrappers(arms: Arms) -> Iterator[str]:
         )
 
 
+@caution("arm")
 def diverged(arms: Arms) -> Iterator[str]:
     if runs := [f"{arm.name} seed {seed}" for arm in arms for seed in arm.diverged]:
         subject = "each of" if len(runs) > 1 else "the run"
@@ -156,6 +205,7 @@ def diverged(arms: Arms) -> Iterator[str]:
         )
 
 
+@caution("arm")
 def own_scores(arms: Arms) -> Iterator[str]:
     ways = {
         arm.name: " or ".join(arm.scored_by) or "its own logs"
@@ -169,6 +219,7 @@ def own_scores(arms: Arms) -> Iterator[str]:
         )
 
 
+@caution("arm")
 def untold_trainers(arms: Arms) -> Iterator[str]:
     lacks = {}
     for arm in _commands(arms):
@@ -191,6 +242,7 @@ def _commands(arms: Arms) -> Arms:
     return [arm for arm in arms if arm.settings.get("agent", {}).get("algorithm") == "command"]
 
 
+@caution("arm")
 def one_start(arms: Arms) -> Iterator[str]:
     starts = {arm.name: arm.settings.get("agent", {}).get("init_from") or {} for arm in arms}
     for model, names in _grouped({name: start.get("model") for name, start in starts.items()}):
@@ -200,14 +252,7 @@ def one_start(arms: Arms) -> Iterator[str]:
         )
 
 
-def undeclared_items(arms: Arms) -> Iterator[str]:
-    if any(arm.test_env.get("numbered") for arm in arms):
-        yield (
-            "every seed is tested on the same numbered episodes, and an interval over seeds leaves "
-            "out their luck. Declare them as items to cover it."
-        )
-
-
+@caution("arm")
 def seen_items(arms: Arms) -> Iterator[str]:
     tests = {arm.name: arm.settings.get("evaluation", {}).get("on_seen_items") for arm in arms}
     for _, names in _grouped(tests):
@@ -217,9 +262,13 @@ def seen_items(arms: Arms) -> Iterator[str]:
         )
 
 
-OF_EACH_ARM: list[Check] = [own_learn, unrepeatable, scoring_wrappers, diverged]
-OF_EACH_ARM += [own_scores, untold_trainers, one_start, seen_items]
-BETWEEN_ARMS: list[Check] = [unequal_steps, unequal_tests, unequal_engines, same_weights]
+@caution("arm", when=lambda q: q.is_claim and not q.declares_items and q.metric not in OF_TRAINING)
+def undeclared_items(arms: Arms) -> Iterator[str]:
+    if any(arm.test_env.get("numbered") for arm in arms):
+        yield (
+            "every seed is tested on the same numbered episodes, and an interval over seeds leaves "
+            "out their luck. Declare them as items to cover it."
+        )
 
 
 def idle_winner(on_each_task: Arms) -> Iterator[str]:

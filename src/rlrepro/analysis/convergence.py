@@ -38,6 +38,8 @@ class Returns:
     def split(self, starts: Sequence[float]) -> list["Returns"]:
         """A part for each curriculum stage."""
         cuts = np.searchsorted(self.steps, [start for start in starts if start > 0], "right")
+        if not len(cuts):
+            return [self]  # with all that it has worked out
         return list(
             map(Returns, *(np.split(part, cuts) for part in (self.steps, self.values, self.signs)))
         )
@@ -67,20 +69,18 @@ class Returns:
     @cached_property
     def improved(self) -> bool:
         """Whether some stretch lies clearly above an earlier one: 4.5 standard errors."""
-        return any(self._gains(k).max() > 4.5 for k in (3, self._fifth))
+        return any(gains.max() > 4.5 for gains in self._gains)
 
     @property
     def ends_higher(self) -> bool:
         """Whether the last fifth lies 3 standard errors above the start."""
-        return any(self._gains(k)[-1] > 3 for k in (3, self._fifth))
+        return any(gains[-1] > 3 for gains in self._gains)
 
-    @property
-    def _fifth(self) -> int:
-        return max(WINDOW, len(self) // 5)
-
-    def _gains(self, first: int) -> np.ndarray:
-        """By how many standard errors each later fifth exceeds the `first` spans."""
-        means = np.lib.stride_tricks.sliding_window_view(self.values, self._fifth).mean(axis=1)
+    @cached_property
+    def _gains(self) -> list[np.ndarray]:
+        """By how many standard errors each later fifth exceeds the first 3 spans, and fifth."""
+        fifth = max(WINDOW, len(self) // 5)
+        means = np.lib.stride_tricks.sliding_window_view(self.values, fifth).mean(axis=1)
         noise = self.noise
         if len(self) >= 10 * WINDOW:  # a curve that wanders is noisier than its neighbours show
             bends = (
@@ -89,8 +89,11 @@ class Returns:
                 + self.smooth[: -2 * WINDOW]
             )
             noise = max(noise, np.median(np.abs(bends)) / 0.6745 * np.sqrt(WINDOW / 6))
-        error = max(noise * np.sqrt(1 / first + 1 / self._fifth), 1e-100)
-        return (means[first:] - self.values[:first].mean() - self.rounding) / error
+        return [
+            (means[first:] - self.values[:first].mean() - self.rounding)
+            / max(noise * np.sqrt(1 / first + 1 / fifth), 1e-100)
+            for first in (3, fifth)
+        ]
 
     @property
     def rounding(self) -> float:

@@ -38,11 +38,13 @@ def diagnose(
     threshold: float | None = None,
     stage_starts: Sequence[float] = (),
     progress: float = 1.0,
+    test: tuple[float, int] | None = None,
 ) -> Diagnosis:
     """Diagnose one run from its rows of `training.csv` and `updates.csv`.
 
     Returns are compared only within a curriculum stage. A run whose `progress` is under a half
-    is not blamed for what it has yet to learn.
+    is not blamed for what it has yet to learn. `test` is the mean return and the number of its
+    test episodes, if they were on the task that it trained on.
     """
     whole = Returns.of(training)
     stages = whole.split(stage_starts)
@@ -71,7 +73,12 @@ def diagnose(
     findings += anomalies.entropy_collapse(updates, struggling)
     findings += anomalies.loss_spike(updates, struggling)
     findings += anomalies.blind_critic(updates, struggling)
-    return Diagnosis(convergence(stages[-1]), tuple(sorted(findings, key=lambda f: f.step)))
+    findings.sort(key=lambda found: found.step)
+    if test and len(whole) >= MIN_SPANS:
+        score, episodes = test
+        spread = max([whole.noise, *series(training, "return_std")[1][-WINDOW:]])
+        findings += anomalies.failed_test(whole, score, spread / episodes**0.5)
+    return Diagnosis(convergence(stages[-1]), tuple(findings))
 
 
 def diagnose_runs(results: Results) -> dict[RunId, Diagnosis]:
@@ -84,6 +91,7 @@ def diagnose_runs(results: Results) -> dict[RunId, Diagnosis]:
             continue
         scores = results.per_seed(arm)
         outlying = _outlying_seeds(scores.dropna())
+        episodes = _episodes_on_its_own_task(settings)
         for seed in scores.index:
             run, record = (arm, seed), records.get((arm, seed), {})
             extra = []
@@ -93,8 +101,6 @@ def diagnose_runs(results: Results) -> dict[RunId, Diagnosis]:
                 continue
             if seed in outlying:
                 extra.append(finding("outlier_seed", False, record.get("steps", 0), outlying[seed]))
-            if run in training:
-                extra += _failed_test(training[run], scores[seed], settings)
             # Against its own past selves a run wins half its games, however much it learns.
             self_play = any(stage.get("self_play") for stage in settings.get("curriculum", ()))
             found = diagnose(
@@ -103,20 +109,17 @@ def diagnose_runs(results: Results) -> dict[RunId, Diagnosis]:
                 settings.get("evaluation", {}).get("threshold"),
                 stages[run]["start"].tolist() if run in stages else (),
                 progress=0.0 if self_play or record.get("status") == "stopped" else 1.0,
+                test=(scores[seed], episodes) if episodes else None,
             )
             diagnoses[RunId(arm, "", seed)] = replace(found, findings=(*found.findings, *extra))
     return diagnoses
 
 
-def _failed_test(training: pd.DataFrame, score: float, settings: dict[str, Any]) -> list[Finding]:
-    """Only where the test is on the task that was trained on, with or without its wrappers."""
-    evaluation, returns = settings.get("evaluation", {}), Returns.of(training)
+def _episodes_on_its_own_task(settings: dict[str, Any]) -> int:
+    """Those of the test, if it is on the task that was trained on, with or without its wrappers."""
+    evaluation = settings.get("evaluation", {})
     same_task = set(evaluation.get("env") or ()) <= {"wrappers"} and not settings.get("curriculum")
-    if not same_task or "episodes" not in evaluation or len(returns) < MIN_SPANS:
-        return []
-    spread = max([returns.noise, *series(training, "return_std")[1][-WINDOW:]])
-    error = spread / evaluation["episodes"] ** 0.5
-    return list(anomalies.failed_test(returns, score, error))
+    return evaluation.get("episodes", 0) if same_task else 0
 
 
 def _by_run(table: pd.DataFrame) -> dict[tuple[str, int], pd.DataFrame]:

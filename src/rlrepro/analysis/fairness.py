@@ -4,22 +4,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rlrepro.analysis import cautions
-from rlrepro.analysis.cautions import Check, ComparedArm
+from rlrepro.analysis.cautions import Check, ComparedArm, Question, checks
 from rlrepro.analysis.parameters import differences
 from rlrepro.experiments.claims import Hypothesis, Target
 from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
 from rlrepro.formatting import listing
-from rlrepro.results.scales import BY_THRESHOLD, OF_TRAINING
 
 if TYPE_CHECKING:  # `plan` asks too, and loads neither pandas nor SciPy
     from rlrepro.analysis.diagnosis import Diagnosis
     from rlrepro.results.loading import Results
 
 Json = dict[str, Any]
-Field = Mapping[
-    str, Mapping[str, ComparedArm]
-]  # by task and arm; without a suite the one task is ""
+Field = Mapping[str, Mapping[str, ComparedArm]]  # by task, which may be "", and by arm
 MAX_TASKS_TOLD = 3  # different sentences of one rule
 NOT_LEARNING = ("no_learning", "frozen_policy")
 
@@ -62,20 +59,21 @@ def on_hypothesis(
 ) -> list[str]:
     """`entry` is its judgement, once there is one."""
     arms, field = (hypothesis.treatment, hypothesis.control), _on_task(field, hypothesis.task)
-    checks = _of_a_claim(hypothesis.metric, experiment) + _between(hypothesis.metric)
-    if hypothesis.expect == "equivalent" and _about_the_engine(field, arms):
-        checks.remove(cautions.unequal_engines)
-    lines = [*_ask(field, arms, checks), *cautions.unseen_collapse(hypothesis, experiment)]
+    about_engines = hypothesis.expect == "equivalent" and _about_the_engine(field, arms)
+    question = Question(hypothesis.metric, True, bool(experiment.items), about_engines)
+    lines = _ask(field, arms, checks(question, "arm", "comparison"))
+    lines += cautions.unseen_collapse(hypothesis, experiment)
     return lines + _idle(field, _winners(hypothesis, entry))
 
 
 def on_target(field: Field, target: Target, experiment: Experiment) -> list[str]:
-    lines = _ask(_on_task(field, target.task), [target.arm], _of_a_claim(target.metric, experiment))
+    question = Question(target.metric, True, bool(experiment.items))
+    lines = _ask(_on_task(field, target.task), [target.arm], checks(question, "arm"))
     return [*lines, *cautions.unseen_collapse(target, experiment)]
 
 
 def on_pair(field: Field, arms: Sequence[str], metric: str, winners: Sequence[str]) -> list[str]:
-    return _ask(field, arms, cautions.OF_EACH_ARM + _between(metric)) + _idle(field, winners)
+    return _ask(field, arms, checks(Question(metric), "arm", "comparison")) + _idle(field, winners)
 
 
 def on_experiment(
@@ -86,16 +84,17 @@ def on_experiment(
     `entries` are the hypotheses' judgements, and `leaders` the arms that clearly lead a ranking.
     """
     arms = list(dict.fromkeys(arm for of_task in field.values() for arm in of_task))
-    lines = _ask(field, arms, [*cautions.OF_EACH_ARM, cautions.same_weights])
+    of_each_arm = checks(Question(), "arm")
+    lines = _ask(field, arms, [*of_each_arm, cautions.same_weights])
 
     def add(own: list[str], named: Sequence[str], claim: Hypothesis | Target) -> None:
         general, task = list(cautions.unseen_collapse(claim, experiment)), claim.task
-        told = _ask(_on_task(field, task), named, cautions.OF_EACH_ARM) + general
+        told = _ask(_on_task(field, task), named, of_each_arm) + general
         lines.extend(_placed(line, [task] if task else []) for line in own if line not in told)
         lines.extend(general)
 
     if not experiment.hypotheses:
-        lines += _ask(field, arms, cautions.BETWEEN_ARMS) + _idle(field, leaders)
+        lines += _ask(field, arms, checks(Question(), "comparison")) + _idle(field, leaders)
     for place, claim in enumerate(experiment.hypotheses):
         own = on_hypothesis(field, claim, experiment, entries[place] if entries else None)
         add(own, (claim.treatment, claim.control), claim)
@@ -106,15 +105,6 @@ def on_experiment(
 
 def tested_alike(field: Field, arms: Sequence[str]) -> bool:
     return not _ask(field, arms, [cautions.unequal_tests])
-
-
-def _of_a_claim(metric: str, experiment: Experiment) -> list[Check]:
-    covered = experiment.items or metric in OF_TRAINING
-    return cautions.OF_EACH_ARM + ([] if covered else [cautions.undeclared_items])
-
-
-def _between(metric: str) -> list[Check]:
-    return cautions.BETWEEN_ARMS + ([cautions.unequal_thresholds] if metric in BY_THRESHOLD else [])
 
 
 def _about_the_engine(field: Field, arms: Sequence[str]) -> bool:
@@ -145,10 +135,10 @@ def _on_task(field: Field, task: str | None) -> Field:
     return {task: field[task]} if task else field
 
 
-def _ask(field: Field, arms: Sequence[str], checks: Sequence[Check]) -> list[str]:
+def _ask(field: Field, arms: Sequence[str], asked: Sequence[Check]) -> list[str]:
     """Each check's sentences, with the tasks on which they hold unless that is all."""
     lines = []
-    for check in checks:
+    for check in asked:
         found: dict[str, list[str]] = {}
         for task, of_task in field.items():
             for line in check([of_task[arm] for arm in arms if arm in of_task]):

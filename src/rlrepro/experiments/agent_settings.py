@@ -1,6 +1,7 @@
-"""The `agent` settings. Hyperparameters have Stable-Baselines3's names and defaults."""
+"""The algorithms and their `agent` settings, which have Stable-Baselines3's names and defaults."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Union
 
 from pydantic import BeforeValidator, ConfigDict, Discriminator, Field, Tag, model_validator
 
@@ -365,12 +366,61 @@ class ImportedSettings(LearnerSettings):
         return {key: value for key, value in given.items() if value is not None}
 
 
+@dataclass(frozen=True)
+class Algorithm:
+    """One that learns. Stable-Baselines3's class has its name in capitals."""
+
+    settings: type[LearnerSettings]
+    actions: tuple[str, ...]  # the classes in `gymnasium.spaces` that it can act in
+    # Import paths within `training.engines.fused`, so that planning needs no numba.
+    fused_engine: str  # (settings, environments, seed) -> Engine
+    fused_actor: str  # (a loaded model) -> Actor
+    fused_policy_keys: tuple[str, ...] = ()  # those covered besides net_arch and activation_fn
+    width: int = 64  # of its widest layer, unless net_arch is given
+
+
+_ANY_ACTIONS = ("Box", "Discrete", "MultiDiscrete", "MultiBinary")
+LEARNERS = {
+    "ppo": Algorithm(
+        PPOSettings,
+        actions=_ANY_ACTIONS,
+        fused_engine="engine:FusedEngine",
+        fused_actor="engine:fused_actor",
+        fused_policy_keys=("ortho_init", "log_std_init"),
+    ),
+    "a2c": Algorithm(
+        A2CSettings,
+        actions=_ANY_ACTIONS,
+        fused_engine="a2c:A2CEngine",
+        fused_actor="engine:fused_actor",
+        fused_policy_keys=("ortho_init", "log_std_init"),
+    ),
+    "dqn": Algorithm(
+        DQNSettings,
+        actions=("Discrete",),
+        fused_engine="dqn:DQNEngine",
+        fused_actor="dqn:GreedyActor",
+    ),
+    "sac": Algorithm(
+        SACSettings,
+        actions=("Box",),
+        fused_engine="continuous:SACEngine",
+        fused_actor="continuous:SACEngine.actor_of",
+        fused_policy_keys=("n_critics", "log_std_init"),
+        width=256,
+    ),
+    "td3": Algorithm(
+        TD3Settings,
+        actions=("Box",),
+        fused_engine="continuous:TD3Engine",
+        fused_actor="continuous:TD3Engine.actor_of",
+        fused_policy_keys=("n_critics",),
+        width=400,
+    ),
+}
+# The settings of every name that `agent.algorithm` takes, apart from import paths.
 ALGORITHMS: dict[str, type[Record]] = {
-    "ppo": PPOSettings,
-    "a2c": A2CSettings,
-    "dqn": DQNSettings,
-    "sac": SACSettings,
-    "td3": TD3Settings,
+    **{name: algorithm.settings for name, algorithm in LEARNERS.items()},
     "random": RandomSettings,
     "scripted": ScriptedSettings,
     "command": CommandSettings,
@@ -399,16 +449,12 @@ def _algorithm_kind(agent: Any) -> str:
     return f"<{name if name in ALGORITHMS else 'imported'}>"
 
 
-AgentSettings = Annotated[
-    Annotated[PPOSettings, Tag("<ppo>")]
-    | Annotated[A2CSettings, Tag("<a2c>")]
-    | Annotated[DQNSettings, Tag("<dqn>")]
-    | Annotated[SACSettings, Tag("<sac>")]
-    | Annotated[TD3Settings, Tag("<td3>")]
-    | Annotated[RandomSettings, Tag("<random>")]
-    | Annotated[ScriptedSettings, Tag("<scripted>")]
-    | Annotated[CommandSettings, Tag("<command>")]
-    | Annotated[ImportedSettings, Tag("<imported>")],
-    Discriminator(_algorithm_kind),
-    BeforeValidator(_name_algorithm),
-]
+if TYPE_CHECKING:
+    AgentSettings = LearnerSettings | RandomSettings | ScriptedSettings | CommandSettings
+else:
+    _KINDS = ALGORITHMS | {"imported": ImportedSettings}
+    AgentSettings = Annotated[
+        Union[*(Annotated[kind, Tag(f"<{name}>")] for name, kind in _KINDS.items())],
+        Discriminator(_algorithm_kind),
+        BeforeValidator(_name_algorithm),
+    ]

@@ -11,12 +11,13 @@ import gymnasium as gym
 from pydantic import ValidationError
 
 from rlrepro.errors import InputError, suggestion
-from rlrepro.experiments.agent_settings import ALGORITHMS, LearnerSettings
+from rlrepro.experiments.agent_settings import ALGORITHMS, LEARNERS, LearnerSettings
 from rlrepro.experiments.ambiguity import SWITCH_WORDS
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.imports import search_working_folder
 from rlrepro.experiments.messages import complaint
 from rlrepro.experiments.settings import Settings
+from rlrepro.experiments.sources import ATARI_WRAPPER
 
 # The names that Zoo's `eval` can see, as import paths.
 _NAMES = {
@@ -26,7 +27,7 @@ _NAMES = {
     "HerReplayBuffer": "stable_baselines3:HerReplayBuffer",
 }
 # By the name of Zoo's file.
-ZOO_ALGORITHMS = {name: name for name in ("ppo", "a2c", "dqn", "sac", "td3")} | {
+ZOO_ALGORITHMS = {name: name for name in LEARNERS} | {
     "ddpg": "stable_baselines3:DDPG",
     "crossq": "sb3_contrib:CrossQ",
     "ppo_lstm": "sb3_contrib:RecurrentPPO",
@@ -34,7 +35,6 @@ ZOO_ALGORITHMS = {name: name for name in ("ppo", "a2c", "dqn", "sac", "td3")} | 
     "tqc": "sb3_contrib:TQC",
     "trpo": "sb3_contrib:TRPO",
 }
-_ATARI_WRAPPER = "stable_baselines3.common.atari_wrappers:AtariWrapper"
 _ATARI_ID = re.compile(r"ale/|\w+(noframeskip|deterministic)-v\d", re.IGNORECASE)
 _NORMALIZE = {"norm_obs": "observations", "norm_reward": "rewards"}
 _NORMALIZE |= {"clip_obs": "clip_observations", "clip_reward": "clip_rewards"}
@@ -224,7 +224,7 @@ def _listed(classes: list[tuple[str, Json]], key: str) -> list[Any]:
 
 def _wrappers(key: str, entry: Json, recipe: Recipe) -> Json:
     wrappers, env = _classes(entry[key]), dict[str, Any]()
-    if wrappers and wrappers[0][0] == _ATARI_WRAPPER:
+    if wrappers and wrappers[0][0] == ATARI_WRAPPER:
         changes, frames = wrappers.pop(0)[1], entry.get("frame_stack") or 1
         env["atari"] = changes | ({} if frames == 4 else {"frame_stack": frames}) or True
     return {"env": env | ({"wrappers": _listed(wrappers, "wrapper")} if wrappers else {})}

@@ -8,14 +8,15 @@ from gymnasium import spaces
 
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import (
-    ALGORITHMS,
+    LEARNERS,
+    Algorithm,
     LearnerSettings,
     OffPolicySettings,
     OnPolicySettings,
     PPOSettings,
 )
 from rlrepro.experiments.settings import RewardSettings, Settings
-from rlrepro.training.engines.table import ENGINES, FUSED_POLICY_KEYS
+from rlrepro.training.engines.table import ENGINES
 from rlrepro.training.environments.probing import Facts
 from rlrepro.training.environments.spaces import Space, Translation, is_image, parts_of
 from rlrepro.training.environments.wrappers import (
@@ -25,23 +26,15 @@ from rlrepro.training.environments.wrappers import (
     observations_for,
 )
 
-_ANY = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
-ACTION_SPACES: dict[str, tuple[type, ...]] = {
-    "ppo": _ANY,
-    "a2c": _ANY,
-    "dqn": (spaces.Discrete,),
-    "sac": (spaces.Box,),
-    "td3": (spaces.Box,),
-}
 SMALL_LAYER = 512  # up to this width, moving batches to a GPU costs more than it saves
-_POLICY_KEYS = FUSED_POLICY_KEYS["ppo"] | {
+_POLICY_KEYS = {
+    *("net_arch", "activation_fn", "ortho_init", "log_std_init"),
     *("full_std", "use_expln", "squash_output", "clip_mean", "n_critics", "normalize_images"),
     *("features_extractor_class", "features_extractor_kwargs", "share_features_extractor"),
     *("optimizer_class", "optimizer_kwargs"),
 }
 _GOALS = ("achieved_goal", "desired_goal")
 WIDE = 128  # from this width on, the pinned matrix product takes most of an update
-_DEFAULT_WIDTH = {"sac": 256, "td3": 400}  # Stable-Baselines3's
 _CONFORMING = ("gymnasium.", "ale_py")  # their classes need no trial
 
 
@@ -76,10 +69,11 @@ def _check_observations(space: Space, keys: str = "") -> None:
 
 
 def _check(agent: LearnerSettings, actions: Space) -> None:
-    if agent.algorithm not in ALGORITHMS:
+    if agent.algorithm not in LEARNERS:
         return
-    if not isinstance(actions, ACTION_SPACES[agent.algorithm]):
-        able = [name for name, kinds in ACTION_SPACES.items() if isinstance(actions, kinds)]
+    kinds = {kind.__name__ for kind in type(actions).__mro__}
+    able = [name for name, algorithm in LEARNERS.items() if kinds.intersection(algorithm.actions)]
+    if agent.algorithm not in able:
         fix = f"use {' or '.join(able)}" if able else "map it onto another with a wrapper"
         raise InputError(
             f"algorithm: {agent.algorithm} cannot handle the action space {actions}; {fix}"
@@ -151,7 +145,7 @@ def _to_make_an_image(space: Space) -> str:
 def check_pixels(agent: LearnerSettings, own: Translation) -> None:
     """Raises `InputError`, with a message that starts at the key under `agent`."""
     keys = agent.policy_kwargs.keys()
-    own_network = agent.own_policy or agent.algorithm not in ALGORITHMS
+    own_network = agent.own_policy or agent.algorithm not in LEARNERS
     if own_network or keys & {"features_extractor_class", "normalize_images"}:
         return
     space, policy = own.agent_observations, agent.policy or ""
@@ -213,7 +207,8 @@ def advice(agent: object, own: Translation) -> tuple[str, ...]:
         return ()
     if agent.kernels == "native" or agent.device == "cuda":
         return ()
-    net_arch = agent.policy_kwargs.get("net_arch", [_DEFAULT_WIDTH.get(agent.algorithm, 64)])
+    usual = LEARNERS.get(agent.algorithm, Algorithm).width
+    net_arch = agent.policy_kwargs.get("net_arch", [usual])
     width = 0 if agent.own_policy else max(widths(net_arch), default=0)
     if any(map(is_image, parts_of(observations_for(agent, own.agent_observations)).values())):
         slowed = "a CNN"

@@ -12,10 +12,10 @@ from fused_envs import ACTIONS, echo
 from rlrepro.errors import DivergedError, EnvironmentFaultError
 from rlrepro.experiments.settings import Settings
 from rlrepro.planning.engines import settled, was_stock
-from rlrepro.training.engines.fused.algorithms import actor_for
 from rlrepro.training.engines.fused.features import Features
 from rlrepro.training.engines.models import loaded_model, model_zip
 from rlrepro.training.engines.stock.engine import check_logits
+from rlrepro.training.engines.table import fused_actor
 from rlrepro.training.environments.spaces import Translation, take
 from rlrepro.training.loop import build, train
 from toy_runs import ALGORITHMS, log_of, settings_of
@@ -71,7 +71,7 @@ def test_a_loaded_model_acts_as_the_engine_and_as_torch(algorithm, seen):
     fused = Fused(varied(actions, seen), algorithm=algorithm, **AGENTS[algorithm])
     fused.train(12)
     plain = fused.plain()
-    live, loaded = fused.engine.actor(), actor_for(plain)
+    live, loaded = fused.engine.actor(), fused_actor(plain)
     live.start(7)
     loaded.start(7)
     for observation in (take(fused.envs.observations, env) for env in range(3)):

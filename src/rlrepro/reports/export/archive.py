@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import uuid
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from rlrepro.errors import InputError
+from rlrepro.files import open_atomically
 
 Content = bytes | str | Path
 MARK = b"rlrepro export, format 1"
@@ -32,16 +32,10 @@ def _is_an_export(file: Path) -> bool:
 
 
 def write_archive(target: Path, files: Mapping[str, Content]) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        with zipfile.ZipFile(partial, "w") as archive:
-            archive.comment = MARK
-            for name in sorted(files):
-                _add(archive, name, files[name])
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
+    with open_atomically(target) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.comment = MARK
+        for name in sorted(files):
+            _add(archive, name, files[name])
 
 
 def _add(archive: zipfile.ZipFile, name: str, content: Content) -> None:

@@ -14,6 +14,7 @@ WIDEST = 36  # characters of a column, beyond which its cells wrap
 GAP = 2  # characters between columns
 PAGE = 44  # lines of a table
 _INTERVAL = re.compile(r" (?=\()")
+# pylatexenc's table will not do: it has commands, such as \cyrzh, that need further packages.
 _SYMBOLS = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},

@@ -2,21 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
 
 from gymnasium import spaces
 
-from rlrepro.experiments.agent_settings import LearnerSettings
+from rlrepro.experiments.agent_settings import LEARNERS, LearnerSettings
+from rlrepro.experiments.settings import Settings
 from rlrepro.training.environments.spaces import Space, is_image, parts_of
 
-# The algorithms of the fused engine, each with the policy_kwargs that it covers.
-_LAYERS = {"net_arch", "activation_fn"}
-FUSED_POLICY_KEYS = {
-    "ppo": _LAYERS | {"ortho_init", "log_std_init"},
-    "a2c": _LAYERS | {"ortho_init", "log_std_init"},
-    "dqn": _LAYERS,
-    "sac": _LAYERS | {"n_critics", "log_std_init"},
-    "td3": _LAYERS | {"n_critics"},
-}
+_FUSED = "rlrepro.training.engines.fused"
 _REPLAY_KEYS = ("replay_buffer_class", "replay_buffer_kwargs", "optimize_memory_usage")
 
 
@@ -33,10 +28,11 @@ class EngineKind:
 
 def _beyond_fused(agent: LearnerSettings, observations: Space, actions: Space) -> str:
     """What the fused engine lacks for this agent, or nothing."""
-    if agent.algorithm not in FUSED_POLICY_KEYS:
+    if agent.algorithm not in LEARNERS:
         return f"the algorithm {agent.algorithm}"
     activation = str(agent.policy_kwargs.get("activation_fn", "tanh"))
-    other_keys = sorted(agent.policy_kwargs.keys() - FUSED_POLICY_KEYS[agent.algorithm])
+    covered = {"net_arch", "activation_fn", *LEARNERS[agent.algorithm].fused_policy_keys}
+    other_keys = sorted(agent.policy_kwargs.keys() - covered)
     policy = "MultiInputPolicy" if isinstance(observations, spaces.Dict) else "MlpPolicy"
     lacks = {
         "image observations": any(map(is_image, parts_of(observations).values())),
@@ -55,12 +51,21 @@ def _beyond_fused(agent: LearnerSettings, observations: Space, actions: Space) -
     return " or ".join(name for name, lacking in lacks.items() if lacking)
 
 
+def fused_engine(settings: Settings, envs: Any, seed: int) -> Any:
+    kind = resolve_name(f"{_FUSED}.{LEARNERS[settings.agent.algorithm].fused_engine}")
+    return kind(settings, envs, seed)
+
+
+def fused_actor(model: Any) -> Any:
+    return resolve_name(f"{_FUSED}.{LEARNERS[type(model).__name__.lower()].fused_actor}")(model)
+
+
 # `auto` takes the first that covers an agent.
 ENGINES = {
     "fused": EngineKind(
         lacks=_beyond_fused,
-        engine="rlrepro.training.engines.fused.algorithms:engine_for",
-        actor="rlrepro.training.engines.fused.algorithms:actor_for",
+        engine=f"{__name__}:fused_engine",
+        actor=f"{__name__}:fused_actor",
         libraries=("llvmlite", "numba", "stable-baselines3", "torch"),
         behaviour=1,
         any_cpu=True,
