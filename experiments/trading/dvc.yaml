@@ -11,7 +11,7 @@ stages:
         - experiments/trading/params.yaml:
             - markets.${item}.instruments
       deps:
-        - src/rlrepro/studies/trading/features/gaps.py
+        - src/rlrepro/studies/trading/indicators.py
         - src/rlrepro/studies/trading/market
         - src/rlrepro/studies/trading/prepare.py
         - src/rlrepro/studies/trading/settings.py
@@ -29,10 +29,11 @@ stages:
             - markets.${item}.periods
       deps:
         - data/trading/${item}/bars
-        - src/rlrepro/studies/trading/features
+        - src/rlrepro/studies/trading/indicators.py
+        - src/rlrepro/studies/trading/prepare.py
         - src/rlrepro/studies/trading/settings.py
-        - src/rlrepro/studies/trading/trader/book.py
-        - src/rlrepro/studies/trading/v1/prepare.py
+        - src/rlrepro/studies/trading/setups.py
+        - src/rlrepro/studies/trading/v1/trader/stored.py
       outs:
         - data/trading/${item}/setups
 
@@ -52,11 +53,9 @@ stages:
       deps:
         - data/trading/${item}/setups
         - src/rlrepro/studies/trading/advisers
+        - src/rlrepro/studies/trading/prepare.py
         - src/rlrepro/studies/trading/settings.py
-        - src/rlrepro/studies/trading/trader
-        - src/rlrepro/studies/trading/v1/advisers
-        - src/rlrepro/studies/trading/v1/prepare.py
-        - src/rlrepro/studies/trading/v1/trader/inputs.py
+        - src/rlrepro/studies/trading/v1/trader
       outs:
         - data/trading/${item}/advice
 
@@ -68,25 +67,35 @@ stages:
       params:
         - experiments/trading/params.yaml:
             - defaults
+        - src/rlrepro/training/behaviour.py:
       # It looks at all that runs use, so of their inputs `deps` needs only those that a stage makes.
       always_changed: true
       deps:
         - requirements/constraints.txt
+        - src/rlrepro/__init__.py
+        - src/rlrepro/__main__.py
         - src/rlrepro/analysis
+        - src/rlrepro/charts.py
+        - src/rlrepro/cli
         - src/rlrepro/descendants.py
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/formatting.py
+        - src/rlrepro/migrations
+        - src/rlrepro/outputs.py
         - src/rlrepro/planning
         - src/rlrepro/processes.py
+        - src/rlrepro/reports
         - src/rlrepro/results
         - src/rlrepro/store
+        - src/rlrepro/toolkit
+        - src/rlrepro/tracking
         - src/rlrepro/training
         - src/rlrepro/workers
-        - src/rlrepro/cli/plan.py
         - data/trading/${item}
         - src/rlrepro/studies/trading/__init__.py
-        - src/rlrepro/studies/trading/trader
+        - src/rlrepro/studies/trading/presets
         - src/rlrepro/studies/trading/v1/__init__.py
         - src/rlrepro/studies/trading/v1/by_month.py
         - src/rlrepro/studies/trading/v1/playback.py
@@ -117,12 +126,6 @@ stages:
       deps:
         - plans/${item}/test.json
         - runs/${item}
-        - src/rlrepro/experiments/metrics.py
-        - src/rlrepro/experiments/seeds.py
-        - src/rlrepro/planning/looks.py
-        - src/rlrepro/results
-        - src/rlrepro/training
-        - src/rlrepro/cli/evaluate.py
       outs:
         - results/${item}/experiment.json:
             cache: false
@@ -176,11 +179,10 @@ stages:
         - data/trading/${item}
         - results/${item}/scores.csv
         - runs/${item}
-        - src/rlrepro/studies/trading/report/intervals.py
-        - src/rlrepro/studies/trading/v1/accounts.py
-        - src/rlrepro/studies/trading/v1/backtest.py
+        - src/rlrepro/studies/trading/backtest.py
+        - src/rlrepro/studies/trading/statistics.py
         - src/rlrepro/studies/trading/v1/playback.py
-        - src/rlrepro/studies/trading/v1/statistics.py
+        - src/rlrepro/studies/trading/v1/trader
       outs:
         - data/trading/${item}-daily.csv
         - results/${item}-backtest:
@@ -199,11 +201,44 @@ stages:
       deps:
         - experiments/trading/${item}.yaml
         - results/${item}
+        - requirements/constraints.txt
+        - src/rlrepro/__init__.py
         - src/rlrepro/analysis
+        - src/rlrepro/charts.py
         - src/rlrepro/cli/report.py
+        - src/rlrepro/cli/run.py
+        - src/rlrepro/errors.py
+        - src/rlrepro/experiments
+        - src/rlrepro/files.py
+        - src/rlrepro/formatting.py
+        - src/rlrepro/migrations/registration.py
+        - src/rlrepro/outputs.py
+        - src/rlrepro/planning/matching.py
+        - src/rlrepro/planning/registering.py
         - src/rlrepro/reports
+        - src/rlrepro/results/description.py
+        - src/rlrepro/results/loading.py
+        - src/rlrepro/results/scales.py
+        - src/rlrepro/results/tables.py
+        - src/rlrepro/store/certificate.py
+        - src/rlrepro/store/defaults.py
+        - src/rlrepro/store/differences.py
+        - src/rlrepro/store/keys.py
+        - src/rlrepro/store/stored_runs.py
+        - src/rlrepro/toolkit/files.py
+        - src/rlrepro/toolkit/sections.py
+        - src/rlrepro/toolkit/settings.py
+        - src/rlrepro/training/behaviour.py
+        - src/rlrepro/training/engines/table.py
+        - src/rlrepro/training/environments/episode_rows.py
+        - src/rlrepro/training/environments/spaces.py
+        - src/rlrepro/training/reads/lists.py
+        - src/rlrepro/training/reads/watcher.py
+        - src/rlrepro/training/simulators/catalogue.py
+        - src/rlrepro/training/simulators/classic.py
+        - src/rlrepro/training/simulators/interface.py
         - results/${item}-backtest
-        - src/rlrepro/studies/trading/report
+        - src/rlrepro/studies/trading/statistics.py
         - src/rlrepro/studies/trading/v1/sections.py
       outs:
         - reports/${item}/index.html:

@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rlrepro.studies.trading.features.setups import find_setups
-from rlrepro.studies.trading.settings import Costs, PeriodSettings
-from rlrepro.studies.trading.trader import book
+from rlrepro.studies.trading.settings import Costs
 
 FREE = Costs(commission=0, slippage=0)
 
@@ -24,12 +22,6 @@ def bars_of(*rows, left=390):
     """One session of (open, high, low, close) bars."""
     table = pd.DataFrame(rows, columns=["open", "high", "low", "close"], dtype=float)
     return table.assign(volume=1.0, day=0, left=left - 5 * np.arange(len(rows)))
-
-
-def store(folder, bars, costs=FREE, **periods):
-    setups = find_setups(bars, PeriodSettings(**periods), costs)
-    book.write_arrays(folder / "setups.npz", vars(setups))
-    return setups
 
 
 def play(env, choose, options=None):

@@ -13,18 +13,19 @@ from nbclient import NotebookClient
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.reading import read_experiment
-from rlrepro.studies.trading.features.periods import split
 from rlrepro.studies.trading.market.bars import MERGE
 from rlrepro.studies.trading.market.simulate import simulate
-from rlrepro.studies.trading.pipeline import write_advice
-from rlrepro.studies.trading.settings import Costs, Layout, Simulation, read_any_market
-from rlrepro.studies.trading.v1.own_bars import MIN_SESSIONS, declare, fitting_periods
+from rlrepro.studies.trading.own_bars import MIN_SESSIONS, declare, fitting_periods
+from rlrepro.studies.trading.pipeline import read_study
+from rlrepro.studies.trading.prepare import write_advice
+from rlrepro.studies.trading.settings import Costs, Layout, Simulation, read_market
+from rlrepro.studies.trading.setups import split
 from rlrepro.toolkit.stages import read_outline
 from toy_runs import ROOT, SEARCH_PATH
 
 STUDY = ROOT / "experiments" / "trading"
 ENVIRONMENT = os.environ | {"PYTHONPATH": SEARCH_PATH}
-ROUND_THE_CLOCK = (Layout(timezone="UTC"), "24/7", Costs(), 2)
+ROUND_THE_CLOCK = (Layout(timezone="UTC"), "24/7", Costs(), None)
 MEASURE = """
 summary = json.loads(Path("reports/small/summary.json").read_text())
 accounts = pd.read_csv("results/small-backtest/accounts.csv").set_index("arm")
@@ -71,7 +72,7 @@ def test_the_notebook_learns_a_planted_edge_and_its_tables_agree(walkthrough):
 def test_each_experiment_tests_every_fold_of_every_instrument(name):
     outline, market = (
         read_outline(STUDY / f"{name}.yaml"),
-        read_any_market(STUDY / "params.yaml", name),
+        read_market(STUDY / "params.yaml", name),
     )
     given = [arm.test_env.kwargs for arm in outline.settings]
     assert {(kwargs["instrument"], kwargs.get("fold", 0)) for kwargs in given} == {
@@ -116,6 +117,7 @@ def test_a_users_experiment_asks_what_the_study_does_and_keeps_their_edits(tmp_p
     own, study = read_experiment(file), read_experiment(STUDY / "trading-walk-forward.yaml")
     for key in ("hypotheses", "targets", "arms", "items", "scores", "report"):
         assert getattr(own, key) == getattr(study, key)
+    assert read_outline(file).seeds == tuple(range(7))  # the fewest for five hypotheses
     assert (file.stem, bars.name in own.question) == ("x-my-1", True)
     assert declare(bars, None, *ROUND_THE_CLOCK) == file
 
@@ -125,7 +127,7 @@ def test_a_users_experiment_asks_what_the_study_does_and_keeps_their_edits(tmp_p
         declare(bars, None, *ROUND_THE_CLOCK)
     assert file.read_text() == edited
     with pytest.raises(InputError, match="no instrument 'x-my-2'; did you mean"):
-        write_advice(file)
+        write_advice(*read_study(file))
 
 
 @pytest.mark.long

@@ -7,8 +7,8 @@ import pytest
 from rlrepro.errors import InputError, RunError
 from rlrepro.studies.trading.market.bars import MERGE, in_sessions, read_bars
 from rlrepro.studies.trading.market.fetch import LOCAL_COPY, fetch, folder_digest
-from rlrepro.studies.trading.settings import Fetch, Layout, read_any_market, read_market
-from rlrepro.studies.trading.trader import scores
+from rlrepro.studies.trading.settings import Fetch, Layout, read_market
+from rlrepro.studies.trading.v1.trader.ledger import sessions_a_year, sharpe
 from trading_markets import public
 
 HEADER = "time,open,high,low,close,volume\n"
@@ -169,8 +169,8 @@ def test_a_year_has_the_sessions_of_its_market(calendar, year):
     times = pd.date_range("2024-03-04", "2024-03-18", freq="5min", tz="UTC", inclusive="left")
     bars = in_sessions(pd.DataFrame(index=times), calendar)
     day, _ = pd.factorize(bars["day"])
-    assert scores.sessions_a_year(bars.index.tz_localize(None).to_numpy(), day) == year
-    assert scores.sharpe(np.array([0.0, 1, 2]), year) == pytest.approx(year**0.5)
+    assert sessions_a_year(bars.index.tz_localize(None).to_numpy(), day) == year
+    assert sharpe(np.array([0.0, 1, 2]), year) == pytest.approx(year**0.5)
 
 
 def test_a_half_day_ends_early(tmp_path):
@@ -197,18 +197,11 @@ def test_real_exports_are_read(name, layout, calendar, first, prices):
 @pytest.mark.parametrize("name", ["TQQQ", "LABU", "FAS"])
 def test_the_public_bars_have_the_pinned_digest(request, name):
     params = request.config.rootpath / "experiments" / "trading" / "params.yaml"
-    pinned = read_any_market(params, "trading-walk-forward").instruments[name].fetch
+    pinned = read_market(params, "trading-walk-forward").instruments[name].fetch
     assert (pinned.folder, pinned.digest) == (
         f"data/{name}",
         folder_digest(public("complete") / name),
     )
-
-
-def test_the_pin_of_the_first_release_finds_its_years_in_the_whole_folder(tmp_path, monkeypatch):
-    digest = "5c0be47241c5bae604c5a5e460219ba23fa96926aa791df0f731d0aa27f349b6"
-    monkeypatch.setenv(LOCAL_COPY, str(public("complete")))
-    pinned = Fetch(repository="unused", commit="0" * 40, folder="data/TQQQ", digest=digest)
-    assert min(year.name for year in fetch(pinned, tmp_path).iterdir()) == "2022"
 
 
 @pytest.mark.slow
@@ -254,18 +247,10 @@ def test_a_local_copy_must_have_the_pinned_digest(source, tmp_path, monkeypatch)
         fetch(source, tmp_path / "scratch")
 
 
-def test_a_digest_may_pin_the_later_years_of_a_local_copy_of_all_instruments(
-    source, tmp_path, monkeypatch
-):
-    folder = tmp_path / "copy" / "A"
-    for year in ("2023", "2022", "2021"):
-        (folder / year).mkdir(parents=True)
-        (folder / year / "day.parquet").write_text(year)
-        if year == "2022":
-            source = source.model_copy(update={"digest": folder_digest(folder)})
-    monkeypatch.setenv(LOCAL_COPY, str(folder.parent))
-    fetched = fetch(source, tmp_path / "scratch")
-    assert sorted(file.read_text() for file in fetched.rglob("*.parquet")) == ["2022", "2023"]
+def test_a_local_copy_may_hold_all_instruments(source, tmp_path, monkeypatch):
+    data = tmp_path / "origin" / "data"
+    monkeypatch.setenv(LOCAL_COPY, str(data))
+    assert fetch(source.model_copy(update={"folder": "data/B"}), tmp_path) == data / "B"
 
 
 def test_a_failed_fetch_says_how_to_use_a_local_copy(source, tmp_path):
@@ -277,9 +262,12 @@ def test_a_failed_fetch_says_how_to_use_a_local_copy(source, tmp_path):
 @pytest.mark.parametrize(
     ("market", "message"),
     [
-        ("{bars: {file: a, timezon: UTC}}", "markets.m.bars.timezon: .*'timezone'"),
-        ("{bars: {file: a, simulate: {}}}", "exactly one"),
-        ("{bars: {file: a}, costs: {slippage: -1}}", "markets.m.costs.slippage"),
+        (
+            "{instruments: {a: {file: a, timezon: UTC}}}",
+            "markets.m.instruments.a.timezon: .*'timezone'",
+        ),
+        ("{instruments: {a: {file: a, simulate: {}}}}", "exactly one"),
+        ("{instruments: {a: {file: a}}, costs: {slippage: -1}}", "markets.m.costs.slippage"),
     ],
 )
 def test_a_wrong_market_setting_is_named(tmp_path, market, message):

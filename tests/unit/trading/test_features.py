@@ -3,13 +3,11 @@ import pandas as pd
 import pytest
 
 from rlrepro.errors import InputError
-from rlrepro.studies.trading.features import structure
-from rlrepro.studies.trading.features.gaps import tactical_rows
-from rlrepro.studies.trading.features.periods import split
-from rlrepro.studies.trading.features.setups import detect
-from rlrepro.studies.trading.features.signatures import signature
+from rlrepro.studies.trading import indicators
+from rlrepro.studies.trading.indicators import signature, tactical_rows
 from rlrepro.studies.trading.market.simulate import simulate
 from rlrepro.studies.trading.settings import PeriodSettings, Simulation
+from rlrepro.studies.trading.setups import detect, split
 from trading_markets import bars_of
 
 
@@ -45,29 +43,29 @@ def test_a_setup_needs_a_return_and_both_indicators_on_its_side():
 
 def test_a_half_hour_is_visible_only_once_it_is_over():
     bars = simulate(Simulation(days=1))[:13]
-    assert structure.latest_closed(structure.half_hours(bars), bars).tolist() == (
+    assert indicators.latest_closed(indicators.half_hours(bars), bars).tolist() == (
         [-1] * 5 + [0] * 6 + [1] * 2
     )
     # That its last bar will be missing cannot be known earlier.
     holed = bars.drop(bars.index[5])
-    assert structure.latest_closed(structure.half_hours(holed), holed)[4:6].tolist() == [-1, 0]
+    assert indicators.latest_closed(indicators.half_hours(holed), holed)[4:6].tolist() == [-1, 0]
 
 
 def test_the_vote_foresees_a_cycle():
     close = pd.Series(100 + np.sin(np.arange(900) / 7))
     rose = np.sign(close.diff(4).shift(-4))[600:-4]
-    assert np.mean(np.sign(structure.momentum_vote(close)[600:-4]) == rose) > 0.9
+    assert np.mean(np.sign(indicators.momentum_vote(close)[600:-4]) == rose) > 0.9
 
 
 def test_the_kernel_weighs_past_bars_by_the_rational_quadratic():
-    response = structure.kernel_average(np.eye(120)[60])
+    response = indicators.kernel_average(np.eye(120)[60])
     assert not response[:60].any()
     assert response[68] / response[60] == pytest.approx((1 + 1 / 16) ** -8)
 
 
 def test_the_low_volume_level_lies_between_two_busy_prices():
     price = np.linspace(100, 110, 400)
-    levels, strengths = structure.low_volume_levels(price, 1 + np.abs(price - 104.125))
+    levels, strengths = indicators.low_volume_levels(price, 1 + np.abs(price - 104.125))
     assert levels == pytest.approx([104.125])
     assert 0.7 < strengths[0] < 0.8
 

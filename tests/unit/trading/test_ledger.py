@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
 
-from rlrepro.studies.trading.features.fills import exits
-from rlrepro.studies.trading.report import intervals
-from rlrepro.studies.trading.trader import scores
-from rlrepro.studies.trading.trader.book import REASONS
-from rlrepro.studies.trading.trader.ledger import Ledger, Order
+from rlrepro.studies.trading.setups import exits
+from rlrepro.studies.trading.v1.trader.ledger import Ledger, Order, max_drawdown, sharpe
+from rlrepro.studies.trading.v1.trader.stored import REASONS
 from trading_markets import bars_of
 
 # The signal's bar reaches both levels and closes elsewhere than the entry, and neither may matter.
@@ -20,25 +18,25 @@ def exit_of(bars, direction=1):
 
 @pytest.mark.parametrize("direction", [1, -1])
 @pytest.mark.parametrize(
-    ("third", "price", "reason"),
+    ("third", "bar", "price", "reason"),
     [
-        pytest.param((100, 101, 98, 101), 99, "stop", id="stop"),
-        pytest.param((100, 103, 99.5, 100), 102, "target", id="target"),
-        pytest.param((100, 103, 98, 103), 99, "stop", id="the stop wins a tie"),
-        pytest.param((97, 103, 96, 103), 97, "stop", id="a gap through the stop"),
-        pytest.param((103, 103, 98, 98), 103, "target", id="a gap through the target"),
-        pytest.param((100, 101, 99.5, 100.5), 100.5, "time", id="the data ends"),
+        pytest.param((100, 101, 98, 101), 3, 100.25, "stop", id="stop"),
+        pytest.param((100, 103, 99.5, 100), 3, 100.25, "target", id="target"),
+        pytest.param((100, 103, 98, 103), 3, 100.25, "stop", id="the stop wins a tie"),
+        pytest.param((97, 103, 96, 103), 2, 97, "stop", id="a gap through the stop"),
+        pytest.param((103, 103, 98, 98), 2, 103, "target", id="a gap through the target"),
+        pytest.param((100, 101, 99.5, 100), 3, 100.5, "time", id="the data ends"),
     ],
 )
-def test_exits_match_worked_examples(direction, third, price, reason):
-    bars = bars_of(SIGNAL, ENTRY, third)
+def test_exits_match_worked_examples(direction, third, bar, price, reason):
+    bars = bars_of(SIGNAL, ENTRY, third, (100.25, 101, 100, 100.5))
     if direction < 0:
         bars[["open", "low", "high", "close"]] = 200 - bars[["open", "high", "low", "close"]].values
-    assert exit_of(bars, direction) == (2, 100 + direction * (price - 100), reason)
+    assert exit_of(bars, direction) == (bar, 100 + direction * (price - 100), reason)
 
 
 def test_a_stop_can_be_hit_in_the_bar_of_entry():
-    assert exit_of(bars_of(SIGNAL, (100, 100, 98, 99), ENTRY)) == (1, 99, "stop")
+    assert exit_of(bars_of(SIGNAL, (100, 100, 98, 99), ENTRY)) == (2, 100, "stop")
 
 
 def test_a_trade_is_closed_at_the_open_of_the_last_five_minutes():
@@ -78,29 +76,15 @@ def test_the_account_follows_a_worked_example():
 
 
 @pytest.mark.parametrize(
-    ("first", "sharpe", "sortino", "drawdown"),
-    [(-0.05, 1.88767922, 2.73240861, 0.0816039203), (0.05, 3.37882896, 6.40960154, 0.0674090338)],
+    ("first", "ratio", "drawdown"),
+    [(-0.05, 1.88767922, 0.0816039203), (0.05, 3.37882896, 0.0674090338)],
 )
-def test_scores_match_empyrical(first, sharpe, sortino, drawdown):
+def test_scores_match_empyrical(first, ratio, drawdown):
     """The values are those of empyrical-reloaded 0.7.1."""
     returns = np.array([first, *np.random.default_rng(0).normal(0.001, 0.01, 100)])
-    assert scores.sharpe(returns) == pytest.approx(sharpe)
-    assert scores.sortino(returns) == pytest.approx(sortino)
-    assert scores.max_drawdown(returns) == pytest.approx(drawdown)
+    assert sharpe(returns) == pytest.approx(ratio)
+    assert max_drawdown(returns) == pytest.approx(drawdown)
 
 
 def test_an_account_that_never_trades_scores_zero():
-    assert [score(np.zeros(9)) for score in (scores.sharpe, scores.sortino)] == [0, 0]
-
-
-def test_a_year_of_independent_days_leaves_the_sharpe_ratio_uncertain_by_one():
-    year = np.random.default_rng(0).normal(0, 0.01, (1, 252))
-    draws = intervals.resampled_sharpe(year)
-    assert draws.std() == pytest.approx(1, abs=0.25)
-    # More seeds on the same history do not narrow it, and arms are resampled on the same days.
-    assert intervals.resampled_sharpe(np.repeat(2 * year, 5, axis=0)) == pytest.approx(draws)
-
-
-def test_blocks_keep_the_dependence_between_days():
-    runs_of_five = np.repeat(np.random.default_rng(0).normal(0, 0.01, (1, 50)), 5, axis=1)
-    assert intervals.resampled_sharpe(runs_of_five).std() > 1.6
+    assert sharpe(np.zeros(9)) == 0

@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rlrepro.studies.trading.report.intervals import central
-from rlrepro.studies.trading.trader.scores import sharpe
-from rlrepro.studies.trading.v1 import accounts, statistics
+from rlrepro.studies.trading import backtest, statistics
+from rlrepro.studies.trading.statistics import central
 from rlrepro.studies.trading.v1.by_month import pseudo_values
+from rlrepro.studies.trading.v1.trader.ledger import sharpe
 
 RANDOM = np.random.default_rng(0).normal(size=(400, 20, 250))
 
@@ -35,6 +35,17 @@ def test_the_bootstrap_covers_the_luck_of_the_days_and_that_of_the_seeds():
     assert np.ptp(central(statistics.resampled_sharpe(unlike, days, 250))) > 1.5 * over_time
 
 
+def test_more_seeds_on_one_history_narrow_nothing():
+    days, returns = statistics.drawn_days(250), RANDOM[0, :1]
+    one, five = (statistics.resampled_sharpe(returns.repeat(n, 0), days, 250) for n in (1, 5))
+    assert five == pytest.approx(one)
+
+
+def test_blocks_keep_the_dependence_between_days():
+    runs_of_five = RANDOM[0, :1, :50].repeat(5, axis=1)
+    assert statistics.resampled_sharpe(runs_of_five, statistics.drawn_days(250), 250).std() > 1.6
+
+
 def test_the_months_give_the_sharpe_ratios_true_error():
     months = np.repeat(range(13), [5, *[21] * 11, 14])
     errors = [pseudo_values(sharpe, days, months).var(ddof=1) / 13 for days in RANDOM[:200, 0]]
@@ -44,7 +55,7 @@ def test_the_months_give_the_sharpe_ratios_true_error():
 def test_a_portfolio_leaves_an_instruments_share_idle_on_a_day_that_it_lacks():
     rows = [("a", 1, 0.02, 1), ("a", 2, 0.04, 2), ("b", 1, -0.01, 4)]
     days = pd.DataFrame(rows, columns=["instrument", "date", "return", "trades"])
-    found = accounts.accounts(days.assign(arm="full", seed=0), portfolio=True)
-    assert list(found) == [accounts.PORTFOLIO, "a", "b"]
-    together = found[accounts.PORTFOLIO][["return", "trades"]].to_numpy()
+    found = backtest.accounts(days.assign(arm="full", seed=0), portfolio=True)
+    assert list(found) == [backtest.PORTFOLIO, "a", "b"]
+    together = found[backtest.PORTFOLIO][["return", "trades"]].to_numpy()
     np.testing.assert_allclose(together, [[0.005, 5], [0.02, 2]])

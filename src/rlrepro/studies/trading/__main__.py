@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rlrepro.studies.trading.settings import Costs, Layout, Market, read_any_market, read_market
+from rlrepro.studies.trading.settings import Costs, Layout, read_market
 from rlrepro.toolkit.commands import File, Workers, new_app, pins, require_extra, run_app
 from rlrepro.toolkit.settings import validated
 
@@ -23,6 +23,7 @@ Dates = Annotated[str | None, typer.Option(help="day-first or month-first.")]
 Decimal = Annotated[str | None, typer.Option(help="The decimal mark.")]
 Stamped = Annotated[str | None, typer.Option(help="start or end.")]
 HOURS = "Trading hours, such as 24/7."
+SEEDS = "By default as many as a verdict needs."
 STAGES = "Stages, one by one"
 
 
@@ -51,12 +52,12 @@ def study(
     calendar: Annotated[str | None, typer.Option(help=HOURS)] = None,
     commission: Annotated[float, typer.Option(help="Basis points of each fill.")] = 0.5,
     slippage: Annotated[float, typer.Option(help="Basis points of each fill.")] = 2.0,
-    seeds: Annotated[int, typer.Option(min=2, max=100, help="Each has its own advisers.")] = 5,
+    seeds: Annotated[int | None, typer.Option(min=2, max=100, help=SEEDS)] = None,
     workers: Workers = None,
 ) -> None:
     """Walk forward through a file of bars, with periods that fit its length, to a report."""
+    from rlrepro.studies.trading.own_bars import declare
     from rlrepro.studies.trading.pipeline import run_study
-    from rlrepro.studies.trading.v1.own_bars import declare
 
     layout = _layout(path, timezone, columns, dates, decimal, stamped)
     costs = validated(Costs, {"commission": commission, "slippage": slippage}, path)
@@ -80,60 +81,50 @@ def inspect(
     """Show how a file of bars is read. The options are keys of a market's `bars`."""
     from rlrepro.studies.trading.market.bars import MERGE, read_bars
 
-    bars = read_bars(path, _layout(path, timezone, columns, dates, decimal, stamped), calendar)
-    print(bars[list(MERGE)].to_string(max_rows=10))
-    print(f"{len(bars):,} bars in {bars['day'].nunique():,} sessions")
+    table = read_bars(path, _layout(path, timezone, columns, dates, decimal, stamped), calendar)
+    print(table[list(MERGE)].to_string(max_rows=10))
+    print(f"{len(table):,} bars in {table['day'].nunique():,} sessions")
 
 
 @app.command()
 def prepare(market: Name, params: Params = PARAMS) -> None:
-    """Run the stages that need no experiment file. For Setups-v1, `advice` comes next."""
-    from rlrepro.studies.trading.prepare import prepare_all
-    from rlrepro.studies.trading.v1.prepare import bars, setups
-
-    settings = read_any_market(params, market)
-    if isinstance(settings, Market):
-        prepare_all(settings, DATA / market)
-    else:
-        bars(settings, DATA / market)
-        setups(settings, DATA / market)
+    """Run the stages that need no experiment file. `advice` comes next."""
+    bars(market, params)
+    setups(market, params)
 
 
-def _run_stage(name: str, market: str, params: Path) -> None:
-    from rlrepro.studies.trading import prepare
-    from rlrepro.studies.trading.v1 import prepare as prepare_v1
+@app.command(rich_help_panel=STAGES)
+def bars(market: Name, params: Params = PARAMS) -> None:
+    """Fetch, read or simulate the bars."""
+    from rlrepro.studies.trading.prepare import write_bars
 
-    settings = (read_market if name in ("regime", "risk") else read_any_market)(params, market)
-    getattr(prepare if isinstance(settings, Market) else prepare_v1, name)(settings, DATA / market)
-
-
-def _add_stage(name: str, summary: str) -> None:
-    def command(market: Name, params: Params = PARAMS) -> None:
-        _run_stage(name, market, params)
-
-    app.command(name, help=summary, rich_help_panel=STAGES)(command)
+    write_bars(read_market(params, market), DATA / market)
 
 
-_add_stage("bars", "Fetch, read or simulate the bars.")
-_add_stage("setups", "Detect the setups and compute their inputs.")
-_add_stage("regime", "For Setups-v0: train the regime engine.")
-_add_stage("risk", "For Setups-v0: train the risk ensemble.")
+@app.command(rich_help_panel=STAGES)
+def setups(market: Name, params: Params = PARAMS) -> None:
+    """Detect the setups and compute their inputs."""
+    from rlrepro.studies.trading.prepare import write_setups
+
+    write_setups(read_market(params, market), DATA / market)
 
 
 @app.command(rich_help_panel=STAGES)
 def advice(file: File, workers: Workers = None) -> None:
-    """For Setups-v1: train the advisers and classifiers of each fold and seed."""
-    from rlrepro.studies.trading.pipeline import write_advice
+    """Train the advisers and classifiers of each fold and seed."""
+    from rlrepro.studies.trading.pipeline import read_study
+    from rlrepro.studies.trading.prepare import write_advice
 
-    write_advice(file, workers)
+    write_advice(*read_study(file), workers)
 
 
 @app.command(rich_help_panel=STAGES)
 def backtest(file: File, workers: Workers = None) -> None:
     """After `rlrepro evaluate`: replay the tests, and record what the report needs of them."""
-    from rlrepro.studies.trading.pipeline import write_backtest
+    from rlrepro.studies.trading.backtest import write_backtest
+    from rlrepro.studies.trading.pipeline import read_study
 
-    write_backtest(file, workers)
+    write_backtest(*read_study(file), file, workers)
 
 
 if __name__ == "__main__":

@@ -23,7 +23,6 @@ from rlrepro.toolkit.settings import (
 Names = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: v.split(",") if isinstance(v, str) else v)
 ]
-Device = Annotated[Literal["cpu", "cuda"], AnyCase]
 
 
 class Fetch(Record):
@@ -67,7 +66,7 @@ class Simulation(Record):
     regime_days: Count = 25
     """The mean length of a regime."""
     plant: Annotated[Literal["volume", "regimes", "exits", "streaks"], AnyCase] = "volume"
-    """What decides where the price drifts. See `market/plants.py`."""
+    """What decides where the price drifts. See `market/simulate.py`."""
 
 
 class BarSettings(Layout):
@@ -114,51 +113,26 @@ class Costs(Record):
 class RegimeSettings(Record):
     """Phase one."""
 
-    batches: Count = 240
+    batches: Count = 80
     """Training batches."""
     epochs: Count | None = None
     """Passes over all training sequences, in place of `batches`."""
-    batch_size: Count = 16
+    batch_size: Count = 32
     """Sequences in a batch."""
-    width: Annotated[Count, Field(multiple_of=4, le=4096)] = 256
+    width: Annotated[Count, Field(multiple_of=4, le=4096)] = 32
     """The width of the Transformer, and of its feed-forward layers."""
-    learning_rate: Positive = 1e-3
+    learning_rate: Positive = 1e-2
     """AdamW's highest step size."""
     beta: NonNegative = 0.05
     """Weight of the KL term."""
     seed: Whole = 0
-    """The seed of weights and batches."""
-    device: Device = "cpu"
+    """Added to each run's, as the seed of weights and batches."""
+    device: Annotated[Literal["cpu", "cuda"], AnyCase] = "cpu"
     """Where to train."""
-
-
-class RiskSettings(Record):
-    """Phase two."""
-
-    epochs: Count = 20
-    """Passes over the training setups. The best on validation is kept."""
-    batch_size: Count = 256
-    """Setups in a batch."""
-    learning_rate: Positive = 2e-3
-    """AdamW's step size."""
-    seed: Whole = 0
-    """The seed of weights and batches."""
-    device: Device = "cpu"
-    """Where to train."""
-
-
-class Market(Record):
-    """One price history, and how it is prepared."""
-
-    bars: BarSettings
-    periods: PeriodSettings = PeriodSettings()
-    costs: Costs = Costs()
-    regime: RegimeSettings = RegimeSettings()
-    risk: RiskSettings = RiskSettings()
 
 
 class SizingSettings(Record):
-    """Phase two of `Setups-v1`."""
+    """Phase two."""
 
     epochs: Count = 16
     """Passes over the training setups. The best on validation is kept."""
@@ -170,17 +144,8 @@ class SizingSettings(Record):
     """Weight of the penalty on each input that a network uses."""
 
 
-class PooledRegimeSettings(RegimeSettings):
-    """Phase one of `Setups-v1`. Its `seed` is added to each run's."""
-
-    batches: Count = 80
-    batch_size: Count = 32
-    width: Annotated[Count, Field(multiple_of=4, le=4096)] = 32
-    learning_rate: Positive = 1e-2
-
-
-class Basket(Record):
-    """Several price histories, prepared alike for `Setups-v1`."""
+class Market(Record):
+    """Several price histories, prepared alike."""
 
     instruments: Annotated[
         dict[Annotated[str, AfterValidator(safe_name)], BarSettings], Field(min_length=1)
@@ -188,7 +153,7 @@ class Basket(Record):
     """Each one's bars."""
     periods: PeriodSettings = PeriodSettings()
     costs: Costs = Costs()
-    regime: PooledRegimeSettings = PooledRegimeSettings()
+    regime: RegimeSettings = RegimeSettings()
     sizing: SizingSettings = SizingSettings()
     portfolio: bool = True
     """Also report an account that holds an equal share of each instrument's."""
@@ -198,15 +163,6 @@ class Basket(Record):
 
 
 def read_market(params: Path, name: str) -> Market:
-    market = read_any_market(params, name)
-    if not isinstance(market, Market):
-        raise InputError(
-            f"{params}: markets.{name} has `instruments`; train its advisers with `advice FILE`"
-        )
-    return market
-
-
-def read_any_market(params: Path, name: str) -> Market | Basket:
     markets = read_mapping(params).get("markets")
     if not isinstance(markets, dict):
         raise InputError(f"{params} has no `markets`; list each market's settings under that key")
@@ -216,11 +172,8 @@ def read_any_market(params: Path, name: str) -> Market | Basket:
         safe_name(name)
     except ValueError as error:
         raise InputError(f"{params}: markets: {error}") from None
-    given = markets[name]
 
     def place(keys: Iterable[str]) -> str:
         return ".".join(["markets", name, *keys])
 
-    if isinstance(given, dict) and "instruments" in given:
-        return validated(Basket, given, params, place)
-    return validated(Market, given, params, place)
+    return validated(Market, markets[name], params, place)

@@ -10,11 +10,12 @@ from torch import Tensor, nn
 from rlrepro import RunError
 from rlrepro.studies.trading.advisers.seeding import seeded
 from rlrepro.studies.trading.settings import RegimeSettings
-from rlrepro.studies.trading.trader.book import LATENT, SEQUENCE, Setups
+from rlrepro.studies.trading.v1.trader.stored import LATENT, SEQUENCE, Setups
 
 log = logging.getLogger(__name__)
 
 ROWS, TERMS = SEQUENCE
+POOL = 20  # rows that are averaged into each token
 HALF_LIFE = 25  # rows: recent ones count for more, since the regime wanted is the present one
 
 
@@ -40,7 +41,7 @@ class RegimeEngine(nn.Module):
     """Reconstructs the scaled signatures themselves, as a level and a trend for each term.
 
     A target that the encoder made, such as its own hidden state, could be met by a constant.
-    With a `stride` it reads only every so many rows, of signatures that have been `pooled`.
+    It reads every POOL-th row of signatures that have been `pooled`.
     """
 
     centre: Tensor
@@ -48,9 +49,8 @@ class RegimeEngine(nn.Module):
     recency: Tensor
     positions: Tensor
 
-    def __init__(self, width: int, training_rows: np.ndarray, stride: int = 1) -> None:
+    def __init__(self, width: int, training_rows: np.ndarray) -> None:
         super().__init__()
-        self.stride = stride
         self.embed = nn.Linear(TERMS, width)
         self.first, self.second = Block(width), Block(width)
         self.posterior = nn.Linear(width, 2 * LATENT)
@@ -58,7 +58,7 @@ class RegimeEngine(nn.Module):
         nn.init.constant_(self.posterior.bias[LATENT:], -4.0)  # little noise until codes differ
 
         low, centre, high = np.quantile(training_rows, [0.16, 0.5, 0.84], axis=0)
-        ago = torch.arange(ROWS - stride, -1, -float(stride))
+        ago = torch.arange(ROWS - POOL, -1, -float(POOL))
         angles = ago[:, None] * 1000 ** -torch.linspace(0, 1, width // 2)
         buffers = {
             "centre": torch.tensor(centre),
@@ -71,7 +71,7 @@ class RegimeEngine(nn.Module):
 
     def sequences(self, signatures: np.ndarray, last: np.ndarray) -> Tensor:
         """The scaled sequences that end at the rows `last`. asinh tames their heavy tails."""
-        ago = np.arange(ROWS - self.stride, -1, -self.stride)
+        ago = np.arange(ROWS - POOL, -1, -POOL)
         rows = torch.from_numpy(signatures[last[:, None] - ago])
         return ((rows.to(self.centre.device) - self.centre) / self.spread).asinh()
 
@@ -107,15 +107,13 @@ def pooled(signatures: np.ndarray, rows: int) -> np.ndarray:
     return (totals / counts[:, None]).astype(np.float32)
 
 
-def train_engine(
-    setups: Setups, fold: int, settings: RegimeSettings, stride: int = 1
-) -> RegimeEngine:
+def train_engine(setups: Setups, fold: int, settings: RegimeSettings, seed: int) -> RegimeEngine:
     rows = int(np.searchsorted(setups.signature_day, setups.days(fold, "training").stop))
-    ends = np.arange(ROWS - 1, rows)
+    signatures, ends = pooled(setups.signatures, POOL), np.arange(ROWS - 1, rows)
     per_epoch = math.ceil(len(ends) / settings.batch_size)
     batches = settings.epochs * per_epoch if settings.epochs else settings.batches
-    with seeded(settings.seed, settings.device):
-        engine = RegimeEngine(settings.width, setups.signatures[:rows], stride).to(settings.device)
+    with seeded(seed, settings.device):
+        engine = RegimeEngine(settings.width, signatures[:rows]).to(settings.device)
         optimizer = torch.optim.AdamW(engine.parameters())
         for batch in range(batches):
             if batch % per_epoch == 0:
@@ -124,7 +122,7 @@ def train_engine(
             optimizer.param_groups[0]["lr"] = (
                 settings.learning_rate * warmed * (1 - batch / batches)
             )
-            sequences = engine.sequences(setups.signatures, epoch[batch % per_epoch])
+            sequences = engine.sequences(signatures, epoch[batch % per_epoch])
             mean, log_variance = engine.encode(sequences)
             codes = mean + torch.randn_like(mean) * (log_variance / 2).exp()
             loss = engine.error(codes, sequences) + settings.beta * divergence(mean, log_variance)
@@ -142,10 +140,11 @@ def train_engine(
 
 
 @torch.no_grad()
-def regime_vectors(engine: RegimeEngine, signatures: np.ndarray, last: np.ndarray) -> np.ndarray:
-    """Posterior means. Setups of the same half hour share one pass."""
-    rows, inverse = np.unique(last, return_inverse=True)
-    batch = 16 * engine.stride
+def regime_vectors(engine: RegimeEngine, setups: Setups) -> np.ndarray:
+    """Each setup's posterior mean. Those of the same half hour share one pass."""
+    signatures = pooled(setups.signatures, POOL)
+    rows, inverse = np.unique(setups.row, return_inverse=True)
+    batch = 16 * POOL
     with seeded(0, engine.centre.device.type):
         means = [
             engine.encode(engine.sequences(signatures, rows[start : start + batch]))[0]

@@ -1,7 +1,8 @@
-"""Phase two: three sub-agents that choose size, stop and target for a high Sortino ratio.
+"""Phase two: the risk ensemble's size, stop and target for a high Sharpe ratio.
 
-Every choice's outcome is known for a training setup, so the ratio under the sub-agents'
-probabilities is computed exactly and climbed by its gradient, with no sampling.
+The three sub-agents climb E[x - x² / 2k], where x is a trade's size times its return. That is
+highest for sizes in proportion to E[r] / E[r²], which also give the highest Sharpe ratio. Unlike
+the Sortino ratio it does not favour long shots.
 """
 
 import copy
@@ -11,24 +12,24 @@ import torch
 from torch import Tensor, nn
 
 from rlrepro.studies.trading.advisers.seeding import seeded
-from rlrepro.studies.trading.settings import RiskSettings
-from rlrepro.studies.trading.trader.book import SIZES, STOPS, TARGETS, Setups
-from rlrepro.studies.trading.trader.ledger import net_return
+from rlrepro.studies.trading.settings import SizingSettings
+from rlrepro.studies.trading.v1.trader.stored import FIXED_PROPOSAL, SIZES, STOPS, TARGETS, Setups
 
 INPUTS = 40
-FLOOR_UNITS = 3  # the downside of trading every setup at this size is added to the objective's
-INPUT_NOISE = 0.5  # in deviations of each input
-ENTROPY = 0.005
+HIDDEN = 24
+PARTS = 3
+TOLERANCE = 6.0  # k, in typical returns: a trade whose mean is half its size gets 3 units
+HEAD_START = 1.0  # of the fixed choices, in logits
 
 
 class RiskEnsemble(nn.Module):
     centre: Tensor
     spread: Tensor
 
-    def __init__(self, training_inputs: Tensor, hidden: int = 128) -> None:
+    def __init__(self, training_inputs: Tensor) -> None:
         super().__init__()
         self.agents = nn.ModuleList(
-            nn.Sequential(nn.Linear(INPUTS, hidden), nn.ReLU(), nn.Linear(hidden, len(choices)))
+            nn.Sequential(nn.Linear(INPUTS, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, len(choices)))
             for choices in (SIZES, STOPS, TARGETS)
         )
         spread = training_inputs.std(dim=0)
@@ -57,78 +58,74 @@ def risk_inputs(setups: Setups, vectors: np.ndarray) -> np.ndarray:
     return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
-def outcomes(setups: Setups) -> np.ndarray:
-    """Net returns in percent, with the shape (setup, stop, target)."""
-    direction, entry = setups.direction[:, None, None], setups.open[setups.bar + 1, None, None]
-    return 100 * net_return(direction, entry, setups.exit_price, setups.costs).astype(np.float32)
-
-
-def sized_moments(
-    probabilities: list[Tensor], returns: Tensor, squares: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Each setup's E[size * return] and E[size² * square], over independent choices."""
+def utility(probabilities: list[Tensor], returns: Tensor) -> Tensor:
+    """The mean of x - x² / 2k over setups and independent choices."""
     size, stop, target = probabilities
     units = torch.tensor(SIZES).to(size)
     exit_choice = stop[:, :, None] * target[:, None, :]
     mean = (size @ units) * (exit_choice * returns).sum(dim=(1, 2))
-    return mean, (size @ units**2) * (exit_choice * squares).sum(dim=(1, 2))
-
-
-def expected_sortino(probabilities: list[Tensor], returns: Tensor, floor: float = 0.0) -> Tensor:
-    """E[size * r] / sqrt(E[min(size * r, 0)²] + floor), over setups and independent choices."""
-    mean, downside = sized_moments(probabilities, returns, returns.clamp(max=0) ** 2)
-    return mean.mean() / (downside.mean() + floor).clamp(min=1e-12).sqrt()
+    square = (size @ units**2) * (exit_choice * returns**2).sum(dim=(1, 2))
+    return (mean - square / (2 * TOLERANCE)).mean()
 
 
 def _fit(
-    inputs: Tensor, returns: Tensor, training: Tensor, validation: Tensor, settings: RiskSettings
-) -> tuple[RiskEnsemble, int]:
-    """The ensemble after its best epoch on validation, and that epoch."""
-    ensemble = RiskEnsemble(inputs[training]).to(inputs.device)
-    optimizer = torch.optim.AdamW(ensemble.parameters(), settings.learning_rate)
-    # The plain ratio is unbounded: it is highest for a few memorised winners and size 0 elsewhere.
-    floor = FLOOR_UNITS**2 * float((returns[training].clamp(max=0) ** 2).mean())
-    best, best_epoch, weights = -np.inf, 0, ensemble.state_dict()
-    for epoch in range(1, settings.epochs + 1):
+    inputs: Tensor, returns: Tensor, training: Tensor, validation: Tensor, settings: SizingSettings
+) -> RiskEnsemble:
+    """It starts from the fixed size and exits, and ends at its best epoch on validation."""
+    ensemble = RiskEnsemble(inputs[training])
+    entries: list[Tensor] = []
+    with torch.no_grad():
+        for agent, fixed in zip(ensemble.agents, FIXED_PROPOSAL, strict=True):
+            entry, _, last = agent.children()
+            last.get_parameter("weight").mul_(0.1)
+            last.get_parameter("bias").zero_()[fixed] = HEAD_START
+            entries.append(entry.get_parameter("weight"))
+    optimizer = torch.optim.Adam(ensemble.parameters(), settings.learning_rate, foreach=True)
+    best, weights = -np.inf, ensemble.state_dict()
+    for _ in range(settings.epochs):
         for rows in training[torch.randperm(len(training))].split(settings.batch_size):
-            noise = INPUT_NOISE * ensemble.spread * torch.randn_like(inputs[rows])
-            probabilities = ensemble(inputs[rows] + noise)
-            entropy = sum(torch.special.entr(p + 1e-8).sum(dim=1).mean() for p in probabilities)
-            gain = expected_sortino(probabilities, returns[rows], floor) + ENTROPY * entropy
+            # Group lasso: most of the 40 inputs are noise, and a few thousand setups are few.
+            used = torch.stack(entries).norm(dim=1).sum()
+            loss = settings.sparsity * used - utility(ensemble(inputs[rows]), returns[rows])
             optimizer.zero_grad()
-            (-gain).backward()
+            loss.backward()
             optimizer.step()
-        choices = ensemble.choose(inputs[validation])
-        if (score := float(expected_sortino(choices, returns[validation], floor))) > best:
-            best, best_epoch, weights = score, epoch, copy.deepcopy(ensemble.state_dict())
+        score = float(utility(ensemble.choose(inputs[validation]), returns[validation]))
+        if score > best:
+            best, weights = score, copy.deepcopy(ensemble.state_dict())
     ensemble.load_state_dict(weights)
-    return ensemble, best_epoch
+    return ensemble
 
 
-def train_ensemble(
-    setups: Setups, fold: int, vectors: np.ndarray, settings: RiskSettings
-) -> tuple[RiskEnsemble, np.ndarray, dict[str, float]]:
-    """The ensemble, a proposal for every setup (indices of the choices), and its scores.
+def propose(
+    setups: Setups, fold: int, vectors: np.ndarray, settings: SizingSettings, seed: int
+) -> np.ndarray:
+    """Each setup's size, stop and target, as indices of the choices.
 
-    Each quarter of the training setups gets its proposals from an ensemble fitted on the other
-    three. Otherwise the policy would learn to trust advice that had seen the outcomes.
+    Three ensembles each leave out a third of the training setups, and advise on that third. So
+    the gates learn how good the advice really is. Later setups get the mean of all three.
     """
     training, validation = (
         torch.from_numpy(setups.within(fold, period)) for period in ("training", "validation")
     )
-    with seeded(settings.seed, settings.device):
-        inputs = torch.tensor(risk_inputs(setups, vectors), device=settings.device)
-        returns = torch.tensor(outcomes(setups), device=settings.device)
-        ensemble, epoch = _fit(inputs, returns, training, validation, settings)
-        choices = ensemble.choose(inputs)
-        for held_out in training.chunk(4):
-            others = training[~torch.isin(training, held_out)]
-            stand_in, _ = _fit(inputs, returns, others, validation, settings)
-            for choice, blind in zip(choices, stand_in.choose(inputs[held_out]), strict=True):
-                choice[held_out] = blind
-    checks = {"parameters": sum(w.numel() for w in ensemble.parameters()), "epoch": float(epoch)}
-    for name, rows in {"training": training, "validation": validation}.items():
-        checks[f"{name}_sortino"] = float(
-            expected_sortino([c[rows] for c in choices], returns[rows])
+    with seeded(seed, "cpu"):
+        inputs, returns = (
+            torch.tensor(risk_inputs(setups, vectors)),
+            torch.tensor(setups.outcomes()),
         )
-    return ensemble, torch.stack([c.argmax(dim=1) for c in choices], dim=1).cpu().numpy(), checks
+        returns = returns / returns[training][:, *FIXED_PROPOSAL[1:]].square().mean().sqrt()
+        shares = torch.full((PARTS, len(inputs), 1), 1 / PARTS)
+        opinions = []
+        for part, held_out in enumerate(training.chunk(PARTS)):
+            others = training[~torch.isin(training, held_out)]
+            shares[:, held_out] = 0
+            shares[part, held_out] = 1
+            ensemble = _fit(inputs, returns, others, validation, settings)
+            with torch.no_grad():
+                opinions.append(ensemble(inputs))
+        size, stop, target = (
+            (shares * torch.stack(opinion)).sum(dim=0) for opinion in zip(*opinions, strict=True)
+        )
+        # To skip is for the gates, and a size of 0 would teach them nothing.
+        units = (size @ torch.tensor(SIZES).to(size)).round().long().clamp(min=1)
+    return torch.stack([units, stop.argmax(dim=1), target.argmax(dim=1)], dim=1).numpy()

@@ -13,8 +13,16 @@ import numpy as np
 import pandas as pd
 
 from rlrepro import InputError
-from rlrepro.studies.trading.market import cells
-from rlrepro.studies.trading.market.exports import COMPACT_TIME, FRAMES, PRICES, read_table
+from rlrepro.studies.trading.market.exports import (
+    COMPACT_TIME,
+    FRAMES,
+    PRICES,
+    parse_numbers,
+    parse_times,
+    read_table,
+    refuse,
+    time_cells,
+)
 from rlrepro.studies.trading.settings import Layout
 from rlrepro.toolkit.settings import suggestion
 
@@ -47,9 +55,9 @@ def read_bars(path: Path, layout: Layout, calendar: str | None) -> pd.DataFrame:
     if len(table) < 2:
         raise InputError(f"{path} holds fewer than two bars")
 
-    written = cells.time_cells(table)
-    rows = cells.parse_numbers(table, layout.decimal)
-    rows["time"] = cells.parse_times(written, layout)
+    written = time_cells(table)
+    rows = parse_numbers(table, layout.decimal)
+    rows["time"] = parse_times(written, layout)
     _refuse_impossible(rows)
     rows = _without_repeats(rows)
     interval = _interval(rows, path)
@@ -101,11 +109,11 @@ def _stamped(written: pd.Series, rows: pd.DataFrame, path: Path) -> str:
 
 def _refuse_impossible(rows: pd.DataFrame) -> None:
     top, bottom = rows[PRICES].max(axis=1), rows[PRICES].min(axis=1)
-    cells.refuse(bottom <= 0, bottom, "is not a positive price")
-    cells.refuse(rows["volume"] < 0, rows["volume"], "is a negative volume")
+    refuse(bottom <= 0, bottom, "is not a positive price")
+    refuse(rows["volume"] < 0, rows["volume"], "is a negative volume")
     hint = "another price of its bar; correct the row, or check `columns`"
-    cells.refuse(rows["high"] < top * (1 - ROUNDING), rows["high"], f"is a high below {hint}")
-    cells.refuse(rows["low"] > bottom * (1 + ROUNDING), rows["low"], f"is a low above {hint}")
+    refuse(rows["high"] < top * (1 - ROUNDING), rows["high"], f"is a high below {hint}")
+    refuse(rows["low"] > bottom * (1 + ROUNDING), rows["low"], f"is a low above {hint}")
 
 
 def _without_repeats(rows: pd.DataFrame) -> pd.DataFrame:
@@ -131,7 +139,7 @@ def _interval(rows: pd.DataFrame, path: Path) -> pd.Timedelta:
         )
     off_grid = rows["time"] != rows["time"].dt.floor(interval)
     problem = f"is off the {interval.total_seconds() / 60:g}-minute grid of the other bars"
-    cells.refuse(off_grid, rows["time"], problem)
+    refuse(off_grid, rows["time"], problem)
     return interval
 
 

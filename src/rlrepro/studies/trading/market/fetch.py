@@ -2,9 +2,7 @@
 
 import logging
 import os
-import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 from rlrepro import InputError, RunError
@@ -16,20 +14,13 @@ log = logging.getLogger(__name__)
 LOCAL_COPY = "RLREPRO_TRADING_BARS"
 
 
-def _digests(folder: Path) -> dict[str, str]:
-    files = folder.rglob("*.parquet")
-    return {file.relative_to(folder).as_posix(): file_digest(file) for file in files}
-
-
 def folder_digest(folder: Path) -> str:
-    return value_digest(_digests(folder))
+    files = folder.rglob("*.parquet")
+    return value_digest({file.relative_to(folder).as_posix(): file_digest(file) for file in files})
 
 
 def fetch(source: Fetch, scratch: Path) -> Path:
-    """The folder of checked files, from the local copy if one is named, or else from a checkout.
-
-    A digest may pin the later years alone. They are then copied to a folder in `scratch`.
-    """
+    """The folder of checked files, from the local copy if one is named, or else from a checkout."""
     if copy := os.environ.get(LOCAL_COPY):
         folder = Path(copy)
         if not folder.is_dir():
@@ -39,22 +30,13 @@ def fetch(source: Fetch, scratch: Path) -> Path:
     else:
         _check_out(source, scratch)
         folder = scratch / source.folder
-    digests = _digests(folder)
-    if value_digest(digests) == source.digest:
-        return folder
-    years = sorted({name.split("/")[0] for name in digests if "/" in name})
-    for place, first in enumerate(years):
-        if value_digest({n: d for n, d in digests.items() if n >= first}) == source.digest:
-            log.info("The digest pins the bars from %s on", first)
-            pinned = Path(tempfile.mkdtemp(dir=scratch))
-            for year in years[place:]:
-                shutil.copytree(folder / year, pinned / year, copy_function=shutil.copyfile)
-            return pinned
-    raise InputError(
-        f"the Parquet files in {copy or source.repository} have the digest "
-        f"{value_digest(digests)}, not the pinned {source.digest}; use {source.folder} of commit "
-        f"{source.commit}, or name other bars under `file`"
-    )
+    if (digest := folder_digest(folder)) != source.digest:
+        raise InputError(
+            f"the Parquet files in {copy or source.repository} have the digest {digest}, not the "
+            f"pinned {source.digest}; use {source.folder} of commit {source.commit}, or name "
+            "other bars under `file`"
+        )
+    return folder
 
 
 def _check_out(source: Fetch, scratch: Path) -> None:

@@ -1,4 +1,4 @@
-"""Phase three: the shared policy and its two gates, as a Stable-Baselines3 policy."""
+"""The network of models that were trained on Setups-v0, whose files import it from this path."""
 
 from typing import Any
 
@@ -6,8 +6,16 @@ import torch
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import Tensor, nn
 
-from rlrepro.studies.trading.trader.book import LATENT, PARTS, STRUCTURE, TACTICAL
-
+STRUCTURE, TACTICAL, LATENT = (48, 8), (60, 7), 8
+PARTS = {  # of an observation
+    "structure": slice(0, 384),
+    "tactical": slice(384, 804),
+    "regime": slice(804, 812),
+    "levels": slice(812, 816),
+    "proposal": slice(816, 819),
+    "portfolio": slice(819, 824),
+    "draw": slice(824, 825),
+}
 HIDDEN = 256
 MASKS = 512
 

@@ -1,1 +1,1 @@
-"""The study on `Setups-v1`: each seed has its own advisers, and walks forward."""
+"""What experiment files name: the environment and scripted arms, the scores and the sections."""

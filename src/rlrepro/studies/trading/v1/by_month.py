@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 
 from rlrepro import FinishedRun
-from rlrepro.studies.trading.trader import scores
-from rlrepro.studies.trading.v1.playback import FATES, play_back
+from rlrepro.studies.trading.v1.playback import play_back
+from rlrepro.studies.trading.v1.trader.env import FATES
+from rlrepro.studies.trading.v1.trader.ledger import max_drawdown, sharpe
 
 
 def pseudo_values(
@@ -45,6 +46,6 @@ def scores_by_month(run: FinishedRun) -> dict[str, np.ndarray]:
     values = {name: len(sums) * count.to_numpy() for name, count in counts.items()}
     if len(sums) > 2:  # or too few days may be left for a ratio
         returns = days["return"].to_numpy()
-        values["sharpe"] = pseudo_values(partial(scores.sharpe, year=year), returns, months)
-        values["max_drawdown"] = pseudo_values(scores.max_drawdown, returns, months)
+        values["sharpe"] = pseudo_values(partial(sharpe, year=year), returns, months)
+        values["max_drawdown"] = pseudo_values(max_drawdown, returns, months)
     return {"item": sums.index.to_numpy()} | values

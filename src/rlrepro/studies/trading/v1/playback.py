@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rlrepro import FinishedRun
-from rlrepro.studies.trading.trader.ledger import net_return
-from rlrepro.studies.trading.v1.trader.env import GatesEnv
-
-FATES = ("stopped_by_gate_one", "stopped_by_gate_two", "no_room", "trades")
+from rlrepro.studies.trading.v1.trader.env import FATES, GatesEnv
+from rlrepro.studies.trading.v1.trader.ledger import net_return
 
 
 class Playback(NamedTuple):

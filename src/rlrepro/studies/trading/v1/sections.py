@@ -1,5 +1,6 @@
 """The report's sections, from the tables of `results/NAME-backtest/`."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,29 @@ import pandas as pd
 
 from rlrepro import Results, Section
 from rlrepro.charts import Band, Chart, Line, Panel
-from rlrepro.studies.trading.report.intervals import BEST_DAYS, BLOCK
-from rlrepro.studies.trading.report.records import backtest_folder, current_facts
-from rlrepro.studies.trading.report.wording import NOT_RECORDED, percent, span
-from rlrepro.studies.trading.v1.playback import FATES
+from rlrepro.studies.trading.statistics import BEST_DAYS, BLOCK
+from rlrepro.studies.trading.v1.trader.env import FATES
+from rlrepro.toolkit.files import file_digest, read_versioned
 from rlrepro.toolkit.sections import listing
 
 FORMAT = 1
+NOT_RECORDED = (
+    "The daily returns and trades of these runs have not been recorded. Run "
+    "python -m rlrepro.studies.trading backtest FILE, and then rlrepro report FILE."
+)
+
+
+def backtest_folder(results: Path) -> Path:
+    return results.with_name(f"{results.name}-backtest")
+
+
+def _current_facts(results: Results) -> dict[str, Any] | None:
+    """`study.json`, or None if the backtest is missing or was made from other scores."""
+    file = backtest_folder(results.folder) / "study.json"
+    if not file.is_file():
+        return None
+    facts = read_versioned(file, FORMAT)
+    return facts if facts["scores"] == file_digest(results.folder / "scores.csv") else None
 
 
 def _read(results: Results, name: str) -> dict[str, pd.DataFrame]:
@@ -25,7 +42,7 @@ def _read(results: Results, name: str) -> dict[str, pd.DataFrame]:
 
 def performance(results: Results) -> Section:
     title = "The backtest"
-    if (facts := current_facts(results, FORMAT)) is None:
+    if (facts := _current_facts(results)) is None:
         return Section(title, [NOT_RECORDED])
     costs, first = facts["costs"], results.arms[0]
     paragraphs = [
@@ -66,9 +83,9 @@ def _scores(rows: pd.DataFrame, first: str) -> pd.DataFrame:
     table = [
         {
             "Arm": row["arm"],
-            "Gain": percent(row["gain"]),
-            "Largest drawdown": percent(row["max_drawdown"]),
-            "Sharpe (95%)": f"{row['sharpe']:z.2f} ({span((row['low'], row['high']))})",
+            "Gain": _percent(row["gain"]),
+            "Largest drawdown": _percent(row["max_drawdown"]),
+            "Sharpe (95%)": f"{row['sharpe']:z.2f} ({_span(row['low'], row['high'])})",
             f"Without the {BEST_DAYS} best days": f"{row['without_best_days']:z.2f}",
             "Deflated, median (best) seed": f"{row['deflated']:.2f} ({row['best_seed']:.2f})",
             f"Lead of {first} (95%)": _lead(row) if row["arm"] != first else "",
@@ -79,7 +96,7 @@ def _scores(rows: pd.DataFrame, first: str) -> pd.DataFrame:
 
 
 def _lead(row: dict[Any, Any]) -> str:
-    return f"{row['difference']:z.2f} ({span((row['difference_low'], row['difference_high']))})"
+    return f"{row['difference']:z.2f} ({_span(row['difference_low'], row['difference_high'])})"
 
 
 def _periods(facts: dict[str, Any]) -> pd.DataFrame:
@@ -117,7 +134,7 @@ def _equity(accounts: dict[str, pd.DataFrame], first: str) -> Chart:
 
 def decisions(results: Results) -> Section:
     title = "Gates and trades"
-    if current_facts(results, FORMAT) is None:
+    if _current_facts(results) is None:
         return Section(title, [NOT_RECORDED])
     paragraph = (
         "Every share pools the setups or trades of all folds and seeds. A decision is accurate if "
@@ -143,9 +160,17 @@ def _shares(rows: pd.DataFrame) -> pd.DataFrame:
         "Win rate": rows["wins"] / trades,
         "Accuracy": rows["correctly"] / setups,
     }
-    table = pd.DataFrame(shares).map(percent)
+    table = pd.DataFrame(shares).map(_percent)
     table.insert(0, "Trades a seed", (trades / rows["seeds"]).map("{:,.0f}".format))
     for cost, label in (("gross", "before costs"), ("net", "after costs")):
         mean = (1e4 * rows[cost] / trades).map("{:z.1f}".format)
         table[f"Mean trade {label} (bp)"] = mean.replace("nan", "none")
     return table
+
+
+def _span(low: float, high: float) -> str:
+    return f"{low:.2f} to {high:.2f}" if low < high else "no spread"
+
+
+def _percent(share: float) -> str:
+    return "none" if np.isnan(share) else f"{share:.1%}"

@@ -1,5 +1,5 @@
 # @package _global_
-# For Setups-v1: all equity is held through the period, nights included.
+# All equity is held through the period, nights included.
 env: {kwargs: {hold: true}}
 agent:
   algorithm: scripted

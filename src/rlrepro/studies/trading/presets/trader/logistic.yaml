@@ -1,5 +1,5 @@
 # @package _global_
-# For Setups-v1: a logistic regression filters the setups, with fixed sizes and exits.
+# A logistic regression filters the setups, with fixed sizes and exits.
 env: {kwargs: {risk: false}}
 agent:
   algorithm: scripted

@@ -1,5 +1,5 @@
 # @package _global_
-# For Setups-v1: a coin decides on each setup, with fixed sizes and exits.
+# A coin decides on each setup, with fixed sizes and exits.
 env: {kwargs: {risk: false, gate_two: false}}
 agent:
   algorithm: scripted

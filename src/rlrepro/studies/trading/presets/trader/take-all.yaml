@@ -1,5 +1,5 @@
 # @package _global_
-# For Setups-v1: every setup is traded, with fixed sizes and exits.
+# Every setup is traded, with fixed sizes and exits.
 env: {kwargs: {risk: false}}
 agent:
   algorithm: scripted

@@ -1,5 +1,5 @@
 # @package _global_
-# For Setups-v1: boosted trees filter the setups, with fixed sizes and exits.
+# Boosted trees filter the setups, with fixed sizes and exits.
 env: {kwargs: {risk: false}}
 agent:
   algorithm: scripted

@@ -5,18 +5,24 @@ from functools import lru_cache
 import numpy as np
 
 from rlrepro import InputError
-from rlrepro.studies.trading.trader import book
-from rlrepro.studies.trading.trader.book import LATENT, SIZES
-from rlrepro.studies.trading.trader.env import FIXED_PROPOSAL
-from rlrepro.studies.trading.trader.ledger import Order, net_return
-from rlrepro.studies.trading.v1.trader.inputs import market_inputs, standardised
-from rlrepro.studies.trading.v1.trader.stored import Instrument
+from rlrepro.studies.trading.v1.trader.ledger import Order, net_return
+from rlrepro.studies.trading.v1.trader.stored import (
+    FIXED_PROPOSAL,
+    LATENT,
+    SIZES,
+    Instrument,
+    Setups,
+    read_arrays,
+    setups_of,
+)
 
 MARKET = 34 + LATENT  # gate one's inputs
 ACCOUNT = 11  # gate two's: a flag, the proposal, the day's record and the portfolio
 PROPOSAL, RECORD = slice(MARKET + 1, MARKET + 4), slice(MARKET + 4, MARKET + 6)
 PORTFOLIO = slice(MARKET + 6, None)
 EARLIER = 12  # setups that the day's record looks back over
+RECENT = 8  # rows of each matrix that are averaged
+LIMIT = 4.0  # deviations
 
 
 class Advised:
@@ -26,7 +32,7 @@ class Advised:
         self, instrument: Instrument, fold: int, seed: int, regime: bool, risk: bool
     ) -> None:
         setups = setups_of(instrument)
-        self.advice = advice = book.read_arrays(instrument.advice_file(fold, seed))
+        self.advice = advice = read_arrays(instrument.advice_file(fold, seed))
         rows = np.arange(len(setups.bar))
         if len(advice["vectors"]) != len(rows):
             raise InputError("the advisers were trained on other setups; run `advice` again")
@@ -53,7 +59,7 @@ class Advised:
         self.at_gate_two[:, RECORD] = days_record(setups, exits[0], results)
 
 
-def days_record(setups: book.Setups, exit_bar: np.ndarray, results: np.ndarray) -> np.ndarray:
+def days_record(setups: Setups, exit_bar: np.ndarray, results: np.ndarray) -> np.ndarray:
     """The wins and the losses, in threes, among the day's proposals that would be closed by now.
 
     They count whether or not they were traded, so a gate that has stopped can start again.
@@ -67,24 +73,33 @@ def days_record(setups: book.Setups, exit_bar: np.ndarray, results: np.ndarray) 
     return np.column_stack([(known & won).sum(axis=1), (known & ~won).sum(axis=1)]) / 3
 
 
-def setups_of(instrument: Instrument) -> book.Setups:
-    return _setups(instrument, book.require(instrument.setups_file).stat().st_mtime_ns)
+def market_inputs(setups: Setups) -> np.ndarray:
+    """The last row and the recent mean of each matrix, and the levels."""
+    matrices = (setups.structure, setups.tactical)
+    rows = [row for m in matrices for row in (m[:, -1], m[:, -RECENT:].mean(axis=1))]
+    return np.concatenate([*rows, setups.levels], axis=1)
+
+
+def standardised(inputs: np.ndarray, training: np.ndarray) -> np.ndarray:
+    """By the mean and deviation of the rows `training`."""
+    known = inputs[training].astype(float)
+    spread = known.std(axis=0)
+    scaled = (inputs - known.mean(axis=0)) / np.where(spread > 1e-6, spread, np.inf)
+    return scaled.clip(-LIMIT, LIMIT).astype(np.float32)
 
 
 def advised(instrument: Instrument, fold: int, seed: int | None, *switches: bool) -> Advised:
     """A trial episode belongs to no run and has no seed, so it takes any seed's advisers."""
-    file = instrument.advice_file(fold, "*" if seed is None else seed)
-    if not (found := min(file.parent.glob(file.name), default=None)):
+    if seed is None:
+        pattern = instrument.advice_file(fold, "*")
+        found = pattern.parent.glob(pattern.name)
+        seed = min((int(file.stem.rpartition("-")[2]) for file in found), default=0)
+    if not (file := instrument.advice_file(fold, seed)).is_file():
         raise InputError(
             f"{file} is missing; make it with `python -m rlrepro.studies.trading advice FILE`"
         )
-    versions = (instrument.setups_file.stat().st_mtime_ns, found.stat().st_mtime_ns)
-    return _advised(versions, instrument, fold, int(found.stem.rpartition("-")[2]), *switches)
-
-
-@lru_cache(maxsize=1)
-def _setups(instrument: Instrument, version: int) -> book.Setups:
-    return instrument.read_setups()
+    versions = (instrument.setups_file.stat().st_mtime_ns, file.stat().st_mtime_ns)
+    return _advised(versions, instrument, fold, seed, *switches)
 
 
 @lru_cache(maxsize=1)

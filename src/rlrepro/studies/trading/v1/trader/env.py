@@ -1,18 +1,38 @@
 """The backtest as a Gymnasium environment: a step is one gate's vote on one setup."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
 from rlrepro import InputError
-from rlrepro.studies.trading.trader import scores
-from rlrepro.studies.trading.trader.env import Decision, Step
-from rlrepro.studies.trading.trader.ledger import MAX_UNITS, UNIT, Ledger, Order
-from rlrepro.studies.trading.v1.trader.advised import ACCOUNT, MARKET, PORTFOLIO, advised, setups_of
-from rlrepro.studies.trading.v1.trader.inputs import LIMIT
-from rlrepro.studies.trading.v1.trader.stored import Instrument
+from rlrepro.studies.trading.v1.trader.advised import (
+    ACCOUNT,
+    LIMIT,
+    MARKET,
+    PORTFOLIO,
+    Advised,
+    advised,
+)
+from rlrepro.studies.trading.v1.trader.ledger import (
+    MAX_UNITS,
+    UNIT,
+    Ledger,
+    Order,
+    max_drawdown,
+    sharpe,
+)
+from rlrepro.studies.trading.v1.trader.stored import Instrument, setups_of
+
+FATES = ("stopped_by_gate_one", "stopped_by_gate_two", "no_room", "trades")
+Step = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
+
+
+class Decision(NamedTuple):
+    setup: int
+    fate: str
+    profitable: bool  # whether the proposed trade made, or would have made, money after costs
 
 
 class GatesEnv(gymnasium.Env[np.ndarray, np.int64]):
@@ -50,6 +70,7 @@ class GatesEnv(gymnasium.Env[np.ndarray, np.int64]):
         # The first setup of each session that has any, and the end of the last.
         self._starts = [*within[np.diff(days, prepend=-1) > 0].tolist(), int(within[-1]) + 1]
         self._window, self._advisers = window, (regime, risk)
+        self._advised: dict[int | None, Advised] = {}  # by the run's seed
         self._gate_two, self._hold = gate_two, hold
         self.observation_space = gymnasium.spaces.Box(-LIMIT, LIMIT, (MARKET + ACCOUNT,))
         self.action_space = gymnasium.spaces.Discrete(2)
@@ -60,7 +81,9 @@ class GatesEnv(gymnasium.Env[np.ndarray, np.int64]):
         super().reset(seed=seed)
         if not options or "run_seed" not in options:
             raise InputError("each seed has its own advisers; set `env.pass_seed: true`")
-        self.advised = advised(self.instrument, self.fold, options["run_seed"], *self._advisers)
+        if (run := options["run_seed"]) not in self._advised:
+            self._advised = {run: advised(self.instrument, self.fold, run, *self._advisers)}
+        self.advised = self._advised[run]
         sessions = len(self._starts) - 1
         length = min(self._window or sessions, sessions)
         first = int(self.np_random.integers(sessions - length + 1))
@@ -116,6 +139,6 @@ class GatesEnv(gymnasium.Env[np.ndarray, np.int64]):
             return summary
         returns = self.ledger.daily_returns(self.bars)
         return summary | {
-            "sharpe": float(scores.sharpe(returns, self.setups.year)),
-            "max_drawdown": float(scores.max_drawdown(returns)),
+            "sharpe": float(sharpe(returns, self.setups.year)),
+            "max_drawdown": float(max_drawdown(returns)),
         }

@@ -9,9 +9,9 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from rlrepro import InputError
-from rlrepro.studies.trading.features.setups import find_setups
 from rlrepro.studies.trading.market.bars import read_bars
 from rlrepro.studies.trading.settings import Costs, Layout, PeriodSettings
+from rlrepro.studies.trading.setups import find_setups
 from rlrepro.toolkit.files import write_atomically
 from rlrepro.toolkit.settings import safe_name
 
@@ -39,7 +39,12 @@ def fitting_periods(sessions: int) -> PeriodSettings:
 
 
 def declare(
-    path: Path, name: str | None, layout: Layout, calendar: str | None, costs: Costs, seeds: int
+    path: Path,
+    name: str | None,
+    layout: Layout,
+    calendar: str | None,
+    costs: Costs,
+    seeds: int | None,
 ) -> Path:
     """Write `experiments/trading/NAME/`, and give its experiment file.
 
@@ -80,7 +85,9 @@ def declare(
     return file
 
 
-def _experiment(path: Path, file: Path, periods: PeriodSettings, seeds: int) -> dict[str, Any]:
+def _experiment(
+    path: Path, file: Path, periods: PeriodSettings, seeds: int | None
+) -> dict[str, Any]:
     data = f"data/trading/{file.stem}"
     kwargs = {"data": data, "instrument": file.stem}
     shared = YAML(typ="safe").load(files(__package__).joinpath("own_study.yaml").read_bytes())
@@ -93,7 +100,7 @@ def _experiment(path: Path, file: Path, periods: PeriodSettings, seeds: int) -> 
             "are the same for all. To regenerate every stage, "
             f"run python -m rlrepro.studies.trading run {file.as_posix()}."
         ),
-        "seeds": seeds,
+        **({"seeds": seeds} if seeds else {}),
         "inputs": [data],
         "base": {"use": {"trading": "v1"}, "env": {"kwargs": kwargs}},
         "tasks": {f"fold-{n}": {"env": {"kwargs": {"fold": n}}} for n in range(periods.folds)},

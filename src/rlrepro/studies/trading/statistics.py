@@ -3,15 +3,19 @@
 import math
 
 import numpy as np
-from arch.bootstrap import StationaryBootstrap
 from scipy import stats
 
-from rlrepro.studies.trading.report.intervals import BLOCK, DRAWS
-from rlrepro.studies.trading.trader.scores import sharpe
+from rlrepro.studies.trading.v1.trader.ledger import sharpe
+
+BLOCK = 10  # sessions, so that runs of volatile days stay together
+DRAWS = 2000
+BEST_DAYS = 3
 
 
 def drawn_days(days: int) -> np.ndarray:
     """A row of days for each draw of the stationary bootstrap (Politis and Romano, 1994)."""
+    from arch.bootstrap import StationaryBootstrap  # a report is drawn without the extra
+
     bootstrap = StationaryBootstrap(BLOCK, np.arange(days), seed=0)
     return np.array([drawn for (drawn,), _ in bootstrap.bootstrap(DRAWS)])
 
@@ -24,6 +28,17 @@ def resampled_sharpe(returns: np.ndarray, days: np.ndarray, year: int) -> np.nda
     ratios = np.stack([sharpe(seed[days], year) for seed in returns], axis=1)
     seeds = np.random.default_rng(0).integers(len(returns), size=ratios.shape)
     return np.asarray(np.take_along_axis(ratios, seeds, axis=1).mean(axis=1))
+
+
+def central(draws: np.ndarray) -> tuple[float, float]:
+    low, high = np.quantile(draws, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def without_best_days(returns: np.ndarray, year: int) -> np.ndarray:
+    """Each seed's Sharpe ratio without the days on which the seeds gained most on average."""
+    others = np.argsort(returns.mean(axis=0), kind="stable")[:-BEST_DAYS]
+    return sharpe(returns[:, others], year)
 
 
 def best_of_luck(trials: int) -> float:

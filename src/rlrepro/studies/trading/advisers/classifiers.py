@@ -12,11 +12,9 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
-from rlrepro.studies.trading.advisers.risk import outcomes
-from rlrepro.studies.trading.trader import scores
-from rlrepro.studies.trading.trader.book import Setups
-from rlrepro.studies.trading.trader.env import FIXED_PROPOSAL
-from rlrepro.studies.trading.v1.trader.inputs import market_inputs, standardised
+from rlrepro.studies.trading.v1.trader.advised import market_inputs, standardised
+from rlrepro.studies.trading.v1.trader.ledger import sharpe
+from rlrepro.studies.trading.v1.trader.stored import FIXED_PROPOSAL, Setups
 
 STRENGTHS = (0.001, 0.01, 0.1)  # scikit-learn's C
 ROUNDS, EVERY = 60, 20
@@ -28,7 +26,7 @@ def votes(setups: Setups, fold: int, vectors: np.ndarray, seed: int) -> dict[str
     training, validation = setups.within(fold, "training"), setups.within(fold, "validation")
     known = np.hstack([market_inputs(setups), vectors, setups.context])
     inputs = standardised(known, training).astype(float)
-    returns = outcomes(setups)[:, *FIXED_PROPOSAL[1:]].astype(float)
+    returns = setups.outcomes()[:, *FIXED_PROPOSAL[1:]].astype(float)
     won, stakes = returns[training] > 0, np.abs(returns[training])
     if won.all() or not won.any():  # as where costs exceed every move
         return dict.fromkeys(("logistic", "trees"), np.full(len(inputs), won[0]))
@@ -36,7 +34,7 @@ def votes(setups: Setups, fold: int, vectors: np.ndarray, seed: int) -> dict[str
 
     def best(candidates: Iterator[np.ndarray]) -> np.ndarray:
         taken = np.array([chances[:, 1] > level for chances in candidates for level in THRESHOLDS])
-        return taken[scores.sharpe(taken[:, validation] * returns[validation]).argmax()]
+        return taken[sharpe(taken[:, validation] * returns[validation]).argmax()]
 
     regressions = (LogisticRegression(C=strength).fit(*examples) for strength in STRENGTHS)
     trees = HistGradientBoostingClassifier(

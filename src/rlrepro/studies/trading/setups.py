@@ -1,15 +1,12 @@
-"""Detect setups, and gather what is known at each and how each possible trade would end."""
+"""Detect setups, and gather what is known at each, its period, and how its trades would end."""
 
 import numpy as np
 import pandas as pd
 
 from rlrepro import InputError
-from rlrepro.studies.trading.features import gaps, structure
-from rlrepro.studies.trading.features.fills import exits
-from rlrepro.studies.trading.features.periods import split
-from rlrepro.studies.trading.features.signatures import regime_rows
+from rlrepro.studies.trading import indicators
 from rlrepro.studies.trading.settings import Costs, PeriodSettings
-from rlrepro.studies.trading.trader.book import (
+from rlrepro.studies.trading.v1.trader.stored import (
     PERIODS,
     SEQUENCE,
     STOPS,
@@ -19,6 +16,8 @@ from rlrepro.studies.trading.trader.book import (
     Setups,
 )
 
+MIN_TRAINING = 30  # sessions, of which the first eight only fill the longest look-back
+MAX_HOLD = 78  # bars, which matters in markets that do not close
 LAST_ENTRY = 30  # minutes before the close
 MIN_SETUPS = 10  # in each period
 LIMIT = 5.0
@@ -45,20 +44,22 @@ def detect(tactical: pd.DataFrame, visible: pd.DataFrame) -> np.ndarray:
 def find_setups(bars: pd.DataFrame, periods: PeriodSettings, costs: Costs) -> Setups:
     day, dates = pd.factorize(bars["day"])
     folds = split(len(dates), periods)
-    atr = structure.average_true_range(bars)
-    slow = structure.half_hours(bars)
-    closed = structure.latest_closed(slow, bars)
-    slow_rows, fast_rows = structure.structure_rows(bars, slow), gaps.tactical_rows(bars, atr)
+    atr = indicators.average_true_range(bars)
+    slow = indicators.half_hours(bars)
+    closed = indicators.latest_closed(slow, bars)
+    slow_rows, fast_rows = (
+        indicators.structure_rows(bars, slow),
+        indicators.tactical_rows(bars, atr),
+    )
 
     directions = detect(fast_rows, slow_rows.iloc[closed])
-    # One more row than a sequence needs, so that its stability can be checked.
     tradable = (closed >= SEQUENCE[0]) & (bars["left"].to_numpy() - 5 >= LAST_ENTRY)
     bar = np.flatnonzero((directions != 0) & tradable)
     bar = bar[bar + 1 < len(bars)]
     direction, row = directions[bar], closed[bar]
     _require_enough(day[bar], folds)
 
-    levels = slow_rows[list(structure.LEVELS)].to_numpy()[row] / [2, 1, 2, 1]
+    levels = slow_rows[list(indicators.LEVELS)].to_numpy()[row] / [2, 1, 2, 1]
     distance = atr.to_numpy()[bar]
     ends = [
         [exits(bars, bar, direction, stop * distance, stop * ratio * distance) for ratio in TARGETS]
@@ -73,16 +74,24 @@ def find_setups(bars: pd.DataFrame, periods: PeriodSettings, costs: Costs) -> Se
         dates=dates.to_numpy().astype("datetime64[D]"),
         folds=folds,
         costs=np.array([costs.commission, costs.slippage]) / 1e4,
-        signatures=regime_rows(bars, slow),
+        signatures=indicators.regime_rows(bars, slow),
         signature_day=day[slow["last"]],
         bar=bar,
         row=row,
         direction=direction,
         structure=_matrices(
-            slow_rows[list(structure.COLUMNS)], row, STRUCTURE[0], direction, SIGNED_STRUCTURE
+            slow_rows[list(indicators.STRUCTURE_COLUMNS)],
+            row,
+            STRUCTURE[0],
+            direction,
+            SIGNED_STRUCTURE,
         ),
         tactical=_matrices(
-            fast_rows[list(gaps.COLUMNS)], bar, TACTICAL[0], direction, SIGNED_TACTICAL
+            fast_rows[list(indicators.TACTICAL_COLUMNS)],
+            bar,
+            TACTICAL[0],
+            direction,
+            SIGNED_TACTICAL,
         ),
         levels=np.where(direction[:, None] > 0, levels, levels[:, [2, 3, 0, 1]]).astype(np.float32),
         context=_context(bars, atr, fast_rows, slow_rows["atr"].to_numpy()[closed], directions)[
@@ -122,7 +131,7 @@ def _matrices(
 def _context(
     bars: pd.DataFrame, atr: pd.Series, fast: pd.DataFrame, slow_atr: np.ndarray, side: np.ndarray
 ) -> np.ndarray:
-    """The 13 inputs that only the risk ensemble has."""
+    """The 13 inputs that the risk ensemble and the classifiers have, and the gates do not."""
     close = bars["close"]
     change = np.log(close).diff()
     columns = [
@@ -139,3 +148,72 @@ def _context(
         fast["volume_ratio"].rolling(12).mean(),
     ]
     return np.nan_to_num(np.column_stack(columns)).astype(np.float32)
+
+
+def split(days: int, settings: PeriodSettings) -> np.ndarray:
+    """Sessions [start, stop) with the shape (fold, period, 2). The last test ends with the data.
+
+    >>> split(100, PeriodSettings(validation=10, test=20, purge=5, folds=2)).tolist()
+    [[[0, 40], [45, 55], [60, 80]], [[0, 60], [65, 75], [80, 100]]]
+    """
+    held_out = settings.folds * settings.test + settings.validation + 2 * settings.purge
+    if days < held_out + MIN_TRAINING:
+        raise InputError(
+            f"the bars cover {days} sessions, and these periods need {held_out + MIN_TRAINING}; "
+            "bring more bars, or shorten `periods`"
+        )
+    folds = []
+    for test in range(days - settings.folds * settings.test, days, settings.test):
+        validation = test - settings.purge - settings.validation
+        folds.append(
+            [
+                (0, validation - settings.purge),
+                (validation, validation + settings.validation),
+                (test, test + settings.test),
+            ]
+        )
+    return np.array(folds)
+
+
+def exits(
+    bars: pd.DataFrame,
+    signal: np.ndarray,
+    direction: np.ndarray,
+    risk: np.ndarray,
+    gain: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The bar, quoted price and reason (an index of `REASONS`) of each trade's exit.
+
+    This alone looks ahead: its results pay rewards, and are never observed.
+
+    A trade enters at the open after its `signal` bar, with a stop `risk` and a target `gain` away
+    from that open. A bar that opens beyond either fills at its open, and one that reaches either
+    later fills at the next open. What remains is sold at the open of the session's last five
+    minutes or, if that bar is missing, at the next open there is.
+    """
+    rows = signal[:, None] + 1 + np.arange(MAX_HOLD + 1)
+    past_end = rows >= len(bars)
+    rows = np.minimum(rows, len(bars) - 1)
+    opens, high, low, day, left = (
+        bars[name].to_numpy()[rows] for name in ("open", "high", "low", "day", "left")
+    )
+    opens = np.where(past_end, bars["close"].iloc[-1], opens)
+    timed_out = past_end | (left <= 5) | (day != bars["day"].to_numpy()[signal, None])
+    timed_out[:, -1] = True
+
+    # Prices are signed by direction, so that a short reads like a long.
+    side = direction[:, None]
+    opens, worst, best = (
+        side * opens,
+        np.where(side > 0, low, -high),
+        np.where(side > 0, high, -low),
+    )
+    stop, target = opens[:, 0] - risk, opens[:, 0] + gain
+    ends = timed_out | (worst <= stop[:, None]) | (best >= target[:, None])
+    at = np.arange(len(signal)), ends.argmax(axis=1)
+    cases = [opens[at] <= stop, opens[at] >= target, timed_out[at], worst[at] <= stop]
+    # Prices jump past a level. Filling at the level itself would pay the jump to every stop, and
+    # so a tight stop with a far target would have an edge in a random walk.
+    bar = rows[at] + (past_end[at] | ~np.any(cases[:3], axis=0))
+    price = np.append(bars["open"], bars["close"].iloc[-1])[bar]
+    return np.minimum(bar, len(bars) - 1), price, np.select(cases, [0, 1, 2, 0], 1)

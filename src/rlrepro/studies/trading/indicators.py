@@ -1,10 +1,18 @@
-"""Thirty-minute bars, and the structure matrix's eight columns."""
+"""What is known of the market at each bar: gaps, half-hour structure and path signatures.
+
+Every value depends on closed bars alone.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-COLUMNS = (
+LIFETIME = 30  # bars for which a gap waits for price to return
+VOLUME_BARS = 20
+TACTICAL_COLUMNS = ("bullish", "bearish", "distance", "age", "returned", "momentum", "volume_ratio")
+STRUCTURE_COLUMNS = (
     *("vote", "vote_signal", "kernel_distance", "kernel_slope"),
     *("level_distance", "level_strength", "hour_sine", "hour_cosine"),
 )
@@ -12,6 +20,75 @@ LEVELS = ("above", "above_strength", "below", "below_strength")
 PROFILE_BARS = 390  # five-minute bars in the volume profile: a week of a stock exchange
 PROFILE_BINS = 40
 FAR = 5.0  # ATRs: the distance given to a level that is further away, or absent
+WINDOW = 24  # five-minute bars in each signature's path
+
+
+class Gap(NamedTuple):
+    direction: int  # 1 if price jumped up
+    near: float  # the edge that a returning price meets first
+    far: float
+    bar: int
+
+
+class OpenGaps:
+    """The session's gaps that price has not yet returned into, oldest first."""
+
+    def __init__(self) -> None:
+        self.gaps: list[Gap] = []
+        self._bar = -1
+        self._recent: list[tuple[float, float]] = []
+
+    def step(self, high: float, low: float, new_session: bool) -> Gap | None:
+        """Take in a closed bar, and give the newest gap that it returned into."""
+        self._bar += 1
+        if new_session:
+            self.gaps, self._recent = [], []
+        returned, waiting = None, []
+        for gap in self.gaps:
+            if low <= gap.near if gap.direction > 0 else high >= gap.near:
+                returned = gap
+            elif self._bar - gap.bar < LIFETIME:
+                waiting.append(gap)
+        if len(self._recent) == 2:
+            first_high, first_low = self._recent[0]
+            if low > first_high:
+                waiting.append(Gap(1, low, first_high, self._bar))
+            elif high < first_low:
+                waiting.append(Gap(-1, high, first_low, self._bar))
+        self.gaps, self._recent = waiting, [*self._recent[-1:], (high, low)]
+        return returned
+
+
+def tactical_rows(bars: pd.DataFrame, atr: pd.Series) -> pd.DataFrame:
+    """TACTICAL_COLUMNS and the gap's `width` for each bar. Prices are in ATRs.
+
+    A row describes the gap that its bar returned into, or else the newest open one.
+    """
+    gaps, rows = OpenGaps(), []
+    starts = bars["day"] != bars["day"].shift()
+    columns = (bars["high"], bars["low"], bars["close"], atr, starts)
+    for bar, (high, low, close, scale, start) in enumerate(zip(*columns, strict=True)):
+        returned = gaps.step(high, low, start)
+        if gap := returned or (gaps.gaps[-1] if gaps.gaps else None):
+            distance = (close - (gap.near + gap.far) / 2) / scale
+            age, width = (bar - gap.bar) / LIFETIME, abs(gap.near - gap.far) / scale
+            rows.append(
+                (gap.direction > 0, gap.direction < 0, distance, age, bool(returned), width)
+            )
+        else:
+            rows.append((False, False, 0.0, 0.0, False, 0.0))
+    table = pd.DataFrame(
+        rows, index=bars.index, columns=[*TACTICAL_COLUMNS[:5], "width"], dtype=float
+    )
+    table["momentum"] = bars["close"].diff(5) / atr
+    table["volume_ratio"] = log_volume_ratio(bars["volume"], VOLUME_BARS)
+    return table.fillna(0.0)
+
+
+def log_volume_ratio(volume: pd.Series, bars: int) -> pd.Series:
+    """The logarithm of volume over its recent mean, within ±3, and 0 where nothing traded."""
+    ratio = volume / volume.rolling(bars, min_periods=1).mean()
+    return np.log(ratio.fillna(1.0).clip(np.exp(-3), np.exp(3)))
 
 
 def half_hours(bars: pd.DataFrame) -> pd.DataFrame:
@@ -94,7 +171,7 @@ def low_volume_levels(price: np.ndarray, volume: np.ndarray) -> tuple[np.ndarray
 
 
 def structure_rows(bars: pd.DataFrame, slow: pd.DataFrame) -> pd.DataFrame:
-    """COLUMNS, LEVELS and `atr` for each half hour. Prices are in half-hour ATRs."""
+    """STRUCTURE_COLUMNS, LEVELS and `atr` for each half hour. Prices are in half-hour ATRs."""
     atr, close = average_true_range(slow).to_numpy(), slow["close"].to_numpy()
     typical = bars[["high", "low", "close"]].mean(axis=1).to_numpy()
     volume = bars["volume"].to_numpy()
@@ -124,3 +201,39 @@ def structure_rows(bars: pd.DataFrame, slow: pd.DataFrame) -> pd.DataFrame:
         hour_cosine=np.cos(angle),
         atr=atr,
     )
+
+
+def signature(steps: np.ndarray) -> np.ndarray:
+    """The iterated integrals of piecewise linear paths: (paths, steps, d) to (paths, d + d² + d³).
+
+    By Chen's identity, each step x multiplies the signature by exp(x) = 1 + x + x²/2 + x³/6.
+
+    >>> signature(np.array([[[2.0]]])).round(3)
+    array([[2.   , 2.   , 1.333]])
+    """
+    paths, _, channels = steps.shape
+    first, second, third = (np.zeros((paths, channels**depth)) for depth in (1, 2, 3))
+
+    def outer(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return (left[:, :, None] * right[:, None, :]).reshape(paths, -1)
+
+    for step in steps.swapaxes(0, 1):
+        third += outer(second + outer(first / 2 + step / 6, step), step)
+        second += outer(first + step / 2, step)
+        first += step
+    return np.concatenate([first, second, third], axis=1)
+
+
+def regime_rows(bars: pd.DataFrame, slow: pd.DataFrame) -> np.ndarray:
+    """155 terms for each half hour, from time, return, absolute return, range and volume."""
+    same_day = bars["day"] == bars["day"].shift()
+    change = 100 * np.log(bars["close"] / bars["close"].shift().where(same_day, bars["open"]))
+    channels = [
+        np.ones(len(bars)),
+        change,
+        change.abs(),
+        100 * np.log(bars["high"] / bars["low"]),
+        log_volume_ratio(bars["volume"], 390),
+    ]
+    steps = np.pad(np.column_stack(channels) / WINDOW, ((WINDOW - 1, 0), (0, 0)))
+    return signature(steps[slow["last"].to_numpy()[:, None] + np.arange(WINDOW)]).astype(np.float32)

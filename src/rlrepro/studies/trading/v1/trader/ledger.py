@@ -1,4 +1,8 @@
-"""An account's trades, costs and equity."""
+"""An account's trades, costs and equity, and the scores of its daily returns.
+
+Scores reduce the last axis, as empyrical defines them, with no risk-free rate. Where its ratio is
+undefined, as for an account that never trades, it is 0 here.
+"""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,6 +11,7 @@ import numpy as np
 
 UNIT = 0.1  # of equity
 MAX_UNITS = 10  # long and short together, so the account does not borrow
+YEAR = 252  # sessions
 
 
 class Order(NamedTuple):
@@ -120,3 +125,31 @@ class Ledger:
             so_far = np.where(last > trade.order.bar, trade.worth(self._close[last]), 0.0)
             equity += np.where(last >= trade.order.exit_bar, trade.profit, so_far)
         return equity / np.concatenate([[1.0], equity[:-1]]) - 1
+
+
+def sessions_a_year(time: np.ndarray, day: np.ndarray) -> int:
+    """365 for a market that never closes, 260 if it closes only at weekends, and otherwise 252.
+
+    `time` is each bar's start in UTC, and `day` its session.
+    """
+    first = np.flatnonzero(np.diff(day, prepend=-1))
+    last = np.append(first[1:], len(day)) - 1
+    if np.median((time[last] - time[first]) / np.timedelta64(1, "h")) < 20:
+        return YEAR
+    on_saturday = np.is_busday(time[last].astype("datetime64[D]"), "Sat")
+    return 365 if on_saturday.mean() > 0.1 else 260
+
+
+def sharpe(returns: np.ndarray, year: int = YEAR) -> np.ndarray:
+    mean, spread = returns.mean(axis=-1), returns.std(axis=-1, ddof=1)
+    return year**0.5 * np.divide(mean, spread, out=np.zeros_like(mean), where=spread > 0)
+
+
+def max_drawdown(returns: np.ndarray) -> np.ndarray:
+    """How far equity fell below its highest close so far, as a share of that.
+
+    >>> float(max_drawdown(np.array([1.0, -0.5, -0.5, 1.0])))
+    0.75
+    """
+    equity = np.cumprod(1 + returns, axis=-1)
+    return (1 - equity / np.maximum(1, np.maximum.accumulate(equity, axis=-1))).max(axis=-1)

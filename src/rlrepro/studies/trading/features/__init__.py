@@ -1,1 +1,0 @@
-"""What is known at each setup. Every value depends on closed bars alone."""

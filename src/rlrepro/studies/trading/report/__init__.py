@@ -1,1 +1,0 @@
-"""The part that the study adds to a report, made from committed tables."""
