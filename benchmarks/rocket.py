@@ -1,6 +1,6 @@
 """The speed of training in the Rocket League study, beside that of its simulator alone.
 
-Each stage of each version's curriculum trains an untrained policy for a while on one core, in this
+Each stage of the league's curriculum trains an untrained policy for a while on one core, in this
 process, in turns with the simulator. Speeds are per second of CPU time, and a step is one decision
 of the learning car: 8 physics ticks.
 """
@@ -17,16 +17,12 @@ from _measuring import show
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import write_atomically
 from rlrepro.planning.planner import make_plan
-from rlrepro.studies.rocket.game.physics import TICK_SKIP, Controls, new_arena
+from rlrepro.studies.rocket.league.physics import TICK_SKIP, Controls, new_arena
 from rlrepro.training.loop import build
 from rlrepro.training.policy import policy_files
 from rlrepro.training.schedules import Clock, schedules_of, value_at
 
-EXPERIMENTS = Path(__file__).parents[1] / "experiments"
-FILES = {
-    "Rocket-v0": EXPERIMENTS / "rocket" / "rocket.yaml",
-    "Rocket-v1": EXPERIMENTS / "rocket-v1" / "rocket-league.yaml",
-}
+FILE = Path(__file__).parents[1] / "experiments" / "rocket-league" / "rocket-league.yaml"
 TARGET = 0.7  # of the simulator's speed, in the stages with a rival
 EPISODE = 200  # steps
 
@@ -73,15 +69,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=50_000, help="timed for each row")
     steps, rows = parser.parse_args().steps, []
-    for version, file in FILES.items():
-        full = make_plan(file).arm("full").settings
-        for stage in full.curriculum:
-            rate, bare = rates(full.model_copy(update={"curriculum": (stage,)}), steps)
-            verdict = "met" if rate >= TARGET * bare else "missed"
-            alone = not any("rival" in fixture for fixture in stage.options["fixtures"])
-            figures = [f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0%}"]
-            rows.append([version, stage.name, *figures, "no rival" if alone else verdict])
-    columns = ["Version", "Stage", "Steps/s", "Simulator, 2 cars", "Share"]
+    full = make_plan(FILE).arm("full").settings
+    for stage in full.curriculum:
+        rate, bare = rates(full.model_copy(update={"curriculum": (stage,)}), steps)
+        verdict = "met" if rate >= TARGET * bare else "missed"
+        alone = not any("rival" in fixture for fixture in stage.options["fixtures"])
+        figures = [f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0%}"]
+        rows.append([stage.name, *figures, "no rival" if alone else verdict])
+    columns = ["Stage", "Steps/s", "Simulator, 2 cars", "Share"]
     show("Rocket League on one core", [*columns, f"Target of {TARGET:.0%}"], rows)
 
 

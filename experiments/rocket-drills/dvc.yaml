@@ -13,28 +13,35 @@ stages:
       params:
         - experiments/rocket-drills/params.yaml:
             - defaults
+        - src/rlrepro/training/behaviour.py:
       # It looks at all that runs use, so of their inputs `deps` needs only those that a stage makes.
       always_changed: true
       deps:
         - requirements/constraints.txt
+        - src/rlrepro/__init__.py
+        - src/rlrepro/__main__.py
         - src/rlrepro/analysis
+        - src/rlrepro/charts.py
+        - src/rlrepro/cli
         - src/rlrepro/descendants.py
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/formatting.py
+        - src/rlrepro/migrations
+        - src/rlrepro/outputs.py
         - src/rlrepro/planning
         - src/rlrepro/processes.py
+        - src/rlrepro/reports
         - src/rlrepro/results
         - src/rlrepro/store
+        - src/rlrepro/toolkit
+        - src/rlrepro/tracking
         - src/rlrepro/training
         - src/rlrepro/workers
-        - src/rlrepro/cli/plan.py
-        - src/rlrepro/studies/rocket/drawing.py
-        - src/rlrepro/studies/rocket/game
         - src/rlrepro/studies/rocket/league
         - src/rlrepro/studies/rocket/meshes.py
-        - src/rlrepro/studies/rocket/scenarios.py
-        - src/rlrepro/studies/rocket/__init__.py
+        - src/rlrepro/studies/rocket/presets
         - experiments/rocket-drills/${item}.yaml
       outs:
         - plans/${item}/train.json
@@ -61,12 +68,6 @@ stages:
       deps:
         - plans/${item}/test.json
         - runs/${item}
-        - src/rlrepro/experiments/metrics.py
-        - src/rlrepro/experiments/seeds.py
-        - src/rlrepro/planning/looks.py
-        - src/rlrepro/results
-        - src/rlrepro/training
-        - src/rlrepro/cli/evaluate.py
       outs:
         - results/${item}/experiment.json:
             cache: false
@@ -116,15 +117,25 @@ stages:
         - plans/${item}/render.json
         - results/${item}
         - runs/${item}
-        - src/rlrepro/results/videos.py
-        - src/rlrepro/cli/render.py
-        - src/rlrepro/studies/rocket/drawing.py
       outs:
         - reports/${item}/videos:
             persist: true
         - reports/${item}/preview:
             cache: false
             persist: true
+
+  mechanics:
+    wdir: ../..
+    cmd:
+      - python src rlrepro.studies.rocket meshes
+      - python src rlrepro.studies.rocket mechanics ${mechanics}
+    deps:
+      - src/rlrepro/studies/rocket/league
+      - src/rlrepro/studies/rocket/scenarios.py
+    outs:
+      - results/rocket-mechanics:
+          cache: false
+          persist: true
 
   report:
     foreach: ${experiments}
@@ -139,10 +150,44 @@ stages:
         - experiments/rocket-drills/${item}.yaml
         - reports/${item}/preview
         - results/${item}
+        - requirements/constraints.txt
+        - src/rlrepro/__init__.py
         - src/rlrepro/analysis
+        - src/rlrepro/charts.py
         - src/rlrepro/cli/report.py
+        - src/rlrepro/cli/run.py
+        - src/rlrepro/errors.py
+        - src/rlrepro/experiments
+        - src/rlrepro/files.py
+        - src/rlrepro/formatting.py
+        - src/rlrepro/migrations/registration.py
+        - src/rlrepro/outputs.py
+        - src/rlrepro/planning/matching.py
+        - src/rlrepro/planning/registering.py
         - src/rlrepro/reports
+        - src/rlrepro/results/description.py
+        - src/rlrepro/results/loading.py
+        - src/rlrepro/results/scales.py
+        - src/rlrepro/results/tables.py
+        - src/rlrepro/store/certificate.py
+        - src/rlrepro/store/defaults.py
+        - src/rlrepro/store/differences.py
+        - src/rlrepro/store/keys.py
+        - src/rlrepro/store/stored_runs.py
+        - src/rlrepro/toolkit/files.py
+        - src/rlrepro/toolkit/sections.py
+        - src/rlrepro/training/behaviour.py
+        - src/rlrepro/training/engines/table.py
+        - src/rlrepro/training/environments/episode_rows.py
+        - src/rlrepro/training/environments/spaces.py
+        - src/rlrepro/training/reads/lists.py
+        - src/rlrepro/training/reads/watcher.py
+        - src/rlrepro/training/simulators/catalogue.py
+        - src/rlrepro/training/simulators/classic.py
+        - src/rlrepro/training/simulators/interface.py
+        - src/rlrepro/studies/rocket/presets
         - src/rlrepro/studies/rocket/sections
+        - results/rocket-mechanics
       outs:
         - reports/${item}/index.html:
             persist: true

@@ -31,6 +31,8 @@ hypotheses:
     control: moves
 seeds: {start: 500, first: 10, batch: 5, at_most: 15}
 base:
+  use: {agent: ppo-rocket, reward: rocket-league}
+  env: {id: "rlrepro.studies.rocket.league:Rocket-v1", n_envs: 16}
   agent: {n_steps: 128, batch_size: 256}
   steps: 1_000_000
   curriculum:
@@ -65,3 +67,4 @@ report:
   film: drill_flick
   sections:
     - rlrepro.studies.rocket.sections.drills:drills
+    - rlrepro.studies.rocket.sections.drills:scenarios

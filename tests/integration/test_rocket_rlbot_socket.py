@@ -12,7 +12,7 @@ import pytest
 from rlbot import config, flat
 
 from rlbot_players import Server
-from rlrepro.studies.rocket.ingame.simulated import field_info
+from rlrepro.studies.rocket.ingame.packets import field_info
 from rlrepro.studies.rocket.league.bots import new_bot
 from rlrepro.studies.rocket.playing import read_policy
 from rocket_players import new_match

@@ -4,10 +4,9 @@ import numpy as np
 from rlbot import flat
 from rlbot.managers import Bot
 
-from rlrepro.studies.rocket.game.physics import Controls
-from rlrepro.studies.rocket.ingame.bot import controls_of
 from rlrepro.studies.rocket.ingame.hosting import hosted
-from rlrepro.studies.rocket.ingame.simulated import game_packet
+from rlrepro.studies.rocket.ingame.packets import controls_of, game_packet
+from rlrepro.studies.rocket.league.physics import Controls
 
 
 class Follower(Bot):

@@ -1,76 +1,70 @@
-"""The Rocket League environment, on the real simulator."""
+"""Rocket-v1's rules, observations and rewards, on the real simulator."""
 
 import cmath
 import math
 
-import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
 from rlrepro.errors import InputError
 from rlrepro.studies.rocket import meshes
-from rlrepro.studies.rocket.drawing import clock
-from rlrepro.studies.rocket.game.bots import BOTS
-from rlrepro.studies.rocket.game.match import Match
-from rlrepro.studies.rocket.game.physics import Controls, Pitch, Start, predict_ball
-from rlrepro.studies.rocket.game.players import ACTIONS, Seat
-from rlrepro.studies.rocket.game.rewards import is_last_defender, reward_terms, threat
-from rlrepro.studies.rocket.game.starts import anywhere, ball_at, car_at
+from rlrepro.studies.rocket.league.arena import Arena
+from rlrepro.studies.rocket.league.bots import BOTS
+from rlrepro.studies.rocket.league.drawing import clock
+from rlrepro.studies.rocket.league.mechanics import MECHANICS
+from rlrepro.studies.rocket.league.physics import Controls, Start, Vec, predict_ball
+from rlrepro.studies.rocket.league.seat import ACTIONS, MOVES, action_named
+from rlrepro.studies.rocket.league.starts import ball_at, car_at, posed_car
+from rocket_players import COAST, finish, make, moments, staged, started
 
 UPFIELD = math.pi / 2
-DRIVE = ACTIONS.index("drive")
 PARKED = [car_at(3000, 0), car_at(-3000, 0)]
 
 
-def make(**kwargs):
-    return gymnasium.make("rlrepro.studies.rocket.game:Rocket-v0", **kwargs).unwrapped
+@pytest.mark.parametrize("mechanics", [True, False])
+def test_it_keeps_gymnasiums_contract(mechanics):
+    env = make(render_mode="rgb_array", mechanics=mechanics)
+    check_env(env)
+    assert env.action_space.n == len(MOVES) + mechanics * len(MECHANICS)
 
 
-def staged(start, **fixture):
-    env = make()
-    env.reset(seed=0, options={"fixtures": [fixture]})
-    env.match.pitch.place(start)
-    return env
-
-
-def finish(env, action=DRIVE):
-    steps = [env.step(action)]
-    while not any(steps[-1][2:4]):
-        steps.append(env.step(action))
-    return steps
-
-
-def test_it_keeps_gymnasiums_contract():
-    check_env(make(render_mode="rgb_array"))
-
-
-@pytest.mark.parametrize("rival", ["none", *BOTS])
-def test_a_used_environment_replays_an_episode_bit_for_bit(rival):
+@pytest.mark.parametrize("rival", ["none", *BOTS, "rocket_players:Tiring"])
+def test_an_episode_follows_from_its_seed_and_actions_alone(rival):
     options = {"fixtures": [{"rival": rival, "start": "kickoff", "first_goal": False}]}
-    actions = np.random.default_rng(0).choice(len(ACTIONS), 300)
-    actions[:60] = ACTIONS.index("boost_towards")  # into the kickoff, so that the cars collide
+    actions = np.random.default_rng(0).choice(len(ACTIONS), 200)
+    actions[:60] = action_named("boost_towards")  # into the kickoff, so that the cars collide
 
     def episode(env, seed):
         env.reset(seed=seed, options=options)
-        return np.array([env.step(action)[0] for action in actions])
+        seen = np.array([env.step(action)[0] for action in actions])
+        assert all(map(env.observation_space.contains, seen))
+        return seen.tobytes()
 
     used = make()
-    other = episode(used, 1)
-    seen = episode(used, 2)
-    assert seen.tobytes() == episode(make(), 2).tobytes() != other.tobytes()
-    assert all(map(used.observation_space.contains, seen))
+    assert episode(used, 1) != episode(used, 2) == episode(make(), 2)
+
+
+def test_a_frame_shows_the_cars_as_the_simulator_has_them():
+    steepest = 0.0
+    for match in moments("recovery", 3, 3):
+        for seat in match.seats:
+            seen, true = seat.view.car, match.arena.car(seat.team)
+            for name in ("pos", "vel", "spin", "forward", "right", "up"):
+                assert abs(getattr(seen, name) - getattr(true, name)) < 1e-3, name
+            steepest = max(steepest, abs(true.forward.z))
+    assert steepest > 0.8
 
 
 def test_a_demolished_car_returns_after_three_seconds_at_a_place_set_by_the_seed():
     def respawn(seed):
-        pitch = Pitch(Start(ball_at(3000j), [car_at(-600, 0, 2300, 100), car_at(0j, 0)]), seed)
+        arena = Arena(Start(ball_at(3000j), [car_at(-600, 0, 2300, 100), car_at(0j, 0)]), seed)
         absent = 0
         for _ in range(55):
-            pitch.step([Controls(throttle=1, boost=True), Controls()])
-            absent += pitch.views[0].rival is None
+            arena.step([Controls(throttle=1, boost=True), Controls()])
+            absent += arena.car(1).state.is_demoed
         assert absent == 45
-        return pitch.views[1].car.at
+        return arena.car(1).at
 
     places = [respawn(seed) for seed in range(6)]
     assert places == [respawn(seed) for seed in range(6)]
@@ -87,21 +81,37 @@ def position(change=lambda at: at):
 
 def test_orange_sees_what_blue_would_see_in_its_place():
     ball, cars = position(lambda at: -at)
-    orange = Seat(Pitch(Start(ball, cars[::-1])).views[1]).observe(False)
-    blue = Seat(Pitch(Start(*position())).views[0]).observe(False)
-    np.testing.assert_allclose(orange, blue, atol=1e-5)
+    orange = staged(ball, *cars[::-1]).match.seats[1].observe()
+    ball, cars = position()
+    assert orange == pytest.approx(staged(ball, *cars).match.seats[0].observe(), abs=1e-4)
 
 
 def test_a_mirrored_game_looks_the_same_and_gets_the_opposite_steering():
-    mirror = position(lambda at: -at.conjugate())
-    seats = [Seat(Pitch(Start(*game)).views[0]) for game in (position(), mirror)]
-    np.testing.assert_allclose(seats[0].observe(False), seats[1].observe(False), atol=1e-5)
-    assert [seat.act(ACTIONS.index("drive_towards")).steer for seat in seats] == [1, -1]
+    games = position(), position(lambda at: -at.conjugate())
+    seats = [staged(ball, *cars).match.seats[0] for ball, cars in games]
+    assert seats[0].observe() == pytest.approx(seats[1].observe(), abs=1e-4)
+    assert [seat.act(action_named("drive_towards")).steer for seat in seats] == [1, -1]
+
+
+@pytest.mark.parametrize("side", [1, -1], ids=["ball at +x", "ball at -x"])
+@pytest.mark.parametrize("way", ["towards", "away"])
+def test_it_can_roll_and_dodge_to_either_side(side, way):
+    expected = side * (1 if way == "towards" else -1)
+
+    def after(move, steps):
+        flying = posed_car(Vec(0, 0, 600), Vec(0, 0, 0), (UPFIELD, 0, 0), 0)
+        env = staged(ball_at(side * 3000), flying)
+        for _ in range(steps):
+            env.step(action_named(f"{move}_{way}"))
+        return env.match.arena.car(0)
+
+    assert after("dodge", 1).motion.real * expected > 400
+    assert after("roll", 4).up.x * expected > 0.5
 
 
 @pytest.mark.parametrize(("sign", "term"), [(1, "goal"), (-1, "own_goal")])
 def test_goals_at_either_end_are_of_equal_size_and_terminal(sign, term):
-    env = staged(Start(ball_at(4800j * sign, 1500j * sign), PARKED[:1]))
+    env = staged(ball_at(4800j * sign, 1500j * sign), PARKED[0])
     *before, (_, reward, terminated, truncated, info) = finish(env)
     assert (reward, info["reward_terms"][term], terminated, truncated) == (sign, sign, True, False)
     assert info["empty_net"] == info["is_success"] == (sign == 1)
@@ -109,7 +119,7 @@ def test_goals_at_either_end_are_of_equal_size_and_terminal(sign, term):
 
 
 def test_a_level_game_goes_to_overtime_and_a_draw_is_not_a_decided_game():
-    env = staged(Start(ball_at(4000j), PARKED), rival="chaser", seconds=1, overtime=1)
+    env = staged(ball_at(4000j), *PARKED, rival="chaser", seconds=1, overtime=1)
     steps = finish(env)
     assert [step[4]["overtime"] for step in steps] == [False] * 15 + [True] * 15
     _, _, terminated, truncated, info = steps[-1]
@@ -119,8 +129,8 @@ def test_a_level_game_goes_to_overtime_and_a_draw_is_not_a_decided_game():
 
 
 def test_a_full_game_kicks_off_after_a_goal_and_needs_no_overtime_once_decided():
-    start = Start(ball_at(5000j, 1500j), PARKED)
-    env = staged(start, rival="aimer", seconds=1, overtime=9, first_goal=False)
+    ball = ball_at(5000j, 1500j)
+    env = staged(ball, *PARKED, rival="aimer", seconds=1, overtime=9, first_goal=False)
     steps = finish(env)
     assert len(steps) == 15
     assert clock(env.match) == "1 s"
@@ -133,7 +143,7 @@ def test_numbered_episodes_take_the_fixtures_in_turn_and_wait_for_a_snapshot():
     fixtures = [{"rival": "Aimer"}, {"share": 2}, {"rival": "snapshot"}]
     for episode in range(4):
         env.reset(seed=0, options={"fixtures": fixtures, "episode": episode, "opponent": None})
-        rivals.append(env.rival)
+        rivals.append(env.fixture.rival)
     assert rivals == ["aimer", "none", "none", "aimer"]
 
 
@@ -142,7 +152,7 @@ def test_numbered_episodes_take_the_fixtures_in_turn_and_wait_for_a_snapshot():
     [
         ({"fixture": []}, "did you mean 'fixtures'"),
         ({"fixtures": []}, "it is empty"),
-        ({"fixtures": [{"rival": "allstar"}]}, "fixtures.0.rival: it must be 'none', 'chaser'"),
+        ({"fixtures": [{"rival": "allstar"}]}, "fixtures.0.rival: .*is no rival"),
         ({"fixtures": [{"seconds": 0}]}, "fixtures.0.seconds"),
         ({"fixtures": [{"rival": "snapshot"}]}, "self_play"),
     ],
@@ -152,10 +162,21 @@ def test_bad_options_are_named(options, message):
         make().reset(options=options)
 
 
+def test_names_may_be_in_either_case():
+    fixture = started(rival="Keeper", start="Wall_Shot").fixture
+    assert (fixture.rival, fixture.start) == ("keeper", "wall_shot")
+
+
+def test_a_drill_is_scored_apart_from_the_games():
+    info = finish(started(rival="aimer", start="aerial_save", seconds=3))[-1][4]
+    assert (info["drill_aerial_save"], info["drill_aerial_save_called"]) == (-1, False)
+    assert {"win", "beat_aimer", "empty_net"}.isdisjoint(info)
+
+
 def test_the_last_defender_is_goal_side_of_a_ball_in_its_own_half():
     def defending(car, ball, rivals=1):
-        start = Start(ball_at(ball), [car_at(car, 0), *PARKED[:rivals]])
-        return is_last_defender(Pitch(start).views[0])
+        env = staged(ball_at(ball), car_at(car, 0), *PARKED[:rivals])
+        return env.step(COAST)[4]["last_defender"]
 
     assert defending(-4000j, -2000j)
     assert not defending(-1000j, -2000j)
@@ -163,51 +184,58 @@ def test_the_last_defender_is_goal_side_of_a_ball_in_its_own_half():
     assert not defending(-4000j, -2000j, rivals=0)
 
 
+def test_the_terms_of_every_step_follow_from_the_places_and_speeds():
+    env = staged(ball_at(0j, 1150j), car_at(1280j, UPFIELD, 1150), PARKED[0])
+    expected = {"speed_to_ball": -0.5, "ball_to_goal": 0.5, "time": -1, "alignment": -1}
+    expected |= {"goal_side": -0.5, "boost": 0}
+    assert env.step(COAST)[4]["reward_terms"] == pytest.approx(expected, abs=0.03)
+
+
+def test_a_big_pad_pays_for_a_tank_of_boost():
+    env = staged(ball_at(0j), car_at(3584 - 500j, UPFIELD, 1000, boost=0), seconds=1)
+    assert sum(step[4]["reward_terms"]["boost"] for step in finish(env)) == pytest.approx(1)
+
+
+def at_the_touch(env, action):
+    paid = (step[4]["reward_terms"] for step in finish(env, action_named(action)))
+    return next(terms for terms in paid if "touch" in terms)
+
+
 def test_a_shot_and_a_save_are_paid_at_the_touch():
-    pitch = Pitch(Start(ball_at(-2000j, -1500j), [car_at(-3000j, UPFIELD, 1400)]))
-    view = pitch.views[0]
-    while not view.touched:
-        car, ball = view.car, view.ball
-        pitch.step([Controls(throttle=1)])
-        terms = reward_terms(view, car, ball, 0, False)
-        assert ("touch" in terms) == view.touched
+    env = staged(ball_at(-2000j, -1500j), car_at(-3000j, UPFIELD, 1400), seconds=1)
+    terms = at_the_touch(env, "drive")
     assert min(terms["shot"], terms["save"], terms["touch"]) > 0.7
-    assert terms["alignment"] == pytest.approx(0, abs=0.01)
-    assert "aerial_touch" not in terms
+    assert (terms["alignment"], terms["aerial_touch"]) == pytest.approx((0, 0), abs=0.01)
+
+
+def test_a_high_touch_in_the_air_is_paid_again():
+    flying = posed_car(Vec(0, -400, 900), Vec(0, 1000, 0), (UPFIELD, 0, 0), 0)
+    terms = at_the_touch(staged(ball_at(0j, z=900), flying, seconds=1), "drive")
+    assert terms["aerial_touch"] == terms["touch"] > 0.3
 
 
 def test_a_ball_heading_for_the_post_is_half_the_threat_of_one_at_the_centre():
     def of(x, motion):
-        return threat(Pitch(Start(ball_at(x, motion), PARKED)).views[0].ball, 5120j)
+        features = staged(ball_at(x, motion), PARKED[0]).match.seats[0].observe()
+        return features[50]  # the threat to the rival's goal
 
     assert [of(0, 1500j), of(893, 1500j), of(0, -1500j)] == pytest.approx([1, 0.5, 0], abs=1e-4)
 
 
 def test_a_ball_left_in_the_air_falls_and_bounces_as_predicted():
-    pitch = Pitch(Start(ball_at(0j, z=600), PARKED))
-    predicted, heights = predict_ball(pitch.views[0].ball), []
+    env = staged(ball_at(0j, z=600), *PARKED)
+    seat = env.match.seats[0]
+    predicted, heights = predict_ball(seat.view.ball), []
     for _ in range(30):
-        pitch.step([Controls()] * 2)
-        heights.append(pitch.views[0].ball.z)
+        env.step(COAST)
+        heights.append(seat.view.ball.z)
     assert min(heights) < 130 < heights[-1]
     assert heights == pytest.approx([ball.z for ball in predicted], abs=1)
 
 
-def test_the_aimer_scores_on_empty_nets_that_the_chaser_does_not():
-    def goals(bot):
-        total = 0
-        for rng in map(np.random.default_rng, range(16)):
-            match = Match(anywhere(rng, 1), rng, 20, 0, first_goal=True)
-            match.play([BOTS[bot]])
-            total += match.goal
-        return total
-
-    assert goals("aimer") >= goals("chaser") + 5
-
-
-def test_a_frame_shows_height_in_the_side_view():
+def test_a_picture_shows_height_in_the_side_view():
     def ball_row(z):
-        frame = staged(Start(ball_at(2000j, z=z), PARKED[:1])).render()
+        frame = staged(ball_at(2000j, z=z), PARKED[0]).render()
         return np.flatnonzero((frame[515:, 424] < 60).all(axis=1)).mean()
 
     assert ball_row(100) - ball_row(1100) == pytest.approx(52, abs=2)

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from rlrepro.errors import InputError
-from rlrepro.studies.rocket import export
 from rlrepro.studies.rocket.playing import SHIPPED, play_game, read_policy
+from rlrepro.studies.rocket.tournament import VALIDATION_BOTS
 from rlrepro.toolkit.stages import read_outline
 from toy_runs import ROOT
 
@@ -17,10 +17,10 @@ def test_the_shipped_policy_outscores_the_aimer():
     assert ours > 2 * theirs
 
 
-@pytest.mark.parametrize("name", ["rocket-v1/rocket-league", "rocket-drills/rocket-drills"])
+@pytest.mark.parametrize("name", ["rocket-league", "rocket-drills", "rocket-stagnation"])
 def test_only_the_test_meets_the_keeper(name):
-    for settings in read_outline(ROOT / "experiments" / f"{name}.yaml").settings:
-        met = repr((settings.env, settings.curriculum, settings.validation_env, export.BOTS))
+    for settings in read_outline(ROOT / "experiments" / name / f"{name}.yaml").settings:
+        met = repr((settings.env, settings.curriculum, settings.validation_env, VALIDATION_BOTS))
         assert "aimer" in met
         assert "keeper" not in met.lower()
 

@@ -7,7 +7,7 @@ import pytest
 
 from rlrepro.experiments.composition import Presets
 from rlrepro.experiments.settings import RewardSettings
-from rlrepro.studies.rocket.ratings import elo
+from rlrepro.studies.rocket.sections.strength import elo
 from rlrepro.training.environments.shaping import Shaper
 
 FAMILIES = {

@@ -11,14 +11,12 @@ from rlbot import config, flat
 from rlbot_players import Follower
 from rlrepro.errors import InputError
 from rlrepro.studies.rocket import __main__ as commands
-from rlrepro.studies.rocket.game.mechanics import MECHANICS
-from rlrepro.studies.rocket.ingame.bot import StudyBot, controls_of
-from rlrepro.studies.rocket.ingame.folder import write_folder
+from rlrepro.studies.rocket.ingame.bot import StudyBot, write_folder
 from rlrepro.studies.rocket.ingame.hosting import Host
-from rlrepro.studies.rocket.ingame.packets import Reader
-from rlrepro.studies.rocket.ingame.simulated import field_info, game_packet
+from rlrepro.studies.rocket.ingame.packets import Reader, controls_of, field_info, game_packet
 from rlrepro.studies.rocket.league.bots import new_bot
 from rlrepro.studies.rocket.league.compiled.frame import BALL, PADS, POS, PRESENT
+from rlrepro.studies.rocket.league.mechanics import MECHANICS
 from rlrepro.studies.rocket.league.network import read_file
 from rlrepro.studies.rocket.playing import read_policy
 from rocket_players import Restless, new_match

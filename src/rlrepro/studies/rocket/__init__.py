@@ -1,1 +1,1 @@
-"""A Rocket League bot on RocketSim's physics. `game` is Rocket-v0, and `league` Rocket-v1."""
+"""A Rocket League bot on RocketSim's physics. `league` is the game, and `ingame` is for RLBot."""

@@ -38,7 +38,7 @@ def mechanics(
     out: Out = Path(),
 ) -> None:
     """Measure every mechanic, and plain driving, in its seeded scenarios."""
-    from rlrepro.studies.rocket.trials import measure
+    from rlrepro.studies.rocket.scenarios import measure
 
     for row in measure(out, trials):
         print("{variant}: {successes} of {trials}; plain driving {plain_successes}".format(**row))
@@ -75,7 +75,7 @@ def export(
     workers: Workers = None,
 ) -> None:
     """Write the policy in RUNS that does best in validation games to OUT."""
-    from rlrepro.studies.rocket.export import export
+    from rlrepro.studies.rocket.tournament import export
 
     print(f"{out} holds the policy of {export(runs, out, kickoffs, workers)}.")
 
@@ -127,7 +127,7 @@ def rlbot(
     if sys.platform == "darwin":
         raise InputError("RLBot runs only on Windows and Linux, so write the bot's folder there")
     require_extra("rocket", "rlbot")
-    from rlrepro.studies.rocket.ingame.folder import write_folder
+    from rlrepro.studies.rocket.ingame.bot import write_folder
     from rlrepro.studies.rocket.playing import read_policy
 
     write_folder(folder, read_policy(policy), python or sys.executable, overwrite)

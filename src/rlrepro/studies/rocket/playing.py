@@ -1,4 +1,4 @@
-"""Games of `Rocket-v1` outside an experiment: between a policy and a bot, and on video."""
+"""Games outside an experiment: between a policy and a bot, and on video."""
 
 import tempfile
 from collections.abc import Callable, Sequence
@@ -8,12 +8,13 @@ import imageio.v2 as imageio
 import numpy as np
 
 from rlrepro import InputError
-from rlrepro.studies.rocket.game.physics import STEPS_PER_SECOND
-from rlrepro.studies.rocket.game.starts import kickoff
 from rlrepro.studies.rocket.league.bots import new_bot
+from rlrepro.studies.rocket.league.drawing import draw
 from rlrepro.studies.rocket.league.match import Match
 from rlrepro.studies.rocket.league.network import Network, read_file, read_run
+from rlrepro.studies.rocket.league.physics import STEPS_PER_SECOND
 from rlrepro.studies.rocket.league.seat import Player
+from rlrepro.studies.rocket.league.starts import kickoff
 from rlrepro.toolkit.files import write_atomically
 
 SHIPPED = Path(__file__).with_name("policy.json")
@@ -54,7 +55,7 @@ def film_game(
         with imageio.get_writer(draft, fps=STEPS_PER_SECOND, macro_block_size=2) as writer:
 
             def record(match: Match) -> None:
-                writer.append_data(match.picture(("agent", rival)))
+                writer.append_data(draw(match, ("agent", rival)))
 
             goals = play_game((network, rival), seed, seconds, overtime, record)
         write_atomically(video, draft.read_bytes())

@@ -1,6 +1,6 @@
-"""For each variant of each mechanic: seeded starts, and a test of success on the physics state.
+"""The mechanics stage: each variant's rate of success in seeded scenarios, beside plain driving's.
 
-The tests see only what the simulator did, never what a mechanic says of itself.
+Success is judged by what the simulator did, never by what a mechanic says of itself.
 """
 
 import cmath
@@ -8,38 +8,43 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 
-from rlrepro.studies.rocket.game.driving import drive
-from rlrepro.studies.rocket.game.mechanics import Performer
-from rlrepro.studies.rocket.game.physics import (
-    BACK_WALL,
-    GRAVITY,
-    SIDE_WALL,
+from rlrepro.studies.rocket.league.arena import Arena
+from rlrepro.studies.rocket.league.driving import drive
+from rlrepro.studies.rocket.league.physics import (
+    GOAL_LINE,
     STEPS_PER_SECOND,
     Car,
     Controls,
-    Pitch,
     Start,
+    Vec,
     View,
-    scored,
 )
-from rlrepro.studies.rocket.game.starts import angle, ball_at, car_at, point, posed_car
-from rlrepro.studies.rocket.game.vectors import Vec
+from rlrepro.studies.rocket.league.seat import Seat
+from rlrepro.studies.rocket.league.starts import (
+    angle,
+    ball_at,
+    beside_wall,
+    car_at,
+    lob,
+    point,
+    posed_car,
+    sign,
+)
+from rlrepro.toolkit.files import write_json, write_table
+from rlrepro.toolkit.stages import unseen_seed
 
 Trace = list[View]  # the start, and the state after each step
 Starter = Callable[[Generator], Start]
 UPFIELD = math.pi / 2
 
 
-def _sign(rng: Generator) -> int:
-    return 1 if rng.random() < 0.5 else -1
-
-
 def _crossing(rng: Generator, speed: float, distance: float) -> Start:
-    at, side = point(rng, 500, 500) - 2500j, _sign(rng)
+    at, side = point(rng, 500, 500) - 2500j, sign(rng)
     spot = at + cmath.rect(distance, UPFIELD + side * rng.uniform(0, 0.35))
     rival = car_at(spot, UPFIELD - side * rng.uniform(1.1, 2.2), rng.uniform(900, 1400))
     return Start(ball_at(4000j), [car_at(at, UPFIELD, speed, 100), rival])
@@ -69,7 +74,7 @@ def _carrying(ahead: tuple[float, float], aside: tuple[float, float]) -> Starter
     def start(rng: Generator) -> Start:
         at, yaw = point(rng, 1500, 1000) - 1000j, UPFIELD + rng.uniform(-0.4, 0.4)
         speed, heading = rng.uniform(600, 1100), cmath.rect(1, yaw)
-        spot = at + heading * complex(rng.uniform(*ahead), _sign(rng) * rng.uniform(*aside))
+        spot = at + heading * complex(rng.uniform(*ahead), sign(rng) * rng.uniform(*aside))
         ball = ball_at(spot, heading * speed + point(rng, 20, 20), 151)
         return Start(ball, [car_at(at, yaw, speed, 60)])
 
@@ -112,29 +117,9 @@ def _on_its_back(car: Car) -> bool:
     return car.upright < -0.6 and (car.heading / car.motion).real > 0
 
 
-def _lob(rng: Generator) -> Start:
-    seconds = rng.uniform(1.5, 1.9)
-    at, mouth = point(rng, 1500, 500) - 2000j, rng.uniform(-650, 650) - BACK_WALL * 1j
-    z, height = rng.uniform(150, 500), rng.uniform(350, 520)
-    rise = (height - z) / seconds + GRAVITY / 2 * seconds
-    spot = point(rng, 500, 150) - 4900j
-    car = car_at(spot, cmath.phase(at - spot) + rng.uniform(-0.6, 0.6), rng.uniform(0, 400), 60)
-    return Start(ball_at(at, (mouth - at) / seconds * 1.025, z, rise), [car])
-
-
 def _saved(trace: Trace) -> bool:
     aerial = any(view.touched and not view.car.grounded and view.ball.z > 300 for view in trace)
-    return aerial and all(scored(view) >= 0 for view in trace)
-
-
-def _beside_wall(rng: Generator) -> Start:
-    side = _sign(rng)
-    at = complex(side * (SIDE_WALL - rng.uniform(170, 330)), rng.uniform(-1000, 1000))
-    motion = complex(-side * rng.uniform(0, 60), rng.uniform(0, 300))
-    spot = at - complex(side * rng.uniform(700, 1200), rng.uniform(900, 1400))
-    yaw = cmath.phase(at - spot) + rng.uniform(-0.2, 0.2)
-    ball = ball_at(at, motion, rng.uniform(500, 750), rng.uniform(450, 700))
-    return Start(ball, [car_at(spot, yaw, rng.uniform(900, 1400), 70)])
+    return aerial and all(view.ball.at.imag >= -GOAL_LINE for view in trace)
 
 
 def _struck_off_wall(trace: Trace) -> bool:
@@ -223,8 +208,8 @@ SCENARIOS = {
     "turtle_flick": Scenario(
         "flick", _carrying((0, 40), (15, 25)), _flicked_from(_on_its_back), 2.4
     ),
-    "aerial_save": Scenario("aerial_save", _lob, _saved, 4.0),
-    "wall_shot": Scenario("wall_shot", _beside_wall, _struck_off_wall, 2.8),
+    "aerial_save": Scenario("aerial_save", lob, _saved, 4.0),
+    "wall_shot": Scenario("wall_shot", beside_wall, _struck_off_wall, 2.8),
     "landing": Scenario("recovery", _tumbling, _landed, 3.0),
     "wavedash": Scenario("recovery", _dropping, _dashed, 1.8),
     "half_flip": Scenario("recovery", _facing_away, _turned, 2.0),
@@ -234,16 +219,39 @@ SCENARIOS = {
 def play(scenario: Scenario, seed: int, with_mechanic: bool) -> Trace:
     """Call the mechanic once, as a policy would. Otherwise, and afterwards, drive at the target."""
     rng = np.random.default_rng(seed)
-    pitch = Pitch(scenario.start(rng))
-    view = pitch.views[0]
-    rivals = [Controls(throttle=1.0, steer=rng.uniform(-0.15, 0.15))] * (len(pitch.views) - 1)
-    performer = Performer(view)
-    trace = [replace(view)]
+    arena = Arena(scenario.start(rng))
+    rivals = [Controls(throttle=1.0, steer=rng.uniform(-0.15, 0.15))] * (len(arena.cars) - 1)
+    seat = Seat(arena.frame, 0)
+    trace = [replace(seat.view, car=arena.car(0))]
     for _ in range(round(scenario.seconds * STEPS_PER_SECOND)):
+        view, performer = seat.view, seat.performer
         if with_mechanic and not performer.calls.total():
             performer.call(scenario.mechanic)
-        target = (view.rival or view.ball).at
-        pitch.step([performer.controls or drive(view.car, target), *rivals])
-        performer.advance()
-        trace.append(replace(view))
+        arena.step([performer.controls or drive(view.car, (view.rival or view.ball).at), *rivals])
+        seat.advance()
+        trace.append(replace(seat.view, car=arena.car(0)))
     return trace
+
+
+def successes(variant: str, trials: int, with_mechanic: bool) -> int:
+    """The seeds are of the test stream, which no mechanic was tuned on."""
+    scenario = SCENARIOS[variant]
+    seeds = (unseen_seed(0, trial, lane=0) for trial in range(trials))
+    return sum(scenario.succeeded(play(scenario, seed, with_mechanic)) for seed in seeds)
+
+
+def measure(out: Path, trials: int) -> list[dict[str, str | int]]:
+    rows: list[dict[str, str | int]] = [
+        {
+            "mechanic": scenario.mechanic,
+            "variant": variant,
+            "trials": trials,
+            "successes": successes(variant, trials, with_mechanic=True),
+            "plain_successes": successes(variant, trials, with_mechanic=False),
+        }
+        for variant, scenario in SCENARIOS.items()
+    ]
+    folder = out / "results" / "rocket-mechanics"
+    write_table(folder / "rates.csv", rows, 7, ())
+    write_json(folder / "trials.json", {"format": 1, "trials": trials})
+    return rows

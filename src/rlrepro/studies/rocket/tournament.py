@@ -1,25 +1,25 @@
-"""The tournament stage: each run's checkpoints play the scripted bots and their earlier selves."""
+"""Games among trained policies: those that rate checkpoints, and those that pick one to ship."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 from typing import Any
-
-import numpy as np
 
 import rlrepro
 from rlrepro import FinishedRun, InputError
-from rlrepro.studies.rocket.game.bots import BOTS
-from rlrepro.studies.rocket.game.match import Match
-from rlrepro.studies.rocket.game.players import Player, policy_player
-from rlrepro.studies.rocket.game.starts import kickoff
-from rlrepro.toolkit.files import read_versioned, write_json, write_table
+from rlrepro.studies.rocket.league.bots import BOTS
+from rlrepro.studies.rocket.league.network import Network, read_run
+from rlrepro.studies.rocket.playing import play_game, read_policy
+from rlrepro.toolkit.files import read_versioned, write_atomically, write_json, write_table
 from rlrepro.toolkit.stages import map_in_workers, read_outline, unseen_seed
 
 Row = dict[str, Any]
-Sides = Sequence[str | Path]  # blue and orange: a name is a scripted bot, and a path a snapshot
+VALIDATION_BOTS = ("aimer", "mechanic")  # never the keeper, which is kept for the test
+VALIDATION_SECONDS = 60
+VALIDATION = 0x7A11D  # sets these games' seeds apart from those of training and of the test
 
 
 @dataclass(frozen=True)
@@ -31,61 +31,18 @@ class Rules:
     overtime: float
 
 
-@cache
-def _player(who: str | Path) -> Player:
-    return BOTS[who] if isinstance(who, str) else policy_player(rlrepro.load(who))
-
-
-def _first_game(sides: Sides, seed: int, rules: Rules) -> list[int]:
-    rng = np.random.default_rng(seed)
-    match = Match(kickoff(rng, 2), rng, rules.seconds, rules.overtime, first_goal=False)
-    match.play([_player(who) for who in sides])
-    return match.goals
-
-
-@dataclass(frozen=True)
-class Version:
-    """A version of the environment: its bots, and the goals of one game."""
-
-    bots: tuple[str, ...]
-    play: Callable[[Sides, int, Rules], list[int]]
-
-
-FIRST = Version(tuple(BOTS), _first_game)
-
-
-@cache
-def _league() -> Version:
-    # Imported here, since Gymnasium warns about Rocket-v0 once Rocket-v1 is registered.
-    from rlrepro.studies.rocket.league import bots
-    from rlrepro.studies.rocket.playing import play_game, read_policy
-
-    networks: dict[Path, Any] = {}
-
-    def play(sides: Sides, seed: int, rules: Rules) -> list[int]:
-        for who in sides:
-            if isinstance(who, Path) and who not in networks:
-                networks[who] = read_policy(who)
-        players = [who if isinstance(who, str) else networks[who] for who in sides]
-        return play_game(players, seed, rules.seconds, rules.overtime)
-
-    return Version(tuple(bots.BOTS), play)
-
-
 def play_pairing(
-    player: str | Path,
-    rival: str | Path,
-    seed: int,
-    kickoffs: int,
-    rules: Rules,
-    version: Version = FIRST,
+    player: str | Path, rival: str | Path, seed: int, kickoffs: int, rules: Rules
 ) -> list[Row]:
-    """A row for each game."""
+    """A row for each game. A name is a scripted bot, and a path a snapshot."""
+    pair = [who if isinstance(who, str) else read_policy(who) for who in (player, rival)]
     rows = []
     for number in range(kickoffs):
         for side, order in (("blue", 1), ("orange", -1)):
-            sides = (player, rival)[::order]
-            goals, conceded = version.play(sides, unseen_seed(seed, number), rules)[::order]
+            game = play_game(
+                pair[::order], unseen_seed(seed, number), rules.seconds, rules.overtime
+            )
+            goals, conceded = game[::order]
             rows.append({"kickoff": number, "side": side, "goals": goals, "conceded": conceded})
     return rows
 
@@ -98,9 +55,7 @@ def spaced(steps: list[int], count: int) -> list[int]:
     return sorted({steps[-(-len(steps) * rank // count) - 1] for rank in range(1, count + 1)})
 
 
-def play_checkpoints(
-    run: FinishedRun, rules: Rules, version: Version = FIRST
-) -> tuple[str, list[Row]]:
+def play_checkpoints(run: FinishedRun, rules: Rules) -> tuple[str, list[Row]]:
     """The digest of a run's weights, and the games of its rated checkpoints."""
     snapshots, (arm, _, seed) = run.folder / "snapshots", run.id
     kept = sorted(int(folder.name) for folder in snapshots.glob("*"))
@@ -108,20 +63,20 @@ def play_checkpoints(
         raise InputError("it kept no snapshots to rate; set base.snapshots: true")
     steps, rows = spaced(kept, rules.checkpoints), []
     for place, step in enumerate(steps):
-        rivals: dict[str, str | Path] = {bot: bot for bot in version.bots}
+        rivals: dict[str, str | Path] = {bot: bot for bot in BOTS}
         if place:
             rivals[f"{arm}/{seed}/{steps[place - 1]}"] = snapshots / str(steps[place - 1])
         kickoffs = rules.final_kickoffs if step == steps[-1] else rules.kickoffs
         head = {"arm": arm, "seed": seed, "step": step, "player": f"{arm}/{seed}/{step}"}
         for name, rival in rivals.items():
-            games = play_pairing(snapshots / str(step), rival, seed, kickoffs, rules, version)
+            games = play_pairing(snapshots / str(step), rival, seed, kickoffs, rules)
             rows += [head | {"rival": name} | game for game in games]
     return read_versioned(run.folder / "run.json")["weights"], rows
 
 
-def play_bots(pair: tuple[str, str], rules: Rules, version: Version = FIRST) -> list[Row]:
+def play_bots(pair: tuple[str, str], rules: Rules) -> list[Row]:
     rival, player = pair
-    games = play_pairing(player, rival, 0, 2 * rules.final_kickoffs, rules, version)
+    games = play_pairing(player, rival, 0, 2 * rules.final_kickoffs, rules)
     return [{"player": player, "rival": rival} | game for game in games]
 
 
@@ -131,22 +86,49 @@ def tournament(
     outline = read_outline(file, overrides)
     if outline.tasks:
         raise InputError(f"{file}: the tournament rates the runs of one task; remove `tasks`")
-    versions = {_league() if s.env.id.endswith("Rocket-v1") else FIRST for s in outline.settings}
-    if len(versions) > 1:
-        raise InputError(f"{file}: the tournament rates runs of one version of the environment")
-    [version] = versions
     runs = rlrepro.map_runs(
-        partial(play_checkpoints, rules=rules, version=version),
-        file,
-        overrides,
-        out,
-        workers=workers,
+        partial(play_checkpoints, rules=rules), file, overrides, out, workers=workers
     )
-    pairs = list(combinations(version.bots, 2))
-    bots = map_in_workers(partial(play_bots, rules=rules, version=version), pairs, workers=workers)
+    pairs = list(combinations(BOTS, 2))
+    bots = map_in_workers(partial(play_bots, rules=rules), pairs, workers=workers)
     rows = [row for games in (*bots, *(games for _, games in runs.values())) for row in games]
     weights = {f"{run.arm}/{run.seed}": digest for run, (digest, _) in runs.items()}
     folder = out / "results" / f"{outline.name}-tournament"
     write_table(folder / "games.csv", rows, 7, ("arm", "seed", "step"))
     write_json(folder / "tournament.json", {"format": 1, **vars(rules), "weights": weights})
     return folder
+
+
+def margin(pair: tuple[Network, Network | str], kickoffs: int) -> float:
+    """The first player's mean goal difference. Each kickoff is played from both sides."""
+    games = [
+        play_game(pair[::order], (VALIDATION, number), VALIDATION_SECONDS, 0)[::order]
+        for number in range(kickoffs)
+        for order in (1, -1)
+    ]
+    return fmean(ours - theirs for ours, theirs in games)
+
+
+def export(runs: Path, out: Path, kickoffs: int, workers: int | None = None) -> str:
+    """Each run's last policy plays every other and the bots. Gives the name of the best."""
+    folders = sorted(file.parent for file in runs.glob("*/*/policy.json"))
+    if not folders:
+        raise InputError(f"{runs} holds no trained run; name a folder such as runs/rocket-league")
+    networks = {folder.relative_to(runs).as_posix(): read_run(folder) for folder in folders}
+    pairs = [
+        *combinations(networks, 2),
+        *((name, bot) for name in networks for bot in VALIDATION_BOTS),
+    ]
+    players = [(networks[name], networks.get(rival) or rival) for name, rival in pairs]
+    margins: dict[str, list[float]] = {name: [] for name in (*networks, *VALIDATION_BOTS)}
+    played = map_in_workers(
+        partial(margin, kickoffs=kickoffs), players, workers=workers, label=lambda _: "a pairing"
+    )
+    for (name, rival), difference in zip(pairs, played, strict=True):
+        margins[name].append(difference)
+        margins[rival].append(-difference)
+    scores = {name: round(fmean(margins[name]), 3) for name in networks}
+    chosen = max(scores, key=scores.__getitem__)
+    about = {"experiment": runs.resolve().name, "chosen": chosen, "validation": scores}
+    write_atomically(out, networks[chosen].as_json(**about))
+    return chosen

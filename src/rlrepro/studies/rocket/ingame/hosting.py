@@ -8,10 +8,14 @@ from rlbot import flat
 from rlbot.interface import SocketRelay
 from rlbot.managers import Bot
 
-from rlrepro.studies.rocket.game.physics import Controls
-from rlrepro.studies.rocket.ingame.bot import controls_of
-from rlrepro.studies.rocket.ingame.simulated import ball_prediction, field_info, game_packet
+from rlrepro.studies.rocket.ingame.packets import (
+    ball_prediction,
+    controls_of,
+    field_info,
+    game_packet,
+)
 from rlrepro.studies.rocket.league.arena import Arena
+from rlrepro.studies.rocket.league.physics import Controls
 from rlrepro.studies.rocket.league.seat import Seat
 
 

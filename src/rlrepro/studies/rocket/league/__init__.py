@@ -1,4 +1,4 @@
-"""The game's second version: `rlrepro.studies.rocket.league:Rocket-v1`.
+"""The game as a Gymnasium environment: `rlrepro.studies.rocket.league:Rocket-v1`.
 
 Its players see only what RLBot's packets hold, so a policy trained here can enter the game.
 """
@@ -6,4 +6,4 @@ Its players see only what RLBot's packets hold, so a policy trained here can ent
 import gymnasium
 
 # The check for a reset before the first step would cost two calls at every step.
-gymnasium.register("Rocket-v1", "rlrepro.studies.rocket.league.env:LeagueEnv", order_enforce=False)
+gymnasium.register("Rocket-v1", "rlrepro.studies.rocket.league.env:RocketEnv", order_enforce=False)

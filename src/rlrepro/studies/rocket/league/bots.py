@@ -1,5 +1,6 @@
 """The bots by name, and outside bots by import path."""
 
+import cmath
 import inspect
 import math
 import pkgutil
@@ -7,15 +8,22 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
 
 import RocketSim as rs  # noqa: N813
 
 from rlrepro import InputError
-from rlrepro.studies.rocket.game import bots as first_bots
-from rlrepro.studies.rocket.game.physics import Controls
 from rlrepro.studies.rocket.league.compiled.rivals import pursue
+from rlrepro.studies.rocket.league.driving import drive, meeting_point
 from rlrepro.studies.rocket.league.keeper import Keeper
+from rlrepro.studies.rocket.league.physics import (
+    BACK_WALL,
+    GOAL_HALF_WIDTH,
+    TOP_SPEED,
+    Controls,
+    View,
+    clip,
+    direction,
+)
 from rlrepro.studies.rocket.league.seat import Player, Seat
 from rlrepro.toolkit.settings import suggestion
 
@@ -40,8 +48,40 @@ def parked(seat: Seat) -> Controls:
 
 
 def mechanic(seat: Seat) -> Controls:
-    """That of `game.bots`, which asks of a seat only its view and its performer."""
-    return first_bots.mechanic(cast(Any, seat), seat.overtime)
+    """The aimer, with every mechanic called where it is likely to pay."""
+    view, performer = seat.view, seat.performer
+    if performer.controls is not None:
+        return performer.controls
+    for name in ("aerial_save", "flick", "wall_shot", "recovery"):
+        if controls := performer.call(name):
+            return controls
+    if _rival_in_the_way(view) and (controls := performer.call("bump")):
+        return controls
+    return _aim(view)
+
+
+def _rival_in_the_way(view: View) -> bool:
+    car, rival = view.car, view.rival
+    if rival is None or car.speed < 1800 or car.boost < 15:
+        return False
+    return abs(rival.at - car.at) < min(abs(view.ball.at - car.at) - 300, 1200)
+
+
+def _aim(view: View) -> Controls:
+    """The aimer's way of driving. `pursue` rounds differently, and would play other games."""
+    car, ball = view.car, meeting_point(view.car, view.ball)
+    gap = ball - car.at
+    off_line = cmath.phase(direction(gap) / direction(view.goal - ball))
+    # Aim beside the ball by a share of the distance, and at the last at the side of the ball.
+    swing = direction(gap) * cmath.rect(1, -clip(off_line * 2.5, -1.57, 1.57))
+    target = ball - swing * (60 + abs(gap) * 0.35 * min(abs(off_line), 1.2))
+    target = complex(clip(target.real, -4000, 4000), clip(target.imag, -5050, 5050))
+    turn = abs(cmath.phase((target - car.at) / car.heading))
+    speed = TOP_SPEED if turn < 0.5 else clip(abs(gap) * 1.2, 500, 1400)
+    if abs(car.at.imag) >= BACK_WALL:  # the way out of a goal leads between the posts
+        mouth = GOAL_HALF_WIDTH - 200
+        target = complex(clip(target.real, -mouth, mouth), clip(target.imag, -4900, 4900))
+    return drive(car, target, speed)
 
 
 # Each makes the player of one game.

@@ -1,26 +1,73 @@
 """Blue's car as a Gymnasium environment. Its own reward is 1 for a goal and -1 against."""
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import gymnasium
+from numpy.random import Generator
+from pydantic import AfterValidator, Field
 
 from rlrepro import InputError
 from rlrepro.studies.rocket import meshes
-from rlrepro.studies.rocket.game.mechanics import MECHANICS
-from rlrepro.studies.rocket.game.physics import STEPS_PER_SECOND
-from rlrepro.studies.rocket.league.actions import ACTIONS, MOVES
-from rlrepro.studies.rocket.league.bots import new_bot
+from rlrepro.studies.rocket.league.bots import BOTS, new_bot
 from rlrepro.studies.rocket.league.compiled.frame import Floats
 from rlrepro.studies.rocket.league.compiled.observations import LIMIT, SIZE
 from rlrepro.studies.rocket.league.compiled.rewards import TOUCH_TERMS, step_terms, touch_terms
-from rlrepro.studies.rocket.league.fixtures import read_fixture
 from rlrepro.studies.rocket.league.match import Match
+from rlrepro.studies.rocket.league.mechanics import MECHANICS
 from rlrepro.studies.rocket.league.network import Network, read_run
-from rlrepro.studies.rocket.league.seat import Player
-from rlrepro.studies.rocket.league.starts import DRILLS, draw_start
+from rlrepro.studies.rocket.league.physics import STEPS_PER_SECOND
+from rlrepro.studies.rocket.league.seat import ACTIONS, MOVES, Player
+from rlrepro.studies.rocket.league.starts import DRILLS, STARTS, draw_start
+from rlrepro.toolkit.settings import AnyCase, Count, Number, Record, Whole, suggestion, validated
+
+RIVALS = ("none", "snapshot", *BOTS)
+Seconds = Annotated[Number, Field(ge=0, le=3600)]
+
+
+def _rival(name: str) -> str:
+    if ":" in name:
+        return name
+    if name.lower() not in RIVALS:
+        raise ValueError(
+            f"{name!r} is no rival, nor an outside bot's module:name; " + suggestion(name, RIVALS)
+        )
+    return name.lower()
+
+
+class Fixture(Record):
+    """One kind of game."""
+
+    rival: Annotated[str, AfterValidator(_rival)] = "none"
+    start: Annotated[Literal[STARTS], AnyCase] = "anywhere"  # type: ignore[valid-type]
+    seconds: Annotated[Seconds, Field(ge=1)] = 20.0
+    overtime: Seconds = 0.0
+    first_goal: bool = True
+    share: Annotated[Count, Field(le=1000)] = 1
+
+
+class Options(Record):
+    """Of `reset`."""
+
+    fixtures: Annotated[tuple[Fixture, ...], Field(min_length=1, max_length=100)] = (Fixture(),)
+    episode: Whole | None = None
+    opponent: Path | None = None
+
+
+def read_fixture(options: Mapping[str, Any], rng: Generator) -> Fixture:
+    """A fixture drawn by share, or taken in turn if the episodes are numbered."""
+    given = validated(Options, dict(options), "env.options")
+    playable = [each for each in given.fixtures if given.opponent or each.rival != "snapshot"]
+    if not playable:
+        raise InputError(
+            "env.options: until the first checkpoint of a stage with `self_play: true` there is "
+            "no snapshot to play; add a fixture with another rival"
+        )
+    turns = [each for each in playable for _ in range(each.share)]
+    return turns[rng.integers(len(turns)) if given.episode is None else given.episode % len(turns)]
 
 
 @lru_cache(maxsize=256)
@@ -28,8 +75,8 @@ def _snapshot(folder: str) -> Network:
     return read_run(Path(folder))
 
 
-class LeagueEnv(gymnasium.Env[Floats, Any]):
-    """The options of `reset` say what is played: see `fixtures`.
+class RocketEnv(gymnasium.Env[Floats, Any]):
+    """The options of `reset` say what is played.
 
     Without `mechanics`, the car has only the plain moves, and is shown no offers.
     """
@@ -122,4 +169,6 @@ class LeagueEnv(gymnasium.Env[Floats, Any]):
         return summary
 
     def render(self) -> Any:
-        return self.match.picture(("agent", self.fixture.rival))
+        from rlrepro.studies.rocket.league.drawing import draw  # training has no need of it
+
+        return draw(self.match, ("agent", self.fixture.rival))

@@ -5,19 +5,22 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rlrepro.studies.rocket.game.driving import dodge, drive, orient
-from rlrepro.studies.rocket.game.physics import (
+from rlrepro.studies.rocket.league.driving import dodge, drive, orient
+from rlrepro.studies.rocket.league.physics import (
     BACK_WALL,
     BALL_REST,
     GOAL_HALF_WIDTH,
     GRAVITY,
     TOP_SPEED,
+    UP,
     Body,
     Car,
     Controls,
+    Vec,
     View,
+    clip,
+    direction,
 )
-from rlrepro.studies.rocket.game.vectors import UP, Vec, clip, direction
 from rlrepro.studies.rocket.league.seat import Seat
 
 GLANCE = 0.1  # seconds between the points of the ball's path that it considers

@@ -1,18 +1,13 @@
-"""The rules of `game.match`, played on frames."""
+"""The rules of a game: the clock, the score, kickoffs after goals, and overtime."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from types import SimpleNamespace
-from typing import Any
 
-import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from rlrepro.studies.rocket.game.physics import STEPS_PER_SECOND, Car, Controls, Start
-from rlrepro.studies.rocket.game.starts import kickoff
 from rlrepro.studies.rocket.league.arena import Arena
+from rlrepro.studies.rocket.league.physics import STEPS_PER_SECOND, Controls, Start
 from rlrepro.studies.rocket.league.seat import Player, Seat
+from rlrepro.studies.rocket.league.starts import kickoff
 
 
 class Match:
@@ -68,16 +63,3 @@ class Match:
             self.step([play(seat) for play, seat in zip(players, self.seats, strict=True)])
             if watch:
                 watch(self)
-
-    def picture(self, names: Sequence[str]) -> NDArray[np.uint8]:
-        from rlrepro.studies.rocket.drawing import draw  # training has no need of its libraries
-
-        # A frame does not say whether a car is boosting, so the cars are the simulator's own.
-        seats = [
-            SimpleNamespace(
-                view=replace(seat.view, car=Car(car.get_state())), performer=seat.performer
-            )
-            for seat, car in zip(self.seats, self.arena.cars, strict=True)
-        ]
-        shown: Any = SimpleNamespace(**vars(self) | {"seats": seats})
-        return draw(shown, names)

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrepro import InputError
-from rlrepro.studies.rocket.game.physics import Controls
-from rlrepro.studies.rocket.league.actions import ACTIONS, MOVES
 from rlrepro.studies.rocket.league.compiled.frame import Floats
 from rlrepro.studies.rocket.league.compiled.observations import SIZE
 from rlrepro.studies.rocket.league.compiled.rivals import likeliest
-from rlrepro.studies.rocket.league.seat import Seat
+from rlrepro.studies.rocket.league.physics import Controls
+from rlrepro.studies.rocket.league.seat import ACTIONS, MOVES, Seat
 from rlrepro.toolkit.files import read_versioned
 
 _ACTIVATIONS = ("relu", "tanh")

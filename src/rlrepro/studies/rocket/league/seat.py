@@ -1,20 +1,85 @@
-"""A car as its player has it: the game out, and controls in."""
+"""A car as its player has it: the game out, and an action or controls in."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from rlrepro.studies.rocket.game.mechanics import MECHANICS, Performer
-from rlrepro.studies.rocket.game.physics import Controls, View
-from rlrepro.studies.rocket.league.actions import MOVES, TABLE, action_named
-from rlrepro.studies.rocket.league.arena import Arena, pads
+from rlrepro.studies.rocket.league.arena import Arena, pads, view_of
 from rlrepro.studies.rocket.league.compiled.frame import GROUNDED, JUMP_HELD, PADS, Floats, Frame
-from rlrepro.studies.rocket.league.compiled.observations import SIZE, observe
-from rlrepro.studies.rocket.league.compiled.offers import offers
-from rlrepro.studies.rocket.league.views import view_of
+from rlrepro.studies.rocket.league.compiled.observations import SIZE, observe, offers
+from rlrepro.studies.rocket.league.mechanics import MECHANICS, Performer
+from rlrepro.studies.rocket.league.physics import Controls, View
+
+_SIDEWAYS = ("steer", "yaw", "roll")  # positive is towards the ball's side
+_MOVES: dict[str, dict[str, float]] = {
+    "boost": {"boost": True},
+    "boost_towards": {"steer": 1, "yaw": 1, "boost": True},
+    "boost_away": {"steer": -1, "yaw": -1, "boost": True},
+    "drive": {},
+    "drive_towards": {"steer": 1, "yaw": 1},
+    "drive_away": {"steer": -1, "yaw": -1},
+    "slide_towards": {"steer": 1, "handbrake": True},
+    "slide_away": {"steer": -1, "handbrake": True},
+    "veer_towards": {"steer": 0.35, "boost": True},
+    "veer_away": {"steer": -0.35, "boost": True},
+    "coast": {"throttle": 0},
+    "reverse": {"throttle": -1},
+    "reverse_towards": {"throttle": -1, "steer": 1},
+    "reverse_away": {"throttle": -1, "steer": -1},
+    "jump": {"jump": True},
+    "roll_towards": {"roll": 1},
+    "roll_away": {"roll": -1},
+    "nose_up": {"pitch": 1},
+    "nose_down": {"pitch": -1},
+    "climb": {"pitch": 1, "boost": True},
+    "dodge": {"jump": True, "pitch": -1},
+    "dodge_towards": {"jump": True, "yaw": 1},
+    "dodge_away": {"jump": True, "yaw": -1},
+    "dodge_diagonally": {"jump": True, "pitch": -1, "yaw": 1},
+}
+MOVES = (  # each is one move on the ground and another in the air
+    *((name, name) for name in list(_MOVES)[:6]),
+    ("slide_towards", "roll_towards"),
+    ("slide_away", "roll_away"),
+    ("veer_towards", "dodge_towards"),
+    ("veer_away", "dodge_away"),
+    ("coast", "dodge_diagonally"),
+    ("reverse", "nose_up"),
+    ("reverse_towards", "climb"),
+    ("reverse_away", "nose_down"),
+    ("jump", "jump"),
+    ("jump", "dodge"),
+)
+ACTIONS = (*MOVES, *((name, name) for name in MECHANICS))
+
+
+def action_named(name: str) -> int:
+    """
+    >>> action_named("slide_away"), action_named("roll_away"), action_named("flick")
+    (7, 7, 17)
+    """
+    return [name in names for names in ACTIONS].index(True)
+
+
+def _controls(name: str, side: int, jump_held: bool) -> Controls:
+    if jump_held and name.startswith("dodge"):
+        return Controls(throttle=1)  # a dodge takes a new press, so this step lets go
+    move = {"throttle": 1} | _MOVES[name]
+    return Controls(**{key: side * v if key in _SIDEWAYS else v for key, v in move.items()})
+
+
+# By whether the view is mirrored, the car is on the ground and jump is held, and then by action.
+_CONTROLS = [
+    [
+        [[_controls(names[not grounded], side, held) for names in MOVES] for held in (False, True)]
+        for grounded in (False, True)
+    ]
+    for side in (1, -1)
+]
+
 
 _MECHANICS = tuple(MECHANICS)
-_MOVES, _FALLBACK = len(MOVES), action_named("drive")
+_FIRST_MECHANIC, _FALLBACK = len(MOVES), action_named("drive")
 
 
 class Seat:
@@ -66,14 +131,14 @@ class Seat:
         if (running := self.performer.controls) is not None:
             return running
         frame, team = self.frame, self.team
-        if action >= _MOVES:
-            if offers(frame, team)[action - _MOVES]:
+        if action >= _FIRST_MECHANIC:
+            if offers(frame, team)[action - _FIRST_MECHANIC]:
                 _ = self.view
-                if controls := self.performer.call(_MECHANICS[action - _MOVES]):
+                if controls := self.performer.call(_MECHANICS[action - _FIRST_MECHANIC]):
                     return controls
             action = _FALLBACK
         grounded, held = frame.item(team, GROUNDED) > 0, frame.item(team, JUMP_HELD) > 0
-        return TABLE[self._mirrored][grounded][held][action]
+        return _CONTROLS[self._mirrored][grounded][held][action]
 
 
 Player = Callable[[Seat], Controls]

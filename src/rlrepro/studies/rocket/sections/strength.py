@@ -1,5 +1,6 @@
 """How strong the agents are: Elo and win rates."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -7,18 +8,43 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
+from statsmodels.genmod.families import Binomial
+from statsmodels.genmod.generalized_linear_model import GLM
 
 from rlrepro import Results, Section
 from rlrepro.charts import Chart, Panel
-from rlrepro.studies.rocket.ratings import ANCHOR, ANCHOR_RATING, elo
-from rlrepro.studies.rocket.sections import parts
+from rlrepro.studies.rocket.sections.curves import STEPS, add_legend, coarse, seed_curves
 from rlrepro.toolkit.files import read_versioned
 
+ANCHOR, ANCHOR_RATING = "chaser", 1000.0
+POINTS_PER_LOGIT = 400 / math.log(10)
 KEEPER_TARGET = 0.75
 UNPLAYED = (
     "Not measured: no tournament has been played between these runs. "
-    f"`{parts.COMMAND} tournament FILE` plays one."
+    "`python -m rlrepro.studies.rocket tournament FILE` plays one."
 )
+
+
+def elo(games: pd.DataFrame) -> pd.DataFrame:
+    """`elo` and its 95% Wald interval, `low` to `high`, by player.
+
+    A rating r gives an expected score of 1 / (1 + 10 ** ((r_rival - r) / 400)), and a draw scores a
+    half (Bradley and Terry, 1952). The fit is by maximum likelihood, so order does not matter.
+
+    `games` has the columns `player`, `rival`, `goals` and `conceded`. Everyone is given one
+    imaginary draw with the anchor, without which a perfect score would rate as infinite.
+    """
+    names = sorted({*games["player"], *games["rival"]} - {ANCHOR})
+    played = games.assign(score=(np.sign(games["goals"] - games["conceded"]) + 1) / 2)
+    imagined = pd.DataFrame({"player": names, "rival": ANCHOR, "score": 0.5})
+    table = pd.concat([played, imagined])
+    sides = [table[side].to_numpy()[:, None] == np.array(names) for side in ("player", "rival")]
+    design = sides[0].astype(float) - sides[1]
+    fit = GLM(table["score"].to_numpy(), design, Binomial()).fit()
+    logits = np.column_stack([fit.params, fit.conf_int()])
+    ratings = pd.DataFrame(logits, index=names, columns=["elo", "low", "high"])
+    ratings.loc[ANCHOR] = 0.0
+    return ANCHOR_RATING + POINTS_PER_LOGIT * ratings
 
 
 def _folder(results: Results) -> Path:
@@ -42,9 +68,9 @@ def _final(table: pd.DataFrame) -> pd.DataFrame:
 def _elo_figure(rated: pd.DataFrame, bots: pd.DataFrame, results: Results) -> Figure:
     figure = Figure(figsize=(9, 4.5), layout="constrained")
     axes = figure.subplots()
-    axes.set(xlabel=parts.STEPS, ylabel="Elo")
+    axes.set(xlabel=STEPS, ylabel="Elo")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    for line in parts.seed_curves(rated, "elo"):
+    for line in seed_curves(rated, "elo"):
         thin: dict[str, Any] = {"linewidth": 0.7, "alpha": 0.4}
         thick = {"linewidth": 2, "marker": "o", "markersize": 4, "label": line.arm}
         style = thin if line.stroke == "seed" else thick
@@ -59,7 +85,7 @@ def _elo_figure(rated: pd.DataFrame, bots: pd.DataFrame, results: Results) -> Fi
         axes.axhline(bot["elo"], color="#777777", linewidth=0.8, linestyle="--")
         axes.text(1.005, height, str(name), transform=axes.get_yaxis_transform(), va="center")
     axes.set_xlim(left=0)
-    return parts.add_legend(figure)
+    return add_legend(figure)
 
 
 def ratings(results: Results) -> Section:
@@ -107,10 +133,10 @@ def win_rates(results: Results) -> Section:
         "Decided games won: chaser": "info.beat_chaser",
         "Decided games won: aimer": "info.beat_aimer",
     }
-    training = parts.coarse(results, list(columns.values()))
-    curves = {title: parts.seed_curves(training, column) for title, column in columns.items()}
+    training = coarse(results, list(columns.values()))
+    curves = {title: seed_curves(training, column) for title, column in columns.items()}
     panels = [
-        Panel(title, parts.STEPS, "Share of episodes", lines, y_range=(-0.03, 1.03))
+        Panel(title, STEPS, "Share of episodes", lines, y_range=(-0.03, 1.03))
         for title, lines in curves.items()
     ]
     caption = (

@@ -9,12 +9,12 @@ import numba
 from rlrepro.toolkit.files import file_digest, value_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_SOURCES = value_digest(sorted(map(file_digest, Path(__file__).parent.glob("*.py"))))[:8]
+_SOURCES = value_digest(sorted(map(file_digest, Path(__file__).parents[1].rglob("*.py"))))[:8]
 
 
 def kernel(function: Function) -> Function:
     """Compile on the first call, and cache on disk."""
-    # numba watches only a function's own file, and would keep a stale callee from another.
+    # numba watches only a function's own file, and would keep another's stale callee or constant.
     function.__qualname__ += f"_{_SOURCES}"
     return cast(Function, numba.njit(function, cache=True, error_model="numpy"))
 

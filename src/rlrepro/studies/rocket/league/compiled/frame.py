@@ -6,8 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from rlrepro.studies.rocket.game.physics import GOAL_LINE
 from rlrepro.studies.rocket.league.compiled import kernel, subkernel
+from rlrepro.studies.rocket.league.physics import GOAL_HALF_WIDTH, GOAL_LINE
 
 Frame: TypeAlias = NDArray[np.float64]
 Floats: TypeAlias = NDArray[np.float32]
@@ -90,3 +90,64 @@ def read_arena(
     aloft = _read_car(frame, first) | _read_car(frame, last)
     depth = frame[BALL, POS + 1]
     return int(depth > GOAL_LINE) - int(depth < -GOAL_LINE), aloft
+
+
+# Places and courses on a frame. A point on the ground is x + iy.
+
+
+@subkernel
+def flat(frame: Frame, row: int, vector: int) -> complex:
+    return complex(frame[row, vector], frame[row, vector + 1])
+
+
+@subkernel
+def dot(frame: Frame, row: int, one: int, other: int) -> float:
+    total = 0.0
+    for axis in range(3):
+        total += frame[row, one + axis] * frame[row, other + axis]
+    return total
+
+
+@subkernel
+def length(offset: complex) -> float:
+    """`abs` would call the C library's hypot, which takes ten times as long."""
+    return math.sqrt(offset.real * offset.real + offset.imag * offset.imag)
+
+
+@subkernel
+def direction(offset: complex) -> complex:
+    size = length(offset)
+    return offset * (1 / size) if size else 1 + 0j
+
+
+@subkernel
+def clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@subkernel
+def heading(frame: Frame, car: int) -> complex:
+    return direction(flat(frame, car, FORWARD))
+
+
+@subkernel
+def meeting(frame: Frame, car: int) -> tuple[complex, float]:
+    """Roughly where a rolling ball will be when the car gets there, and in how many seconds."""
+    ball, motion = flat(frame, BALL, POS), flat(frame, BALL, VEL)
+    gap = ball - flat(frame, car, POS)
+    distance = max(length(gap), 1.0)
+    fleeing = (motion * gap.conjugate()).real / distance
+    closing = max(max(dot(frame, car, VEL, FORWARD), 1200.0) - fleeing, 600.0)
+    seconds = min(max(distance - 150, 0.0) / closing, 1.5)
+    ahead = ball + motion * seconds
+    return complex(clip(ahead.real, -4000.0, 4000.0), clip(ahead.imag, -5100.0, 5100.0)), seconds
+
+
+@subkernel
+def threat(frame: Frame, ball: int, goal: complex) -> float:
+    """From 0 to 1: how fast the ball is heading for `goal`, and how nearly between the posts."""
+    offset, motion = goal - flat(frame, ball, POS), flat(frame, ball, VEL)
+    if motion.imag * goal.imag <= 0:
+        return 0.0
+    miss = (motion.real * offset.imag / motion.imag - offset.real) / GOAL_HALF_WIDTH
+    return min(length(motion) / 1500, 1.0) / (1 + miss * miss)

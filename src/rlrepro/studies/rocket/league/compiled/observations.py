@@ -2,12 +2,12 @@
 
 import math
 
-from rlrepro.studies.rocket.game.physics import BACK_WALL, BALL_REST, GRAVITY, SIDE_WALL, TOP_SPEED
 from rlrepro.studies.rocket.league.compiled import kernel, subkernel
 from rlrepro.studies.rocket.league.compiled.frame import (
     BALL,
     BOOST,
     CAN_DODGE,
+    FLIPPING,
     FORWARD,
     GROUNDED,
     JUMP_HELD,
@@ -24,8 +24,6 @@ from rlrepro.studies.rocket.league.compiled.frame import (
     VEL,
     Floats,
     Frame,
-)
-from rlrepro.studies.rocket.league.compiled.geometry import (
     clip,
     direction,
     dot,
@@ -35,13 +33,62 @@ from rlrepro.studies.rocket.league.compiled.geometry import (
     meeting,
     threat,
 )
-from rlrepro.studies.rocket.league.compiled.offers import offers
+from rlrepro.studies.rocket.league.mechanics import BUMP_REACH, SAVE_HORIZON, WALL_REACH
+from rlrepro.studies.rocket.league.physics import (
+    BACK_WALL,
+    BALL_REST,
+    GOAL_HALF_WIDTH,
+    GRAVITY,
+    SIDE_WALL,
+    TOP_SPEED,
+)
 
 SIZE = 72
 LIMIT = 10.0
 PAIRS = 22  # come first, each as (ahead, right), so that a mirror conjugates them
 OFFERS = SIZE - 5  # come last
 BOUNCE = 0.6  # of the ball's vertical speed
+
+
+@subkernel
+def _high_shot(frame: Frame, car: int, attack: int) -> bool:
+    ball, motion = flat(frame, BALL, POS), flat(frame, BALL, VEL)
+    closing, depth = -motion.imag * attack, ball.imag * attack
+    if closing < 500 or depth + BACK_WALL > closing * SAVE_HORIZON:
+        return False
+    seconds = (depth + BACK_WALL) / closing
+    height = frame[BALL, POS + 2] + frame[BALL, VEL + 2] * seconds - GRAVITY / 2 * seconds**2
+    on_target = abs(ball.real + motion.real * seconds) < GOAL_HALF_WIDTH + 100
+    return on_target and height > 200 and frame[car, POS + 1] * attack <= depth
+
+
+@kernel
+def offers(frame: Frame, car: int) -> tuple[bool, bool, bool, bool, bool]:
+    """Which of `MECHANICS` are on offer, by the conditions of each one's `offer`."""
+    if not frame[car, GROUNDED]:
+        return False, False, False, False, frame[car, FLIPPING] == 0
+    attack, rival, own = 1 - 2 * car, 1 - car, heading(frame, car).conjugate()
+    at, z, upright = flat(frame, car, POS), frame[car, POS + 2], frame[car, UP + 2]
+    ball, ball_z, rise = flat(frame, BALL, POS), frame[BALL, POS + 2], frame[BALL, VEL + 2]
+    speed, gap = dot(frame, car, VEL, FORWARD), (ball - at) * own
+
+    to_rival = (flat(frame, rival, POS) - at) * own
+    bump = frame[rival, PRESENT] > 0 and speed >= 900 and z <= 40 and frame[rival, POS + 2] <= 100
+    bump = bump and length(to_rival) < BUMP_REACH and to_rival.real > 2 * abs(to_rival.imag)
+
+    flick = 135 < ball_z < 185 and z <= 25 and abs(rise) <= 200
+    flick = flick and -40 < gap.real < 75 and abs(gap.imag) < 40
+    flick = flick and length(flat(frame, BALL, VEL) - flat(frame, car, VEL)) <= 200
+
+    save = upright > 0.9 and frame[car, BOOST] > 15 and _high_shot(frame, car, attack)
+
+    wall = abs(ball.real) >= SIDE_WALL - WALL_REACH and abs(ball.imag) < 3500 and rise > -200
+    wall = wall and ball_z + max(rise, 0.0) ** 2 / 1300 >= 600 and speed > 500
+    wall = wall and (ball - at).imag * attack > 200 and 0.7 * length(gap) < gap.real
+    wall = wall and length(gap) < 2600
+
+    half_flip = speed < 100 and upright > 0.99 and gap.real < -1000 - 2 * abs(gap.imag)
+    return bump, flick, save, wall, half_flip
 
 
 @subkernel

@@ -1,9 +1,7 @@
-"""Blue's raw reward terms. They are those of `game.rewards`, so the same presets weigh them."""
+"""Blue's raw reward terms. Their weights, ramps and multipliers are set in presets."""
 
 import math
 
-from rlrepro.studies.rocket.game.physics import BACK_WALL, TOP_SPEED
-from rlrepro.studies.rocket.game.rewards import AERIAL_HEIGHT
 from rlrepro.studies.rocket.league.compiled import kernel
 from rlrepro.studies.rocket.league.compiled.frame import (
     BALL,
@@ -15,10 +13,14 @@ from rlrepro.studies.rocket.league.compiled.frame import (
     TOUCHED,
     VEL,
     Frame,
+    direction,
+    flat,
+    threat,
 )
-from rlrepro.studies.rocket.league.compiled.geometry import direction, flat, threat
+from rlrepro.studies.rocket.league.physics import BACK_WALL, TOP_SPEED
 
 GOAL = BACK_WALL * 1j
+AERIAL_HEIGHT = 200.0  # a ball above this is out of reach of a car on its wheels
 TOUCH_TERMS = ("touch", "shot", "save", "aerial_touch")
 
 
@@ -50,6 +52,7 @@ def touch_terms(frame: Frame) -> tuple[float, float, float, float]:
     change = 0.0
     for axis in range(VEL, VEL + 3):
         change += (frame[BALL, axis] - frame[BEFORE + BALL, axis]) ** 2
+    # By the change of velocity, so that resting against the ball earns nothing.
     strength, z = min(math.sqrt(change) / TOP_SPEED, 1.0), frame[BALL, POS + 2]
     aerial = not frame[0, GROUNDED] and z > AERIAL_HEIGHT
     return (

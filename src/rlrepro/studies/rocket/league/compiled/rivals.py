@@ -1,11 +1,10 @@
-"""The rivals that training meets most: `game.bots`' chaser and aimer, and a policy's network."""
+"""The rivals that training meets most: the chaser, the aimer, and a policy's network."""
 
 import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rlrepro.studies.rocket.game.physics import BACK_WALL, GOAL_HALF_WIDTH, TOP_SPEED
 from rlrepro.studies.rocket.league.compiled import kernel, subkernel
 from rlrepro.studies.rocket.league.compiled.frame import (
     BALL,
@@ -16,8 +15,6 @@ from rlrepro.studies.rocket.league.compiled.frame import (
     VEL,
     Floats,
     Frame,
-)
-from rlrepro.studies.rocket.league.compiled.geometry import (
     clip,
     direction,
     dot,
@@ -26,6 +23,7 @@ from rlrepro.studies.rocket.league.compiled.geometry import (
     length,
     meeting,
 )
+from rlrepro.studies.rocket.league.physics import BACK_WALL, GOAL_HALF_WIDTH, TOP_SPEED
 
 
 @subkernel

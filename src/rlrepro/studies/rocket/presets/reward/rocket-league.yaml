@@ -1,5 +1,5 @@
 # @package _global_
-# For Rocket-v1. Goals are at ±5, and every term is on from the first step.
+# Goals are at ±5, and every term is on from the first step.
 reward:
   environment: 5
   terms:

@@ -9,32 +9,40 @@ stages:
       cmd:
         # Uses the network if the meshes are not on this machine yet.
         - python src rlrepro.studies.rocket meshes
-        - python src rlrepro plan experiments/rocket/${item}.yaml
+        - python src rlrepro plan experiments/rocket-stagnation/${item}.yaml
       params:
-        - experiments/rocket/params.yaml:
+        - experiments/rocket-stagnation/params.yaml:
             - defaults
+        - src/rlrepro/training/behaviour.py:
       # It looks at all that runs use, so of their inputs `deps` needs only those that a stage makes.
       always_changed: true
       deps:
         - requirements/constraints.txt
+        - src/rlrepro/__init__.py
+        - src/rlrepro/__main__.py
         - src/rlrepro/analysis
+        - src/rlrepro/charts.py
+        - src/rlrepro/cli
         - src/rlrepro/descendants.py
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/formatting.py
+        - src/rlrepro/migrations
+        - src/rlrepro/outputs.py
         - src/rlrepro/planning
         - src/rlrepro/processes.py
+        - src/rlrepro/reports
         - src/rlrepro/results
         - src/rlrepro/store
+        - src/rlrepro/toolkit
+        - src/rlrepro/tracking
         - src/rlrepro/training
         - src/rlrepro/workers
-        - src/rlrepro/cli/plan.py
-        - src/rlrepro/studies/rocket/game
+        - src/rlrepro/studies/rocket/league
         - src/rlrepro/studies/rocket/meshes.py
-        - src/rlrepro/studies/rocket/scores.py
-        - src/rlrepro/studies/rocket/__init__.py
-        - src/rlrepro/studies/rocket/drawing.py
-        - experiments/rocket/${item}.yaml
+        - src/rlrepro/studies/rocket/presets
+        - experiments/rocket-stagnation/${item}.yaml
       outs:
         - plans/${item}/train.json
         - plans/${item}/test.json
@@ -44,7 +52,7 @@ stages:
     foreach: ${experiments}
     do:
       wdir: ../..
-      cmd: python src rlrepro train experiments/rocket/${item}.yaml
+      cmd: python src rlrepro train experiments/rocket-stagnation/${item}.yaml
       # The plan changes with the runs' keys and reads, so no other edit reruns this stage.
       deps:
         - plans/${item}/train.json
@@ -56,16 +64,10 @@ stages:
     foreach: ${experiments}
     do:
       wdir: ../..
-      cmd: python src rlrepro evaluate experiments/rocket/${item}.yaml
+      cmd: python src rlrepro evaluate experiments/rocket-stagnation/${item}.yaml
       deps:
         - plans/${item}/test.json
         - runs/${item}
-        - src/rlrepro/experiments/metrics.py
-        - src/rlrepro/experiments/seeds.py
-        - src/rlrepro/planning/looks.py
-        - src/rlrepro/results
-        - src/rlrepro/training
-        - src/rlrepro/cli/evaluate.py
       outs:
         - results/${item}/experiment.json:
             cache: false
@@ -110,14 +112,11 @@ stages:
     foreach: ${experiments}
     do:
       wdir: ../..
-      cmd: python src rlrepro render experiments/rocket/${item}.yaml
+      cmd: python src rlrepro render experiments/rocket-stagnation/${item}.yaml
       deps:
         - plans/${item}/render.json
         - results/${item}
         - runs/${item}
-        - src/rlrepro/results/videos.py
-        - src/rlrepro/cli/render.py
-        - src/rlrepro/studies/rocket/drawing.py
       outs:
         - reports/${item}/videos:
             persist: true
@@ -125,53 +124,53 @@ stages:
             cache: false
             persist: true
 
-  tournament:
-    foreach: ${experiments}
-    do:
-      wdir: ../..
-      cmd: python src rlrepro.studies.rocket tournament experiments/rocket/${item}.yaml ${tournament}
-      deps:
-        - runs/${item}
-        - src/rlrepro/studies/rocket/tournament.py
-      outs:
-        - results/${item}-tournament:
-            cache: false
-            persist: true
-
-  mechanics:
-    wdir: ../..
-    cmd:
-      - python src rlrepro.studies.rocket meshes
-      - python src rlrepro.studies.rocket mechanics ${mechanics}
-    deps:
-      - src/rlrepro/studies/rocket/game
-      - src/rlrepro/studies/rocket/scenarios.py
-      - src/rlrepro/studies/rocket/trials.py
-    outs:
-      - results/rocket-mechanics:
-          cache: false
-          persist: true
-
   report:
     foreach: ${experiments}
     do:
       wdir: ../..
-      cmd: python src rlrepro report experiments/rocket/${item}.yaml
+      cmd: python src rlrepro report experiments/rocket-stagnation/${item}.yaml
       params:
-        - experiments/rocket/params.yaml:
+        - experiments/rocket-stagnation/params.yaml:
             - defaults
       # Only what git holds, so that `dvc repro -s report@NAME` works in a fresh clone.
       deps:
-        - experiments/rocket/${item}.yaml
+        - experiments/rocket-stagnation/${item}.yaml
         - reports/${item}/preview
         - results/${item}
+        - requirements/constraints.txt
+        - src/rlrepro/__init__.py
         - src/rlrepro/analysis
+        - src/rlrepro/charts.py
         - src/rlrepro/cli/report.py
+        - src/rlrepro/cli/run.py
+        - src/rlrepro/errors.py
+        - src/rlrepro/experiments
+        - src/rlrepro/files.py
+        - src/rlrepro/formatting.py
+        - src/rlrepro/migrations/registration.py
+        - src/rlrepro/outputs.py
+        - src/rlrepro/planning/matching.py
+        - src/rlrepro/planning/registering.py
         - src/rlrepro/reports
-        - results/${item}-tournament
-        - results/rocket-mechanics
-        - src/rlrepro/studies/rocket/ratings.py
-        - src/rlrepro/studies/rocket/scores.py
+        - src/rlrepro/results/description.py
+        - src/rlrepro/results/loading.py
+        - src/rlrepro/results/scales.py
+        - src/rlrepro/results/tables.py
+        - src/rlrepro/store/certificate.py
+        - src/rlrepro/store/defaults.py
+        - src/rlrepro/store/differences.py
+        - src/rlrepro/store/keys.py
+        - src/rlrepro/store/stored_runs.py
+        - src/rlrepro/training/behaviour.py
+        - src/rlrepro/training/engines/table.py
+        - src/rlrepro/training/environments/episode_rows.py
+        - src/rlrepro/training/environments/spaces.py
+        - src/rlrepro/training/reads/lists.py
+        - src/rlrepro/training/reads/watcher.py
+        - src/rlrepro/training/simulators/catalogue.py
+        - src/rlrepro/training/simulators/classic.py
+        - src/rlrepro/training/simulators/interface.py
+        - src/rlrepro/studies/rocket/presets
         - src/rlrepro/studies/rocket/sections
       outs:
         - reports/${item}/index.html:
@@ -205,12 +204,12 @@ stages:
     foreach: ${experiments}
     do:
       wdir: ../..
-      cmd: python src rlrepro publish experiments/rocket/${item}.yaml
+      cmd: python src rlrepro publish experiments/rocket-stagnation/${item}.yaml
       # As parameters, the file's keys appear in `dvc exp show`.
       params:
-        - experiments/rocket/params.yaml:
+        - experiments/rocket-stagnation/params.yaml:
             - defaults
-        - experiments/rocket/${item}.yaml:
+        - experiments/rocket-stagnation/${item}.yaml:
       deps:
         - reports/${item}/summary.json
         - reports/${item}/videos

@@ -3,8 +3,17 @@
 import cmath
 import math
 
-from rlrepro.studies.rocket.game.physics import AIR_BOOST, GRAVITY, TOP_SPEED, Body, Car, Controls
-from rlrepro.studies.rocket.game.vectors import UP, Vec, clip
+from rlrepro.studies.rocket.league.physics import (
+    AIR_BOOST,
+    GRAVITY,
+    TOP_SPEED,
+    UP,
+    Body,
+    Car,
+    Controls,
+    Vec,
+    clip,
+)
 
 
 def drive(car: Car, target: complex, speed: float = TOP_SPEED) -> Controls:

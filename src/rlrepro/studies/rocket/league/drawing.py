@@ -1,4 +1,4 @@
-"""A frame of a match: the pitch from above, and beneath it from the side, to show height."""
+"""A picture of a match: the pitch from above, and beneath it from the side, to show height."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from rlrepro.studies.rocket.game.match import Match
-from rlrepro.studies.rocket.game.physics import (
+from rlrepro.studies.rocket.league.match import Match
+from rlrepro.studies.rocket.league.physics import (
     BACK_WALL,
     CEILING,
     GOAL_HALF_WIDTH,
@@ -97,7 +97,7 @@ def draw(match: Match, names: Sequence[str]) -> NDArray[np.uint8]:
     pen.text((WIDTH / 2, 16), "{} : {}".format(*match.goals), INK, font(26), "mm")
     pen.text((WIDTH / 2, 43), clock(match), INK, font(14), "mm")
     for team, seat in enumerate(match.seats):
-        car, colour = seat.view.car, TEAMS[team]
+        car, colour = match.arena.car(team), TEAMS[team]
         x, align = ((12, "lm"), (WIDTH - 12, "rm"))[team]
         pen.text((x, 16), names[team], colour, font(22), align)
         doing = f", {seat.performer.running}".replace("_", " ") if seat.performer.running else ""

@@ -14,6 +14,8 @@ targets:
   - {arm: full, metric: info.empty_net, at_least: 0.95}
 seeds: [200, 201]
 base:
+  use: {agent: ppo-rocket, reward: rocket-league}
+  env: {id: "rlrepro.studies.rocket.league:Rocket-v1", n_envs: 16}
   agent: {n_steps: 512, batch_size: 1024}
   steps: 14_000_000
   checkpoint_every: 350_000

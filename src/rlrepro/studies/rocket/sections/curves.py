@@ -1,4 +1,4 @@
-"""What the sections share: curves over training."""
+"""Curves over training, for every section."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from rlrepro import Results
 from rlrepro.charts import Line
 
-COMMAND = "python -m rlrepro.studies.rocket"
 STEPS = "Training steps"
 
 

@@ -1,9 +1,11 @@
 """RocketSim's arena, and the ball and cars as a driver sees them.
 
-Lengths are in the game's unreal units (uu, about a centimetre). Blue attacks towards +y. Dividing
+Lengths are in the game's unreal units (uu, about a centimetre). Blue attacks towards +y.
+A point on the ground is a complex number, x + iy, which Python does faster than a vector. Dividing
 an offset by a car's heading puts it in the car's frame: real is ahead, imaginary is to the right.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +14,6 @@ from typing import TypeAlias
 import RocketSim as rs  # noqa: N813
 
 from rlrepro.studies.rocket import meshes
-from rlrepro.studies.rocket.game.vectors import Vec, direction
 
 TICK_SKIP = 8
 STEPS_PER_SECOND = 120 // TICK_SKIP
@@ -28,6 +29,62 @@ GRAVITY, GROUND_BOOST, AIR_BOOST = 650.0, 991.7, 1058.3  # uu/s²
 BOOST_PER_SECOND = 100 / 3
 
 Controls: TypeAlias = rs.CarControls
+
+
+@dataclass(slots=True)
+class Vec:
+    x: float
+    y: float
+    z: float
+
+    @classmethod
+    def above(cls, point: complex, z: float = 0.0) -> "Vec":
+        return cls(point.real, point.imag, z)
+
+    @property
+    def flat(self) -> complex:
+        return complex(self.x, self.y)
+
+    def __add__(self, other: "Vec") -> "Vec":
+        return Vec(self.x + other.x, self.y + other.y, self.z + other.z)
+
+    def __sub__(self, other: "Vec") -> "Vec":
+        return Vec(self.x - other.x, self.y - other.y, self.z - other.z)
+
+    def __mul__(self, factor: float) -> "Vec":
+        return Vec(self.x * factor, self.y * factor, self.z * factor)
+
+    def __abs__(self) -> float:
+        return math.sqrt(self.dot(self))
+
+    def dot(self, other: "Vec") -> float:
+        return self.x * other.x + self.y * other.y + self.z * other.z
+
+    def cross(self, other: "Vec") -> "Vec":
+        return Vec(
+            self.y * other.z - self.z * other.y,
+            self.z * other.x - self.x * other.z,
+            self.x * other.y - self.y * other.x,
+        )
+
+    def unit(self) -> "Vec":
+        return self * (1 / (abs(self) or 1.0))
+
+
+UP = Vec(0.0, 0.0, 1.0)
+
+
+def direction(offset: complex) -> complex:
+    """The unit vector along `offset`, or along x if it has no length.
+
+    >>> direction(3 + 4j), direction(0j)
+    ((0.6+0.8j), (1+0j))
+    """
+    return offset / abs(offset) if offset else 1 + 0j
+
+
+def clip(value: float, low: float = -1.0, high: float = 1.0) -> float:
+    return low if value < low else high if value > high else value
 
 
 @cache
@@ -71,7 +128,7 @@ class Body:
 
 
 class Car(Body):
-    __slots__ = ("boost", "grounded", "heading", "last_touch", "speed", "upright")
+    __slots__ = ("boost", "grounded", "heading", "speed", "upright")
     state: rs.CarState
 
     def __init__(self, state: rs.CarState) -> None:
@@ -82,8 +139,6 @@ class Car(Body):
         self.speed = self.motion.real * nose[0] + self.motion.imag * nose[1] + self.rise * nose[2]
         self.grounded = state.is_on_ground
         self.boost = state.boost
-        hit = state.ball_hit_info
-        self.last_touch = hit.tick_count_when_hit if hit.is_valid else -1
 
     @property
     def forward(self) -> Vec:
@@ -108,7 +163,7 @@ class Car(Body):
 
 @dataclass(slots=True)
 class View:
-    """What one driver sees. The pitch updates it in place, so a running mechanic stays current."""
+    """What one driver sees. It is updated in place, so a running mechanic stays current."""
 
     attack: int  # the sign of y at the goal to score in
     goal: complex  # the centre of that goal; its negative is the driver's own
@@ -122,57 +177,6 @@ class View:
 class Start:
     ball: rs.BallState
     cars: Sequence[rs.CarState]  # blue, then orange if there is one
-
-
-class Pitch:
-    """One fresh arena with one or two cars."""
-
-    def __init__(self, start: Start, seed: int = 0) -> None:
-        self._arena = new_arena()
-        self._cars = [self._arena.add_car(team) for team in range(len(start.cars))]
-        self._seed = seed
-        self._waited = [0] * len(self._cars)
-        self.views = [
-            View(attack, attack * BACK_WALL * 1j, Car(state), Body(start.ball))
-            for attack, state in zip((1, -1), start.cars, strict=False)
-        ]
-        self.place(start)
-
-    def place(self, start: Start) -> None:
-        self._arena.ball.set_state(start.ball)
-        for car, state in zip(self._cars, start.cars, strict=True):
-            car.set_state(state)
-        self._waited = [0] * len(self._cars)
-        self._look()
-
-    def step(self, controls: Sequence[Controls]) -> None:
-        for car, chosen in zip(self._cars, controls, strict=True):
-            car.set_controls(chosen)
-        self._arena.step(TICK_SKIP)
-        for team, view in enumerate(self.views):
-            if view.car.state.is_demoed:
-                self._waited[team] += 1
-                if self._waited[team] == RESPAWN_STEPS:
-                    self._waited[team] = 0
-                    self._cars[team].respawn(seed=(self._seed + self._arena.tick_count) % 2**31)
-        self._look()
-
-    def _look(self) -> None:
-        ball = Body(self._arena.ball.get_state())
-        for view, car in zip(self.views, self._cars, strict=True):
-            seen = Car(car.get_state())
-            view.touched = seen.last_touch not in (-1, view.car.last_touch)
-            view.car, view.ball = seen, ball
-        if len(self.views) == 2:
-            blue, orange = self.views
-            blue.rival = None if orange.car.state.is_demoed else orange.car
-            orange.rival = None if blue.car.state.is_demoed else blue.car
-
-
-def scored(view: View) -> int:
-    """1 with the ball in the rival's goal, -1 with it in the driver's own, and otherwise 0."""
-    depth = view.ball.at.imag * view.attack
-    return (depth > GOAL_LINE) - (depth < -GOAL_LINE)
 
 
 def predict_ball(ball: Body, seconds: float = 2.0) -> list[Body]:
