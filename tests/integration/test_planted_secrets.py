@@ -74,6 +74,16 @@ def unpacked(content):
         for stream in re.findall(rb"(?s)(?<!end)stream\r?\n(x.*?)endstream", content):
             text = zlib.decompressobj().decompress(stream)
             yield re.sub(rb"\)[-\d. ]*\(|\0", b"", text)  # kerning cuts words apart
+            yield from spelt_out(text, content)
+
+
+def spelt_out(stream, pdf):
+    """The report's PDF numbers its glyphs, and each font has a table of their letters."""
+    strings = b"".join(re.findall(rb"(?s)\(((?:\\.|[^\\)])*)\) ?Tj", stream))
+    codes = re.sub(rb"(?s)\\(.)", lambda m: b"\r" if m[1] == b"r" else m[1], strings)
+    for table in re.findall(rb"(?s)begincmap.*?endcmap", pdf):
+        letters = {int(a, 16): int(b, 16) for a, b in re.findall(rb"<(\w{4})> <(\w{4})>", table)}
+        yield codes.decode("utf-16-be", "ignore").translate(letters).encode(errors="ignore")
 
 
 def leaks(content, mark=MARK):
@@ -131,6 +141,7 @@ def test_the_search_sees_into_zip_files_and_pdfs(planted):
     assert leaks((planted.top / "signed.zip").read_bytes(), "monitor")
     figures = (planted.root / "reports/speedometer/pdf").glob("*.pdf")
     assert any(leaks(file.read_bytes(), "chance") for file in figures)
+    assert leaks((planted.root / "reports/speedometer/pdf/report.pdf").read_bytes(), "chance")
 
 
 def test_no_file_that_leaves_holds_a_secret(planted):

@@ -1,60 +1,114 @@
 """A document as a PDF, with the same bytes every time."""
 
 import io
-from collections.abc import Iterator
+import textwrap
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from functools import cache
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any
 
 import matplotlib
-from reportlab import platypus, rl_config
-from reportlab.lib.pagesizes import A4
-from reportlab.lib.styles import ParagraphStyle
-from reportlab.pdfbase import pdfmetrics
-from reportlab.pdfbase.ttfonts import TTFont
+from fpdf import FPDF, FontFace
+from PIL import Image
 
 from rlrepro.reports import document as blocks
+from rlrepro.reports.charts import fonts
 from rlrepro.reports.document import Block, Document
-from rlrepro.reports.fonts import Lettering
 from rlrepro.reports.formats import printable
 
-MARGIN = 45  # points, as are all lengths here
-WIDTH, HEIGHT = A4[0] - 2 * MARGIN - 12, A4[1] - 2 * MARGIN - 12
+MARGIN = 51  # points, as are all lengths here
+WIDTH, HEIGHT = 595.28 - 2 * MARGIN, 841.89 - 2 * MARGIN  # of A4
 PADDING = 4
 SENTENCE = 90  # the least width of a column of sentences
 SMALLEST = 4.0
 SQUEEZE = 0.85  # the share of its width to which a table may shrink, rather than split
-REGULAR, BOLD = "DejaVuSans", "DejaVuSans-Bold"
-BODY = ParagraphStyle("body", fontName=REGULAR, fontSize=9, leading=12.5, spaceAfter=6)
-STRONG = ParagraphStyle("strong", BODY, fontName=BOLD, fontSize=10.5, leading=15, spaceAfter=10)
-TITLE = ParagraphStyle("title", STRONG, fontSize=16, leading=21)
-HEADING = ParagraphStyle("heading", STRONG, fontSize=12.5, spaceBefore=12, keepWithNext=True)
-CAUTION = ParagraphStyle("caution", BODY, backColor="#FFF8DC", borderPadding=2, spaceAfter=9)
-CAPTION = ParagraphStyle("caption", BODY, fontSize=8, leading=10.5, textColor="#555555")
-LEAD = ParagraphStyle("lead", CAPTION, keepWithNext=True)
-BULLET = ParagraphStyle("bullet", BODY, leftIndent=12, bulletFontName=REGULAR, spaceAfter=3)
-CELL = ParagraphStyle("cell", fontName=REGULAR, fontSize=7.5, leading=9.5)
+TALLEST = 30  # lines of a cell, were every letter square; a row cannot cross a page
+
+
+@dataclass(frozen=True)
+class Style:
+    size: float
+    after: float = 0
+    emphasis: str = ""
+    grey: int = 0
+    fill: str = ""
+    bullet: str = ""
+    needs: float = 0  # room on the page, so that it stays with what it introduces
+
+
+BODY = Style(9, after=6)
+STRONG = Style(10.5, after=10, emphasis="B")
+TITLE = replace(STRONG, size=16)
+HEADING = replace(STRONG, size=12.5)
+CAUTION = replace(BODY, fill="#FFF8DC")
+CAPTION = Style(8, after=6, grey=85)
+LEAD = replace(CAPTION, needs=60)
+BULLET = Style(9, after=3, bullet="•")
+CELL = Style(7.5)
+HEADER = replace(CELL, emphasis="B")
+
+
+class _Pages(FPDF):
+    def __init__(self) -> None:
+        super().__init__(unit="pt", format="A4")
+        self.width_of = cache(self._width_of)
+
+    def _width_of(self, text: str, style: Style) -> float:
+        self.set_font(fonts.USUAL, style.emphasis, style.size)
+        return float(self.get_string_width(text))
+
+    def footer(self) -> None:
+        self.set_y(-MARGIN / 2 - 8)
+        self.set_font(fonts.USUAL, size=8)
+        self.set_text_color(0)
+        self.cell(0, text=str(self.page), align="C")
 
 
 def pdf(document: Document) -> bytes:
-    rl_config.useA85 = 0  # a text encoding of images that only costs time and space
-    fonts = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
-    for name in {REGULAR, BOLD} - set(pdfmetrics.getRegisteredFontNames()):
-        pdfmetrics.registerFont(TTFont(name, fonts / f"{name}.ttf"))
-    texts = [printable(text) for text in _texts(document)]
-    lettering = Lettering([*texts, *(word for text in texts for word in text.split())])
-    story = [_paragraph(document.title, TITLE, lettering)]
+    pages = _blank("".join(map(_shown, _texts(document))))
+    pages.set_title(printable(document.title))
+    _write(pages, document.title, TITLE)
     for part in document.parts:
         if part.heading and part.on_paper:
-            story.append(_paragraph(part.heading, HEADING, lettering))
+            pages.ln(8)
+            _write(pages, part.heading, replace(HEADING, needs=_room_for(part.on_paper[0]) + 40))
         for block in part.on_paper:
-            story += _flowables(block, lettering)
-    file = io.BytesIO()
-    margins = {f"{side}Margin": MARGIN for side in ("left", "right", "top", "bottom")}
-    template = platypus.SimpleDocTemplate(
-        file, pagesize=A4, invariant=True, title=printable(document.title), author="", **margins
-    )
-    template.build(story, onFirstPage=_number_page, onLaterPages=_number_page)
-    return file.getvalue()
+            if isinstance(block, blocks.Picture):
+                _make_room(pages, _room_for(block))
+                pages.image(io.BytesIO(block.png), "C", h=_height(block))
+            for text, style in _lines(block):
+                _write(pages, text, style)
+            if isinstance(block, blocks.Table):
+                _tables(pages, block)
+    return bytes(pages.output())
+
+
+def _blank(text: str) -> _Pages:
+    """A first page, with the fonts that `text` needs."""
+    pages = _Pages()
+    pages.set_creation_date(datetime(2000, 1, 1, tzinfo=UTC))
+    pages.alias_nb_pages(None)  # or {nb} in a user's text would become a number
+    pages.set_margin(MARGIN)
+    pages.c_margin = 0
+    folder = Path(matplotlib.get_data_path(), "fonts", "ttf")
+    pages.add_font(fonts.USUAL, "", folder / "DejaVuSans.ttf")
+    pages.add_font(fonts.USUAL, "B", folder / "DejaVuSans-Bold.ttf")
+    others = fonts.families(text)[1:]
+    for family in others:
+        pages.add_font(family, "", fonts.file_of(family))
+    pages.set_fallback_fonts(others, exact_match=False)
+    # Shaping joins letters and writes from right to left. It is slow, and Latin needs neither.
+    if others or any(unicodedata.bidirectional(c) in ("R", "AL", "NSM") for c in set(text)):
+        pages.set_text_shaping(True, features={"liga": False, "kern": False})
+    pages.add_page()
+    return pages
+
+
+def _shown(text: str) -> str:
+    return fonts.legible(printable(text))
 
 
 def _texts(document: Document) -> Iterator[str]:
@@ -67,7 +121,7 @@ def _texts(document: Document) -> Iterator[str]:
                 yield from (cell for row in (block.header, *block.rows) for cell in row)
 
 
-def _lines(block: Block) -> list[tuple[str, ParagraphStyle]]:
+def _lines(block: Block) -> list[tuple[str, Style]]:
     """A block's running text."""
     match block:
         case blocks.Paragraph():
@@ -87,83 +141,102 @@ def _lines(block: Block) -> list[tuple[str, ParagraphStyle]]:
     return []
 
 
-def _number_page(canvas: Any, template: Any) -> None:
-    canvas.setFont(REGULAR, 8)
-    canvas.drawCentredString(A4[0] / 2, MARGIN / 2, str(template.page))
+def _height(picture: blocks.Picture) -> float:
+    width, height = Image.open(io.BytesIO(picture.png)).size
+    return min(height, height * WIDTH / width, HEIGHT - 110)
 
 
-def _widest_word(text: str, style: ParagraphStyle, lettering: Lettering) -> float:
+def _room_for(block: Block) -> float:
+    """For its start. A picture stays with its caption."""
+    return _height(block) + 50 if isinstance(block, blocks.Picture) else LEAD.needs
+
+
+def _make_room(pages: _Pages, height: float) -> None:
+    if pages.will_page_break(height):
+        pages.add_page()
+
+
+def _width(pages: _Pages, text: str, style: Style) -> float:
+    """Letter by letter, as lines are broken. Joined letters mostly take less."""
+    return sum(pages.width_of(letter, style) for letter in text)
+
+
+def _widest_word(pages: _Pages, text: str, style: Style) -> float:
     """Scripts that are written without spaces may break anywhere."""
-    words = (word for word in printable(text).split() if word.isascii() or len(word) < 20)
-    return max((lettering.width(w, style.fontName, style.fontSize) for w in words), default=0)
+    words = (word for word in text.split() if word.isascii() or len(word) < 20)
+    return max((_width(pages, word, style) for word in words), default=0)
 
 
-def _paragraph(text: str, style: ParagraphStyle, lettering: Lettering, room: float = WIDTH) -> Any:
-    """Its letters shrink, down to SMALLEST, where a name would otherwise break."""
-    bullet = "•" if style is BULLET else None
-    if (need := _widest_word(text, style, lettering) + style.leftIndent) > room:
-        style = ParagraphStyle(
-            "", style, fontSize=max(SMALLEST, style.fontSize * room / (need + 1))
-        )
-    return platypus.Paragraph(lettering.markup(printable(text)), style, bulletText=bullet)
+def _size(pages: _Pages, text: str, style: Style, room: float) -> float:
+    """Letters shrink, down to SMALLEST, where a name would otherwise break."""
+    need = _widest_word(pages, text, style)
+    return max(SMALLEST, style.size * room / (need + 1)) if need > room else style.size
 
 
-def _flowables(block: Block, lettering: Lettering) -> list[Any]:
-    lines = [_paragraph(text, style, lettering) for text, style in _lines(block)]
-    if isinstance(block, blocks.Table):
-        return lines + _tables(block, lettering)
-    if isinstance(block, blocks.Picture):
-        image = platypus.Image(io.BytesIO(block.png), WIDTH, HEIGHT - 110, kind="bound")
-        image.keepWithNext = True
-        return [image, *lines]
-    return lines
+def _write(pages: _Pages, text: str, style: Style) -> None:
+    text, indent, leading = _shown(text), 12 * bool(style.bullet), 1.38 * style.size
+    _make_room(pages, max(style.needs, leading))
+    pages.set_font(fonts.USUAL, style.emphasis, _size(pages, text, style, WIDTH - indent))
+    with pages.use_font_face(FontFace(color=style.grey, fill_color=style.fill or None)):
+        if style.bullet:
+            pages.cell(indent, leading, style.bullet)
+        pages.multi_cell(0, leading, text, align="L", fill=bool(style.fill), new_x="LMARGIN")
+    pages.ln(style.after)
 
 
-def _tables(table: blocks.Table, lettering: Lettering) -> list[Any]:
+def _tables(pages: _Pages, table: blocks.Table) -> None:
     """Columns whose longest words do not fit side by side go on in a further table."""
-    rows = [table.header, *table.rows]
-    styles = [
-        [
-            ParagraphStyle("", CELL, fontName=font, alignment=2 * numeric)
-            for numeric in table.numeric
-        ]
-        for font in (BOLD, REGULAR)
-    ]
+    rows = [list(map(_shown, row)) for row in (table.header, *table.rows)]
     least, whole = [], []
-    for column in range(len(table.header)):
-        cells = [(printable(row[column]), styles[row is not table.header][column]) for row in rows]
-        words = max(_widest_word(text, style, lettering) for text, style in cells)
-        line = max(lettering.width(text, style.fontName, CELL.fontSize) for text, style in cells)
+    for name, *texts in zip(*rows, strict=True):
+        cells = [(name, HEADER), *((text, CELL) for text in set(texts))]
+        words = max(_widest_word(pages, *cell) for cell in cells)
+        line = max(_width(pages, *cell) for cell in cells)
         words = max(words, SENTENCE if line > 2 * SENTENCE else 0)
         least.append(min(words + 2 * PADDING + 1, WIDTH / 2))
         whole.append(line + 2 * PADDING + 1)
-    if WIDTH < sum(least) < WIDTH / SQUEEZE:  # `_paragraph` makes the longest words smaller
+    if WIDTH < sum(least) < WIDTH / SQUEEZE:  # `_size` makes the longest words smaller
         least = [width * (WIDTH - 0.1) / sum(least) for width in least]
     groups = [[0]]
     for column in range(1, len(least)):
         if sum(least[other] for other in (*groups[-1], column)) > WIDTH:
             groups.append([0])
         groups[-1].append(column)
-    style = [
-        ("LINEBELOW", (0, 1), (-1, -1), 0.25, "#DDDDDD"),
-        ("LINEBELOW", (0, 0), (-1, 0), 0.6, "#777777"),
-        ("VALIGN", (0, 0), (-1, -1), "TOP"),
-        ("LEFTPADDING", (0, 0), (-1, -1), PADDING),
-        ("RIGHTPADDING", (0, 0), (-1, -1), PADDING),
-    ]
-    made = []
+    aligns = ["R" if numeric else "L" for numeric in table.numeric]
     for columns in groups:
         widths = _widths([least[c] for c in columns], [whole[c] for c in columns])
-        paragraphs = [
-            [
-                _paragraph(row[c], styles[row is not table.header][c], lettering, w - 2 * PADDING)
-                for c, w in zip(columns, widths, strict=True)
-            ]
-            for row in rows
-        ]
-        options = {"repeatRows": 1, "hAlign": "LEFT", "spaceAfter": 10, "splitInRow": 1}
-        made.append(platypus.Table(paragraphs, widths, style=style, **options))
-    return made
+        part = [[row[c] for c in columns] for row in rows]
+        _table(pages, part, widths, [aligns[c] for c in columns])
+
+
+def _table(pages: _Pages, rows: list[list[str]], widths: list[float], aligns: list[str]) -> None:
+    _make_room(pages, 40)
+    pages.set_draw_color(190)
+    pages.set_line_width(0.25)
+    with pages.table(
+        align="L",
+        width=min(sum(widths), pages.epw),
+        col_widths=widths,
+        text_align=aligns,
+        v_align="T",
+        line_height=9.5,
+        padding=(3, PADDING),
+        borders_layout="HORIZONTAL_LINES",
+    ) as table:
+        for texts in (piece for row in rows for piece in _short_rows(row, widths)):
+            style, row = CELL if table.rows else HEADER, table.row()
+            for text, width in zip(texts, widths, strict=True):
+                size = _size(pages, text, style, width - 2 * PADDING)
+                row.cell(text, style=FontFace(emphasis=style.emphasis, size_pt=size))
+        pages.set_font(fonts.USUAL, size=CELL.size)
+    pages.ln(10)
+
+
+def _short_rows(row: list[str], widths: list[float]) -> Iterator[Sequence[str]]:
+    """A cell that might be taller than a page goes on in further rows."""
+    limits = (int(TALLEST * width / CELL.size) for width in widths)
+    cells = (textwrap.wrap(text, n) or [""] for text, n in zip(row, limits, strict=True))
+    return zip_longest(*cells, fillvalue="")
 
 
 def _widths(least: list[float], whole: list[float]) -> list[float]:

@@ -49,6 +49,13 @@ def test_chinese_can_be_searched_for_and_its_bytes_are_stable():
     assert content == made(Paragraph("PPO 学习更快"), Table("", ["策略"], [["快"]]))
 
 
+def test_a_cell_taller_than_a_page_goes_on_and_every_script_keeps_its_bytes():
+    table = Table("", ["策略", "هل"], [["word " * 3000, "1"]])
+    content = made(table)
+    assert content.count(b"/Type /Page\n") > 1
+    assert content == made(table)
+
+
 def test_a_figure_has_every_glyph_that_its_text_needs():
     def picture(name):
         figure = Figure(figsize=(3, 1))

@@ -73,7 +73,10 @@ def _others() -> list[str]:
     return sorted((n for n in names if not n.lstrip(".").startswith(("Last", "cm"))), key=_rank)
 
 
+def file_of(family: str) -> str:
+    return font_manager.findfont(font_manager.FontProperties(family=[family]))
+
+
 @cache
 def _covered(family: str) -> frozenset[int]:
-    file = font_manager.findfont(font_manager.FontProperties(family=[family]))
-    return frozenset(font_manager.get_font(file).get_charmap())
+    return frozenset(font_manager.get_font(file_of(family)).get_charmap())
