@@ -1,21 +1,38 @@
 """Add new settings to the frozen defaults that run keys are made against. It changes none."""
 
 import json
+from collections.abc import Iterator
+from typing import Any, get_args
 
+from rlrepro.experiments.fields import Record
+from rlrepro.experiments.settings import Settings
 from rlrepro.files import read_json
-from rlrepro.store.defaults import FROZEN, current_defaults
+from rlrepro.store.defaults import FROZEN, REQUIRED, label_of
 
-NEXT_RELEASE = "0.2.0"
+
+def records_in(annotation: Any, under: str) -> Iterator[tuple[str, type[Record]]]:
+    """Each record that a value of this type may hold, with its label."""
+    for part in get_args(annotation):
+        yield from records_in(part, under)
+    if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, Record):
+        yield label_of(annotation, under), annotation
+        for key, field in annotation.model_fields.items():
+            yield from records_in(field.annotation, key)
+
+
+def current_defaults() -> Iterator[tuple[str, str, Any]]:
+    """Each label and key under `Settings`, with its default in the code. A record's is `{}`."""
+    for label, record in records_in(Settings, "settings"):
+        for key, field in record.model_fields.items():
+            default = REQUIRED if field.is_required() else field.default
+            yield label, key, {} if isinstance(default, Record) else json.loads(json.dumps(default))
 
 
 def frozen() -> str:
     stored = read_json(FROZEN)
-    known = {key for defaults in stored["releases"].values() for key in defaults}
-    for key, default in current_defaults():
-        if key not in known:
-            stored["releases"].setdefault(NEXT_RELEASE, {})[key] = default
-    stored["releases"] = {name: dict(sorted(d.items())) for name, d in stored["releases"].items()}
-    return json.dumps(stored, indent=1) + "\n"
+    for label, key, default in current_defaults():
+        stored["defaults"].setdefault(label, {}).setdefault(key, default)
+    return json.dumps(stored, indent=1, sort_keys=True) + "\n"
 
 
 if __name__ == "__main__":

@@ -10,9 +10,7 @@ import pytest
 
 from dvc_project import make_tiny, stages_run
 from own_project import terminal
-from rlrepro.experiments.imports import source_of
 from rlrepro.files import read_json, write_json
-from rlrepro.migrations.first_release import module_digest
 from toy_runs import ALGORITHMS, ROOT, STATEFUL, contents, layered, write_experiment
 
 RELEASE = "61c6435"
@@ -128,19 +126,3 @@ def test_a_project_from_its_init_goes_on_under_dvc_without_training(released, tm
     assert stages_run(output) == ["plan", "train", "evaluate", "render", "report", "publish"]
     assert "4 runs already stored, 0 to train" in output
     assert (shell.folder / "results/speedometer/test.csv").read_bytes() == scores
-
-
-@pytest.mark.parametrize(
-    ("module", "digest"),
-    [
-        ("logos.env", "e0fb034fef487b17"),
-        ("logos.env.environment", "802c843c129e48f2"),
-        ("rocket.game", "6afc8bede7f76d97"),
-        ("rocket.game.env", "5d6e806705527322"),
-        ("trading.trader", "d5eb5707d106a44a"),
-        ("trading.trader.env", "4b8370895398af88"),
-        ("trading.trader.policy", "f1907b596b770508"),
-    ],
-)
-def test_the_studies_old_runs_are_found_by_the_digests_that_the_release_recorded(module, digest):
-    assert module_digest(*source_of(f"rlrepro.studies.{module}:")) == digest

@@ -2,7 +2,6 @@
 
 import ast
 import importlib.metadata
-import json
 import runpy
 import sys
 from dataclasses import replace
@@ -11,15 +10,16 @@ from pathlib import Path
 import gymnasium
 import pytest
 
+from rlrepro.experiments.fields import records
 from rlrepro.experiments.sources import code_digest
 from rlrepro.files import read_json
-from rlrepro.planning.dependencies import Tracer, imports_of
+from rlrepro.planning.dependencies import Tracer
 from rlrepro.planning.planner import make_plan
-from rlrepro.store import certificate, defaults
+from rlrepro.store import defaults
 from rlrepro.store.keys import jobs_of, training_inputs
 from rlrepro.training import behaviour
 from rlrepro.training.engines.table import ENGINES
-from toy_runs import ROOT, write_experiment
+from toy_runs import ROOT, STATEFUL, write_experiment
 
 FILES = {
     "own_entry.py": "import gymnasium\ngymnasium.register('Own-v0', 'own_pack.walk:Own')\n",
@@ -140,12 +140,22 @@ def test_a_key_holds_only_what_differs_from_the_frozen_defaults(tmp_path):
 
 
 def test_every_default_is_frozen_and_none_has_changed():
-    generate = runpy.run_path(str(ROOT / "tools" / "frozen_defaults.py"))["frozen"]
-    assert generate() == defaults.FROZEN.read_text(encoding="utf-8"), "run `nox -s generate`"
-    frozen = {
-        k: v for keys in read_json(defaults.FROZEN)["releases"].values() for k, v in keys.items()
-    }
-    assert {key: v for key, v in defaults.current_defaults() if frozen[key] != v} == {}
+    tool = runpy.run_path(str(ROOT / "tools" / "frozen_defaults.py"))
+    assert tool["frozen"]() == defaults.FROZEN.read_text(encoding="utf-8"), "run `nox -s generate`"
+    frozen = read_json(defaults.FROZEN)["defaults"]
+    assert [(a, b) for a, b, value in tool["current_defaults"]() if frozen[a][b] != value] == []
+
+
+def test_renaming_every_record_changes_no_key(tmp_path):
+    plan = make_plan(write_experiment(tmp_path, {"a": STATEFUL}))
+    before, names = jobs_of(plan)[0].key, {record: record.__name__ for record in records()}
+    try:
+        for record, name in names.items():
+            record.__name__ = f"Renamed{name}"
+        assert jobs_of(plan)[0].key == before
+    finally:
+        for record, name in names.items():
+            record.__name__ = name
 
 
 def test_a_behaviour_version_changes_the_keys_of_the_runs_that_it_covers(tmp_path, monkeypatch):
@@ -164,45 +174,3 @@ def test_a_behaviour_version_changes_the_keys_of_the_runs_that_it_covers(tmp_pat
     assert changed() == [False, True]
     monkeypatch.setattr(behaviour, "LOOP", 99)
     assert changed() == [True, True]
-
-
-def test_uncertified_source_is_in_the_key_until_it_is_certified(tmp_path, monkeypatch):
-    file, kernel = write_experiment(tmp_path, {"a": {}}), tmp_path / "package/training/adam.py"
-    kernel.parent.mkdir(parents=True)
-    monkeypatch.setattr(certificate, "PACKAGE", tmp_path / "package")
-    monkeypatch.setattr(certificate, "CERTIFICATE", tmp_path / "certificate.json")
-    monkeypatch.setattr(
-        certificate, "uncertified_digest", certificate.uncertified_digest.__wrapped__
-    )
-
-    def certify():
-        certificate.CERTIFICATE.write_text(json.dumps({"files": certificate.source_digests()}))
-
-    kernel.write_text("RATE = 1\n")
-    certify()
-    before = key_of(file)
-    append(kernel, "# a comment\n")
-    assert certificate.uncertified_files() == ["training/adam.py"]
-    assert key_of(file) != before
-    certify()
-    assert key_of(file) == before
-
-
-def test_the_certificate_covers_all_that_the_training_source_imports():
-    covered = certificate.source_digests()
-    # These only describe a run: its key, and where it was trained.
-    describing = {
-        f"runs/{name}.py" for name in ("certificate", "defaults", "gpus", "keys", "provenance")
-    }
-    describing |= {"formatting.py", "workers/checks.py"}  # these only refuse one, in words
-    imported = set()
-    for name in covered:
-        module = "rlrepro." + name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        for path in imports_of(certificate.PACKAGE / name, module).paths:
-            package, *parts = path.split(".")
-            files = ("/".join(parts[:end]) + ".py" for end in range(1, len(parts) + 1))
-            imported |= {
-                f for f in files if package == "rlrepro" and (certificate.PACKAGE / f).is_file()
-            }
-    assert len(imported) > 50
-    assert imported - covered.keys() - describing == set()

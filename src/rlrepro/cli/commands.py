@@ -300,11 +300,10 @@ def verify(
 
     Example: rlrepro verify experiments/lander-recipe.yaml --sample 2
     """
-    from rlrepro.cli.verify import Choice, verify
-    from rlrepro.planning.planner import make_plan
+    from rlrepro.cli.verify import Choice, plan_to_verify, verify
 
     choice = Choice(arm or (), seed or (), sample, task or ())
-    verify(make_plan(file, overrides or (), out), out, choice, workers, cluster)
+    verify(plan_to_verify(file, overrides or (), out), out, choice, workers, cluster)
 
 
 def gc(

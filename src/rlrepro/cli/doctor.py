@@ -271,7 +271,7 @@ def examine(file: Path | None, overrides: Sequence[str], out: Path) -> Iterator[
     experiment: Experiment | None = read_experiment(file, overrides) if file else None
     data = [_data(entry) for entry in experiment.inputs] if experiment else []
     has_data = all(check.status == "ok" for check in data)
-    plan = plan_of(experiment, file, overrides, out) if experiment and file and has_data else None
+    plan = plan_of(experiment, file, overrides) if experiment and file and has_data else None
     yield from (_python(), _git(), _libraries(plan), _disk(out))
     with closing(LocalPool(1)) as pool:
         yield in_worker(pool, "device", Call(f"{__name__}:describe_device", (), TIMEOUT))

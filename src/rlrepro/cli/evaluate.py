@@ -7,10 +7,11 @@ from pathlib import Path
 from rlrepro import outputs
 from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.files import read_json_object, write_json
+from rlrepro.migrations.runs import take_over
 from rlrepro.planning.looks import follow_looks, is_sequential
 from rlrepro.planning.registering import record_results
 from rlrepro.results import tables
-from rlrepro.results.description import changed_since, recorded_arms
+from rlrepro.results.description import changed_since, read_description, recorded_arms
 from rlrepro.results.scoring import DIGITS, OPTIONAL, Scorer, Tables, write_tables
 from rlrepro.results.tables import read_table, write_table
 from rlrepro.results.testing import FinishedRun
@@ -33,7 +34,8 @@ def evaluate(plan: Plan, out: Path, pool: Pool) -> None:
         log.info("%s: testing %d runs.", plan.name, len(new))
         return scorer.score(jobs, [folders.run(job.id) for job in jobs])
 
-    jobs, rows = follow_looks(plan, out, jobs_of(plan), check_and_score)
+    take_over(plan, out, every := jobs_of(plan))
+    jobs, rows = follow_looks(plan, out, every, check_and_score)
     replaced = _replaced_settings(plan, folders.results, jobs)
     with outputs.replacing(folders.results, "evaluate", written_before(folders.results)) as new:
         write_tables(new, plan, rows)
@@ -59,7 +61,7 @@ def written_before(results: Path) -> list[str]:
 
 
 def _replaced_settings(plan: Plan, results: Path, jobs: Sequence[Job]) -> str:
-    about = read_json_object(results / "experiment.json")
+    about = read_description(results)
     if "platform" not in about or not recorded_arms(about):
         return ""
     lines = changed_since(about, plan.experiment, plan.file)
@@ -92,5 +94,6 @@ def finished_runs(plan: Plan, out: Path) -> list[FinishedRun]:
         tested = set(map(RunId.of_row, read_table(folders.results / "runs.csv")))
         first = plan.experiment.seed_list[: plan.experiment.looks[0]]
         jobs = [job for job in jobs if job.id in tested or job.id.seed in first]
+    take_over(plan, out, jobs)
     finished_records(plan, out, jobs)
     return [FinishedRun(job.id, job.settings, folders.run(job.id).resolve()) for job in jobs]

@@ -15,9 +15,8 @@ from rlrepro.experiments.arms import presets_used
 from rlrepro.experiments.plan import Folders, Plan
 from rlrepro.experiments.reading import name_of, read_experiment
 from rlrepro.experiments.schema import Experiment
-from rlrepro.files import read_json
 from rlrepro.formatting import count, listing
-from rlrepro.migrations.registration import with_its_seeds
+from rlrepro.migrations.results import with_its_seeds
 from rlrepro.planning.matching import WITHHELD, require_settings
 from rlrepro.planning.planner import plan_of
 from rlrepro.planning.registering import registration_of
@@ -30,7 +29,7 @@ from rlrepro.reports.export.history import commit_dates
 from rlrepro.reports.export.project import EXPORTED, PROSE, Project, project_of
 from rlrepro.reports.export.statement import recorded_versions, statement
 from rlrepro.reports.opening import headline
-from rlrepro.results.description import recorded_arms
+from rlrepro.results.description import read_description, recorded_arms
 from rlrepro.training.reads.lists import recorded_reads
 
 log = logging.getLogger(__name__)
@@ -55,9 +54,9 @@ def export(
     experiment, folders = read_experiment(file, overrides), Folders(out, name_of(file))
     with holding(folders):
         require_settings(experiment, file, folders.results)
-        experiment = with_its_seeds(experiment, folders.results)
-        plan = plan_of(experiment, file, overrides, out)
-        about = read_json(folders.results / "experiment.json")
+        experiment = with_its_seeds(experiment, read_description(folders.results))
+        plan = plan_of(experiment, file, overrides)
+        about = read_description(folders.results)
         presets = [path.stem for path in presets_used(experiment, file)]
         spent = efforts(plan, out, presets, _runs(folders))
         authors = _authors(plan, spent) if anonymous else None
@@ -139,8 +138,9 @@ def _requirements() -> dict[str, str]:
 
 
 def _edited_since(plan: Plan, about: Json) -> list[str]:
-    """Release 0.1.0 recorded other digests, so nothing can be said of its results."""
-    recorded = recorded_arms(about) if about["format"] > 1 else {}
+    recorded = {
+        p: e for p, e in recorded_arms(about).items() if "sources" not in e.get("unknown", ())
+    }
     edited = {
         name
         for arm in (arm for arm in plan.every_arm() if recorded)

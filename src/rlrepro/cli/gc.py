@@ -11,7 +11,7 @@ from filelock import Timeout
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.plan import state_folder
-from rlrepro.migrations.first_release import former_keys
+from rlrepro.migrations.runs import possible_keys
 from rlrepro.planning.planner import make_plan
 from rlrepro.store import requests, stored_runs
 from rlrepro.store.keys import jobs_of
@@ -25,13 +25,6 @@ def _keys(folders: Iterable[str]) -> set[str]:
     return set(map(stored_runs.key_in, folders))  # other builds' copies of a used run stay too
 
 
-def _is_this_projects(request: Request) -> bool:
-    here = requests.this_project()
-    if "project" in request:
-        return Path(request["project"]) == here
-    return not os.environ.get("RLREPRO_HOME") or Path(request["file"]).is_relative_to(here)
-
-
 def _asked_now(file: Path, out: Path) -> set[str] | None:
     try:
         plan = make_plan(file, out=out)
@@ -41,14 +34,14 @@ def _asked_now(file: Path, out: Path) -> set[str] | None:
     # An edit to rlrepro's source that is not certified yet must not cost the certified runs.
     certified = jobs_of(plan, as_certified=True)
     jobs = with_sources([*jobs_of(plan), *certified])
-    return {*(job.key for job in jobs), *former_keys(plan, certified).values()}
+    return {*(job.key for job in jobs), *possible_keys(plan, certified)}
 
 
 def _keys_in_use(own: list[Request], out: Path) -> set[str]:
     """What each experiment file that still exists asks for now, and asked for when last run."""
     existing = [request for request in own if Path(request["file"]).is_file()]
     keys = _keys(run["folder"] for request in existing for run in request["runs"])
-    uses = {(Path(r["file"]), Path(r.get("out", out)).resolve()) for r in existing}
+    uses = {(Path(r["file"]), Path(r["out"]).resolve()) for r in existing}
     listed = (f for f in Path("experiments").rglob("*.yaml") if f.stem not in ("dvc", "params"))
     for file, place in sorted(uses | {(file.resolve(), out.resolve()) for file in listed}):
         asked = _asked_now(file, place)
@@ -76,7 +69,7 @@ def _remove(folder: Path, dry_run: bool) -> int:
 def collect(out: Path, dry_run: bool, unclaimed: bool = False) -> None:
     home = state_folder(out)
     stored, every = stored_runs.folders_by_key(home), list(requests.remembered(home))
-    own = [request for request in every if _is_this_projects(request)]
+    own = [request for request in every if Path(request["project"]) == requests.this_project()]
     others = [request for request in every if request not in own]
     others = [r for r in others if not unclaimed or Path(r["file"]).is_file()]
     used = _keys_in_use(own, out) if stored else set()

@@ -14,13 +14,14 @@ from rlrepro.experiments.plan import Folders
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import read_versioned
 from rlrepro.formatting import listing
-from rlrepro.migrations.registration import with_its_seeds
+from rlrepro.migrations.results import with_its_seeds
 from rlrepro.planning.matching import require_seeds
 from rlrepro.planning.registering import record_as_they_stand, registration_of
 from rlrepro.reports.charts.static import report_style
 from rlrepro.reports.document import Section
 from rlrepro.reports.ownership import alone_in_reports, check_report_folder
 from rlrepro.reports.writing import report_files, write_with_index
+from rlrepro.results.description import read_description
 from rlrepro.results.loading import FORMAT, Results, load_results
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ def report(experiment: Experiment, folders: Folders, command: str) -> dict[str, 
 def analysed(experiment: Experiment, folders: Folders) -> tuple[Analysis, list[Section]]:
     """The numbers of the experiment's report, and its own sections."""
     results = load_results(folders.results)
-    experiment = with_its_seeds(experiment, folders.results)
+    experiment = with_its_seeds(experiment, read_description(folders.results))
     _check_arms(experiment, results)
     registration = registration_of(experiment, folders)
     if not registration.has_these_runs:  # else another question or rule may have stopped them

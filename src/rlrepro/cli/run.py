@@ -77,7 +77,7 @@ def run_stages(
     if set(stages) - {"report"}:
         from rlrepro.planning.planner import plan_of
 
-        plan = plan_of(experiment, file, overrides, out)
+        plan = plan_of(experiment, file, overrides)
         require_held_out(((arm.name, arm.settings) for arm in plan.every_arm()), file)
     else:
         tasks = resolve_tasks(experiment, file).values()

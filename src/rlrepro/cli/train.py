@@ -9,7 +9,8 @@ from pathlib import Path
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.files import write_json
-from rlrepro.migrations import first_release, secrets
+from rlrepro.migrations import runs as migration
+from rlrepro.migrations import secrets
 from rlrepro.planning.looks import follow_looks, is_sequential
 from rlrepro.planning.registering import recording
 from rlrepro.results.scoring import Scorer, Tables
@@ -30,9 +31,7 @@ MAX_EXPLAINED = 10  # arms whose missing runs are explained
 def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> None:
     home, every = state_folder(out), jobs_of(plan)
     _point_out_namesakes(plan, out)
-    take_back(Folders(out, plan.name))
-    first_release.take_over(plan, home, every)
-    secrets.take_over(plan, home, every)
+    _gather(plan, out, every)
     start_afresh(plan, out, every, fresh)
     scorer = Scorer(plan, pool, home)
 
@@ -47,9 +46,16 @@ def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> None:
     replace_runs(plan, out, needed)
 
 
+def _gather(plan: Plan, out: Path, jobs: Sequence[Job]) -> None:
+    """Have the store hold every run that there is of `jobs`, under its key."""
+    migration.take_over(plan, out, jobs)
+    take_back(Folders(out, plan.name))
+    secrets.take_over(plan, state_folder(out), jobs)
+
+
 def _point_out_namesakes(plan: Plan, out: Path) -> None:
     for request in requests.remembered(state_folder(out)):
-        other, place = Path(request["file"]), Path(request.get("out", out))
+        other, place = Path(request["file"]), Path(request["out"])
         is_namesake = request["name"] == plan.name and other != plan.file.resolve()
         if is_namesake and other.is_file() and place.resolve() == out.resolve():
             log.warning(
@@ -92,8 +98,7 @@ def fill_store(
     sources, of_other_plans = lineage.sources_needed(plan, home, jobs)
     jobs = [*jobs, *sources]
     for other, wanted in of_other_plans:
-        take_back(Folders(out, other.name))
-        first_release.take_over(other, home, wanted)
+        _gather(other, out, wanted)
         fill_store(other, out, wanted, pool, explain=explain, as_sources=True)
     located = {key: stored_runs.locate(home, key) for key in dict.fromkeys(job.key for job in jobs)}
     folders = {key: folder for key, (folder, _) in located.items()}
@@ -106,7 +111,7 @@ def fill_store(
     stored = len(folders) - len(lacking)
     log.info("%s: %d runs already stored, %d to train.", plan.name, stored, len(lacking))
     if not as_sources:
-        _point_out_unwatched(plan, out, [record for _, record in located.values() if record])
+        migration.point_out_unwatched(plan, out, [r for _, r in located.values() if r])
     if explain and lacking:
         todo = [twins[0] for twins in lacking.values()]
         for job, difference in islice(from_nearest(home, todo), MAX_EXPLAINED):
@@ -114,18 +119,6 @@ def fill_store(
     if lacking:
         _train(plan, home, lacking, folders, pool)
     return folders
-
-
-def _point_out_unwatched(plan: Plan, out: Path, records: Sequence[stored_runs.Record]) -> None:
-    count = sum("reads" not in record for record in records)
-    if count and not requests.last_request(plan, out).get("told_of_unwatched"):
-        log.warning(
-            "%s: an earlier release stored %d of these runs, with no list of what they read. They "
-            "stay in use, so an edit to a file outside `inputs:` goes unnoticed. --fresh trains "
-            "them again, with a list.",
-            *(plan.name, count),
-        )
-        requests.update(plan, out, told_of_unwatched=True)
 
 
 def _train(

@@ -24,7 +24,7 @@ from rlrepro.experiments.reading import assigned, name_of, read_experiment
 from rlrepro.experiments.schema import MAX_RUNS, Experiment, Search, Task
 from rlrepro.files import write_atomically
 from rlrepro.formatting import number
-from rlrepro.migrations import first_release
+from rlrepro.migrations import runs as migration
 from rlrepro.planning.planner import plan_of
 from rlrepro.planning.search import (
     START,
@@ -84,7 +84,7 @@ class Setup:
         experiment = self.experiment.model_copy(update={"arms": {name: arm}, "targets": targets})
         try:
             label = f"{name_of(self.file)}-search"
-            plan = plan_of(experiment, self.file, (), self.out, label, within=self.whole)
+            plan = plan_of(experiment, self.file, (), label, within=self.whole)
         except InputError as error:  # it names a place that the user's file does not have
             reason = str(error).removeprefix(f"{self.file}: ")
             place = rf"^(arms\.{name}(\.tasks\.[^.]+)?(\.|: | )|base\.|targets\.\d+\.metric: )"
@@ -115,7 +115,7 @@ def _setup(file: Path, overrides: Sequence[str], out: Path) -> Setup:
             f"{file}: there is no `search`; add one, such as "
             "search: {space: {agent.gamma: {low: 0.9, high: 0.999}}}"
         )
-    whole = plan_of(experiment, file, overrides, out)  # names a fault where it is
+    whole = plan_of(experiment, file, overrides)  # names a fault where it is
     names = whole.arm_names
     arm, tasks = search.arm or names[0], _searched_tasks(experiment, search, file)
     if arm not in names:
@@ -168,7 +168,7 @@ def _try(setup: Setup, batch: dict[str, Values], pool: Pool, jobs: list[Job]) ->
     if plans:
         tasks = {t: {name: plan.arm(name, t) for name, plan in plans.items()} for t in setup.starts}
         plan = replace(next(iter(plans.values())), tasks=tasks)
-        first_release.take_over(plan, state_folder(setup.out), own := jobs_of(plan))
+        migration.take_over(plan, setup.out, own := jobs_of(plan))
         jobs += own
         try:
             folders = fill_store(plan, setup.out, own, pool, earlier=jobs[: -len(own)])

@@ -16,22 +16,21 @@ from packaging.utils import canonicalize_name
 from rlrepro.analysis.registration import Registration
 from rlrepro.errors import InputError, RunError, suggestion
 from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
+from rlrepro.experiments.reading import name_of
 from rlrepro.experiments.settings import Settings
-from rlrepro.files import read_rows, read_versioned
-from rlrepro.migrations import registration as migration
+from rlrepro.migrations import verifying as migration
+from rlrepro.migrations.results import with_its_seeds
 from rlrepro.planning.looks import is_sequential
 from rlrepro.planning.matching import require_counts, require_seeds
-from rlrepro.planning.planner import plan_of
+from rlrepro.planning.planner import make_plan, plan_of
 from rlrepro.planning.registering import registration_of
-from rlrepro.results import tables
-from rlrepro.results.description import FORMAT, changed_since, description, recorded_arms
+from rlrepro.results.description import changed_since, description, read_description, recorded_arms
 from rlrepro.results.loading import Results, load_results
 from rlrepro.results.scoring import Scorer, Tables
 from rlrepro.results.tables import read_table, table_file
 from rlrepro.store import stored_runs
 from rlrepro.store.differences import changes
 from rlrepro.store.keys import Job, jobs_of
-from rlrepro.training.logs import log_file
 from rlrepro.training.reads import lists
 from rlrepro.workers.devices import with_devices
 from rlrepro.workers.lineage import generations, with_sources
@@ -103,25 +102,18 @@ def _mismatch(then: Tables, now: Tables) -> str | None:
     return None
 
 
-def _as_format_1(now: Tables, job: Job, folder: Path) -> Tables:
-    """Release 0.1.0 scored the training curve over the steps that a run took."""
-    episodes, steps = read_rows(log_file(folder, "episodes")), now["runs"][0]["steps"]
-    curve = tables.curve_scores(episodes, steps, False, job.settings.evaluation.threshold)
-    return now | {"scores": [now["scores"][0] | curve]}
-
-
 def _as_recorded(plan: Plan, about: dict[str, Any], out: Path) -> Plan:
-    """The plan with the engines and devices that `auto` chose then.
-
-    Results of an earlier format are replayed from their own settings altogether, since the file's
-    may resolve to others now.
-    """
-    recorded, experiment = recorded_arms(about), plan.experiment
-    if about["format"] < FORMAT:
-        arms = {arm: entry["settings"] for (arm, _), entry in recorded.items()}
-        own = {"arms": arms, "seeds": tuple(about["seeds"]), "base": {}, "tasks": {}}
-        bare = {"hypotheses": (), "targets": (), "scores": (), "items": None}
-        return plan_of(experiment.model_copy(update=own | bare), plan.file, out=out)
+    """The plan with the engines and devices that `auto` chose then."""
+    if own := migration.own_experiment(plan.experiment, about):
+        return plan_of(own, plan.file)
+    recorded = recorded_arms(about)
+    was_stock = {p for p, e in recorded.items() if e["settings"]["agent"].get("engine") == "sb3"}
+    if stock := {
+        arm.name
+        for arm in plan.every_arm()
+        if "agent.engine" in arm.settled and (arm.name, arm.task) in was_stock
+    }:
+        plan = plan_of(plan.experiment, plan.file, plan.overrides, stock=stock)
     tasks = {task: dict(arms) for task, arms in plan.tasks.items()}
     for arm in plan.every_arm():
         if "agent.device" in arm.settled and (entry := recorded.get((arm.name, arm.task))):
@@ -148,7 +140,7 @@ def _circumstances(about: dict[str, Any], plan: Plan) -> list[str]:
         shared = {name: used[name] for name in used.keys() & keyed}
         lines += lists.differences(reads)
         lines += changes(current["libraries"] | shared, current["libraries"], "libraries")
-        for part in _RECORDED if about["format"] > 1 else ():
+        for part in (part for part in _RECORDED if part not in entry.get("unknown", ())):
             lines += changes(entry.get(part), current.get(part), part)
     return list(dict.fromkeys(lines))
 
@@ -163,7 +155,7 @@ def _recorded_tables(results: Path, about: dict[str, Any]) -> dict[RunId, Tables
 
 
 def _retrain(
-    plan: Plan, jobs: list[Job], scratch: Path, pool: Pool, format_1: bool
+    plan: Plan, jobs: list[Job], scratch: Path, pool: Pool, about: dict[str, Any]
 ) -> dict[RunId, Tables]:
     distinct = with_sources(jobs)
     folders = {job.key: stored_runs.run_folder(scratch, job.key) for job in distinct}
@@ -173,9 +165,17 @@ def _retrain(
         results_of(pool, calls, [str(job.id) for job in group], "retraining")
     scorer = Scorer(plan, pool)
     scorer.score(jobs, [folders[job.key] for job in jobs])
-    if format_1:
-        return {j.id: _as_format_1(scorer.tables[j.id], j, folders[j.key]) for j in jobs}
-    return scorer.tables
+    return {
+        job.id: migration.as_scored(about, scorer.tables[job.id], job.settings, folders[job.key])
+        for job in jobs
+    }
+
+
+def plan_to_verify(file: Path, overrides: Sequence[str], out: Path) -> Plan:
+    """The results come first, since they may tell why their file can no longer be planned."""
+    results = Folders(out, name_of(file)).results
+    migration.require_environments(read_description(results), results)
+    return make_plan(file, overrides, out)
 
 
 def verify(
@@ -185,8 +185,8 @@ def verify(
     if not (results / "experiment.json").is_file():
         raise InputError(f"{results} holds no results to verify; run the experiment, or set --out")
     whole = load_results(results)
-    about = read_versioned(results / "experiment.json", FORMAT)
-    plan = replace(plan, experiment=migration.with_its_seeds(plan.experiment, results))
+    about = read_description(results)
+    plan = replace(plan, experiment=with_its_seeds(plan.experiment, about))
     registration = registration_of(plan.experiment, Folders(out, plan.name))
     for line in registration.account():
         log.info("%s", line)
@@ -204,7 +204,7 @@ def verify(
         tempfile.TemporaryDirectory(prefix="verify-", dir=home if shared else None) as scratch,
         open_pool(replayed, home, workers, cluster) as pool,
     ):
-        retrained = _retrain(replayed, jobs, Path(scratch), pool, about["format"] == 1)
+        retrained = _retrain(replayed, jobs, Path(scratch), pool, about)
     mismatches = {job.id: _mismatch(recorded[job.id], retrained[job.id]) for job in jobs}
     for run, mismatch in mismatches.items():
         log.info("  %s: %s", run, "DIFFERS" if mismatch else "identical")
@@ -216,9 +216,9 @@ def _replay_looks(
     results: Results, plan: Plan, registration: Registration, about: dict[str, Any]
 ) -> None:
     try:
-        if migration.is_earlier(about):
-            judged = registration.entries[0]
-            require_counts(results, judged.seeds, migration.seeds_wanted(results, judged))
+        judged = registration.entries[0]
+        if counts := migration.seeds_wanted(about, results, judged):
+            require_counts(results, judged.seeds, counts)
         else:
             require_seeds(results, plan.experiment, registration)
     except InputError as error:

@@ -52,7 +52,6 @@ class Arm:
     test_sources: dict[str, Source]  # the same two for the test episodes and further scores
     test_libraries: dict[str, str]
     settled: tuple[str, ...] = ()  # the keys that the file left open, and planning filled in
-    kept_engine: bool = False  # `auto` took the stock engine because release 0.1.0 did
     traits: dict[str, Any] = field(default_factory=dict)  # what planning found out, for cautions
     advice: tuple[str, ...] = ()  # how it could run faster, for `plan` to say
     behaviour: dict[str, int] = field(default_factory=dict)  # versions that only some arms have

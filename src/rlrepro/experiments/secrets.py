@@ -113,14 +113,6 @@ def holds_secret(settings: dict[str, Any]) -> bool:
     return any(_is_secret(name, text) for _, name, text in _texts(settings, [], ""))
 
 
-def without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
-    """An arm's settings as results record them. Earlier releases let a variable hold a secret."""
-    if not (variables := settings.get("agent", {}).get("variables")):
-        return settings
-    kept = {name: value for name, value in variables.items() if not _is_secret(name, value)}
-    return settings | {"agent": settings["agent"] | {"variables": kept}}
-
-
 def refuse_secrets(document: Any, source: object, under: Iterable[str] = ()) -> None:
     """Git, `dvc.lock` and the results copy settings. The message never repeats the value."""
     keys = list(under)

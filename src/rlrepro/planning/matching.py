@@ -10,8 +10,8 @@ from rlrepro.analysis.registration import Registration
 from rlrepro.errors import InputError
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.sources import Source
-from rlrepro.files import read_json, read_json_object
-from rlrepro.results.description import changed_since, recorded_arms
+from rlrepro.files import read_json_object
+from rlrepro.results.description import changed_since, read_description, recorded_arms
 from rlrepro.results.loading import Results, load_results
 from rlrepro.store.differences import first_few
 from rlrepro.training.reads import lists
@@ -23,7 +23,7 @@ _AGAIN = "if the experiment has changed, run it again before its report"
 def require_settings(experiment: Experiment, file: Path, folder: Path) -> None:
     """Raises `InputError` unless the results in `folder` are whole, and of these arms."""
     load_results(folder)
-    about = read_json(folder / "experiment.json")
+    about = read_description(folder)
     if differences := changed_since(about, experiment, file):
         raise InputError(
             f"{folder} was made with other settings: {first_few(differences)}; {_AGAIN}"
@@ -55,7 +55,7 @@ def _edited_sources(about: dict[str, Any], incomplete: set[str]) -> list[str]:
 
     The studies come with rlrepro, and an upgrade must not bar their results.
     """
-    entries = recorded_arms(about).values() if about["format"] > 1 else ()
+    entries = recorded_arms(about).values()
     recorded = {pair for entry in entries for pair in entry["sources"].items()}
     paths = {name: _found(name) for name, _ in recorded if not name.startswith("rlrepro/")}
     modules = frozenset(path.resolve() for path in paths.values() if path)

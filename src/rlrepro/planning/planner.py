@@ -1,6 +1,6 @@
 """From an experiment file to a plan: each arm's engine, and all that its runs depend on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,12 +12,11 @@ from rlrepro.experiments.agent_settings import LearnerSettings
 from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.imports import source_of
-from rlrepro.experiments.plan import Arm, Folders, Plan
+from rlrepro.experiments.plan import Arm, Plan
 from rlrepro.experiments.reading import name_of, read_experiment
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.experiments.sources import Source, env_paths, training_paths
-from rlrepro.migrations.kept_engines import stock_algorithms
 from rlrepro.planning import checks
 from rlrepro.planning.checks import at, refuse_words_for_switches, under
 from rlrepro.planning.dependencies import Tracer, versions
@@ -28,7 +27,6 @@ from rlrepro.planning.engines import (
     rehearsal_for,
     settled,
     warnings_for,
-    was_stock,
 )
 from rlrepro.planning.programs import check_told_the_task, folder_advice, program_of
 from rlrepro.planning.starts import with_starts
@@ -40,19 +38,14 @@ from rlrepro.training.simulators import catalogue
 from rlrepro.workers.devices import with_devices
 
 _EVERY_RUNS_LIBRARIES = ("gymnasium", "numpy")
-_KEPT = (
-    "rlrepro 0.1.0 trained this experiment with it, so its runs and bits stay; "
-    "write agent.engine: fused to train anew, and faster"
-)
 
 
 class _Planner:
     """Probes each environment and reads each file once, however many arms share it."""
 
-    def __init__(self, experiment: Experiment, file: Path, folders: Folders) -> None:
+    def __init__(self, experiment: Experiment) -> None:
         self.probe, self._experiment = checks.Probe(), experiment
         self._tracer, self._read = Tracer(), cache(Source.read)
-        self._stock_algorithms = cache(lambda: stock_algorithms(folders, file))
 
     def arm_on_each_task(self, name: str, written: dict[str, Settings]) -> dict[str, Arm]:
         """An arm never mixes engines, so one task that needs the stock engine decides for all."""
@@ -83,8 +76,6 @@ class _Planner:
         reason, evaluation = "", written.evaluation
         if isinstance(agent, LearnerSettings):
             with under(self._experiment, name, task, "agent"):
-                if was_stock(agent, facts.spaces) and agent.algorithm in self._stock_algorithms():
-                    stock_because = _KEPT
                 asked = agent.model_copy(update={"engine": "sb3"}) if stock_because else agent
                 agent, reason = settled(asked, facts.spaces)
                 check_pixels(agent, facts.spaces)
@@ -115,7 +106,6 @@ class _Planner:
             test_sources=test_sources,
             test_libraries=test_libraries,
             settled=tuple(key for key in OPEN if _is_open(written, key)),
-            kept_engine=stock_because == _KEPT,
             advice=(
                 *warnings_for(settings, facts),
                 *advice(agent, facts.spaces),
@@ -173,6 +163,10 @@ class _Planner:
         return dict(sorted(sources.items())), versions(names)
 
 
+def _on_stock_engine(written: Settings) -> Settings:
+    return written.model_copy(update={"agent": written.agent.model_copy(update={"engine": "sb3"})})
+
+
 def _is_open(written: Settings, key: str) -> bool:
     part, name = key.split(".")
     return bool(getattr(getattr(written, part), name, "absent") == OPEN[key])
@@ -190,25 +184,26 @@ def plan_of(
     experiment: Experiment,
     file: Path,
     overrides: Sequence[str] = (),
-    out: Path = Path(),
     name: str | None = None,
     *,
+    stock: Collection[str] = (),
     within: Plan | None = None,
     waiting: tuple[Path, ...] = (),
 ) -> Plan:
-    """What is stored under `out` for `name`, by default the file's, decides what `auto` keeps.
+    """Its name is by default the file's. The `stock` arms take that engine in the place of `auto`.
 
     Arms under `agent.init_from` are looked up `within` another plan, if one is given. `waiting`
     has the files whose arms start from this one's.
     """
-    resolved, folders = resolve_tasks(experiment, file), Folders(out, name or name_of(file))
-    planner = _Planner(experiment, file, folders)
+    resolved, planner = resolve_tasks(experiment, file), _Planner(experiment)
     tasks: checks.Tasks = {task: {} for task in resolved}
     with at(f"{file}: "):
         _check_inputs(experiment)
         check_claims(experiment, resolved)
         for arm_name in next(iter(resolved.values())):
             written = {task: arms[arm_name] for task, arms in resolved.items()}
+            if arm_name in stock:
+                written = {task: _on_stock_engine(settings) for task, settings in written.items()}
             for task, arm in planner.arm_on_each_task(arm_name, written).items():
                 tasks[task][arm_name] = arm
         checks.check_distinct(tasks)
@@ -220,13 +215,13 @@ def plan_of(
     def planned(other: Path) -> Plan:
         if other.resolve() in waiting:
             raise InputError(f"{other} and {file} start from each other; keep one direction")
-        return plan_of(read_experiment(other), other, out=out, waiting=(*waiting, file.resolve()))
+        return plan_of(read_experiment(other), other, waiting=(*waiting, file.resolve()))
 
     with at(f"{file}: "):
-        plan = Plan(folders.name, file, tuple(overrides), experiment, tasks)
+        plan = Plan(name or name_of(file), file, tuple(overrides), experiment, tasks)
         return with_starts(plan, planned, within)
 
 
 def make_plan(file: Path, overrides: Sequence[str] = (), out: Path = Path()) -> Plan:
     """The plan of a file, ready to be trained or tested on this machine."""
-    return with_devices(plan_of(read_experiment(file, overrides), file, overrides, out), out)
+    return with_devices(plan_of(read_experiment(file, overrides), file, overrides), out)

@@ -26,12 +26,10 @@ from rlrepro.analysis.registration import (
 from rlrepro.errors import InputError
 from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.experiments.schema import Experiment
-from rlrepro.experiments.secrets import without_secrets
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import read_json_object, read_versioned, value_digest, write_json
-from rlrepro.migrations import registration as registration_migration
-from rlrepro.results.description import FORMAT as RESULTS_FORMAT
-from rlrepro.results.description import description, recorded_arms
+from rlrepro.migrations.registration import as_it_stands
+from rlrepro.results.description import description, read_description, recorded_arms
 from rlrepro.results.tables import read_table
 from rlrepro.store import stored_runs
 from rlrepro.store.defaults import changed_settings
@@ -117,13 +115,13 @@ def foresee(plan: Plan, out: Path) -> list[str]:
 def digests_of_settings(about: Json) -> Iterator[str]:
     """Those by which a registration knows the arms that `experiment.json` describes."""
     for place, arm in recorded_arms(about).items():
-        variant = _variant(*place, registration_migration.comparable(arm, about), {})
+        variant = _variant(*place, arm, {})
         yield from (variant.env, variant.training)
 
 
 def _entry_of_results(experiment: Experiment, tables: Path) -> Entry:
     weights = {RunId.of_row(row): row.get("weights") for row in read_table(tables / "runs.csv")}
-    entry = _entry(experiment, read_versioned(tables / "experiment.json", RESULTS_FORMAT), weights)
+    entry = _entry(experiment, read_description(tables), weights)
     scores = {RunId.of_row(row): row for row in read_table(tables / "scores.csv")}
     metrics = sorted({metric for stated in entry.claims for metric in metrics_of(stated.claim)})
     variants = (_with_scores(own, scores, metrics) for own in entry.variants)
@@ -153,7 +151,7 @@ def _entry(experiment: Experiment, about: Json, weights: Weights) -> Entry:
         scores=about.get("scores", experiment.scores),
         claims=tuple(Stated(claim=unworded(claim)) for claim in claims_of(experiment)),
         variants=tuple(
-            _variant(*place, registration_migration.comparable(arm, about), by_variant[place])
+            _variant(*place, arm, by_variant[place])
             for place, arm in recorded_arms(about).items()
             if place in by_variant
         ),
@@ -161,7 +159,7 @@ def _entry(experiment: Experiment, about: Json, weights: Weights) -> Entry:
 
 
 def _variant(arm: str, task: str, described: Json, weights: dict[int, str]) -> Variant:
-    settings = Settings.model_validate(without_secrets(described["settings"]))
+    settings = Settings.model_validate(described["settings"])
     training = {k: v for k, v in changed_settings(settings).items() if k not in _NOT_OF_TRAINING}
     training["agent"].pop("device", None)
     sources = dict(described["sources"])
@@ -197,15 +195,14 @@ def _read(experiment: Experiment, folders: Folders) -> list[Entry]:
 
 
 def _of_unregistered(experiment: Experiment, folders: Folders) -> list[Entry]:
-    about = read_json_object(folders.results / "experiment.json")
+    about = read_description(folders.results)
     if not recorded_arms(about) or not (folders.results / "runs.csv").is_file():
         return []
     entry = _entry_of_results(experiment, folders.results).model_copy(update={"afterwards": True})
-    if not registration_migration.is_earlier(
-        about
-    ):  # the file is lost, and with it the proof of any question
-        return [entry.model_copy(update={"claims": ()})]
-    return with_runs([], registration_migration.as_it_stands(entry, folders.report))
+    if taken := as_it_stands(entry, about, folders.report):
+        return with_runs([], taken)
+    # The file is lost, and with it the proof of any question.
+    return [entry.model_copy(update={"claims": ()})]
 
 
 def _write(folders: Folders, entries: Sequence[Entry]) -> None:

@@ -1,6 +1,5 @@
 """Which files in a report's folder an earlier report wrote. All others are the user's."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,14 +8,14 @@ from filelock import FileLock
 
 from rlrepro.experiments.plan import Folders, state_folder
 from rlrepro.files import read_json, value_digest
+from rlrepro.migrations import notes
 from rlrepro.outputs import recover, refuse_foreign
 
 LABEL = "report"
-_FIXED_IN_FIRST_RELEASE = (
+FIXED = (  # what every report writes
     *("README.md", "summary.txt", "index.html", "pdf/report.pdf"),
-    *("summary.json", "convergence.json", "anomalies.json"),
+    *("summary.json", "convergence.json", "anomalies.json", "verdicts.json"),
 )
-FIXED = (*_FIXED_IN_FIRST_RELEASE, "verdicts.json")  # what every report writes
 _UNREADABLE = (OSError, ValueError, KeyError, TypeError, AttributeError)
 
 
@@ -25,17 +24,7 @@ def written_before(folder: Path) -> list[str]:
     with suppress(*_UNREADABLE):
         summary = read_json(folder / "summary.json")
         if {"format", "answer", "hypotheses", "figures", "command"} <= summary.keys():
-            if "files" in summary:
-                return list(map(str, summary["files"]))
-            # Release 0.1.0 listed only its PNGs.
-            pdfs = [f"pdf/{Path(name).stem}.pdf" for name in summary["figures"]]
-            scores = ["scores.csv"] if summary["command"].startswith("rlrepro compare ") else []
-            return [*_FIXED_IN_FIRST_RELEASE, *summary["figures"], *pdfs, *scores]
-    # Before the stage runs, a dvc.yaml made by 0.1.0 removes every output but this one.
-    with suppress(*_UNREADABLE):
-        verdicts = read_json(folder / "verdicts.json").items()
-        if all(re.fullmatch(r"hypothesis\d+", key) and "verdict" in of for key, of in verdicts):
-            return ["verdicts.json"]
+            return notes.report_files(summary)
     return []
 
 

@@ -1,6 +1,8 @@
 """`experiment.json`: what a folder of results was made from, and how a file differs from that."""
 
+import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +10,9 @@ from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.plan import Arm, Plan
 from rlrepro.experiments.reading import assigned
 from rlrepro.experiments.schema import Experiment
-from rlrepro.experiments.secrets import without_secrets
 from rlrepro.experiments.settings import Settings
+from rlrepro.files import read_versioned
+from rlrepro.migrations.results import in_present_form
 from rlrepro.store.differences import changes
 from rlrepro.store.keys import dependencies, platform_name, testing_inputs
 
@@ -24,7 +27,7 @@ def _arm_entry(arm: Arm) -> Json:
     trained, tested = dependencies(arm), testing_inputs(arm)
     parts = {key: trained[key] | tested[key] for key in ("sources", "libraries", "behaviour")}
     parts["only_tested"] = sorted(tested["sources"].keys() - trained["sources"].keys())
-    chosen = {"settled": list(arm.settled), "kept_engine": arm.kept_engine, "traits": arm.traits}
+    chosen = {"settled": list(arm.settled), "traits": arm.traits}
     return {"settings": arm.settings.model_dump(mode="json"), **trained, **parts, **chosen}
 
 
@@ -40,6 +43,13 @@ def description(plan: Plan, seeds: list[int]) -> Json:
     else:
         about |= tasks[""]
     return about | {"scores": list(experiment.scores), "platform": platform_name()}
+
+
+def read_description(results: Path) -> Json:
+    """That of a folder of results. Empty if it is absent or damaged, as `load_results` tells."""
+    with suppress(OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError):
+        return in_present_form(read_versioned(results / "experiment.json", FORMAT))
+    return {}
 
 
 def references(experiment: Experiment) -> dict[str, Json | None]:
@@ -66,9 +76,9 @@ def _comparable(settings: Settings) -> Json:
 
 
 def _arm_changes(entry: Json, written: Settings, place: str) -> Iterator[str]:
-    recorded = Settings.model_validate(without_secrets(entry["settings"]))
+    recorded = Settings.model_validate(entry["settings"])
     then, now = _comparable(recorded), _comparable(written)
-    for key in entry.get("settled", OPEN):  # format 1 does not say, so any of them may have been
+    for key in entry["settled"]:
         part, name = key.split(".")
         if name in now[part] and name in then[part] and now[part][name] == OPEN[key]:
             now = assigned(now, key, then[part][name])

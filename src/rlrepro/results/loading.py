@@ -2,7 +2,6 @@
 
 import io
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import cycle
@@ -13,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from rlrepro.errors import InputError, suggestion
-from rlrepro.experiments.secrets import without_secrets
 from rlrepro.files import read_versioned
 from rlrepro.formatting import listing
+from rlrepro.migrations import results as migration
 from rlrepro.results.scales import TaskFacts as TaskFacts
 from rlrepro.results.tables import table_bytes, table_file
 
@@ -171,13 +170,10 @@ def load_results(folder: str | Path) -> Results:
             "which `rlrepro run` or `rlrepro evaluate` writes"
         )
     try:
-        about = read_versioned(description, RESULTS_FORMAT)
+        about = migration.in_present_form(read_versioned(description, RESULTS_FORMAT))
         names = [*TABLES, "items"] if "items" in about.get("rows", {}) else TABLES
         tables = {table: read_table(folder, table, about) for table in names}
-        for table, lack in () if "rows" in about or "tasks" in about else cut_short(about, tables):
-            raise InputError(
-                f"{folder / table}.csv is cut short: {lack}; restore it, or evaluate again"
-            )
+        migration.require_whole(folder, about, tables)
         return results_of(about, folder, tables)
     except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{description} is damaged ({error!r}); evaluate again") from error
@@ -189,7 +185,7 @@ def results_of(about: dict[str, Any], folder: Path, tables: dict[str, pd.DataFra
     def facts(entry: dict[str, Any]) -> TaskFacts:
         arms, reference = entry["arms"], entry.get("reference")
         return TaskFacts(
-            {arm: without_secrets(described["settings"]) for arm, described in arms.items()},
+            {arm: described["settings"] for arm, described in arms.items()},
             reference and (reference["low"], reference["high"]),
             {arm: described.get("traits", {}) for arm, described in arms.items()},
         )
@@ -221,49 +217,3 @@ def read_table(folder: Path, name: str, about: dict[str, Any]) -> pd.DataFrame:
     if not content.endswith(b"\n") or len(table) != about.get("rows", {}).get(name, len(table)):
         raise InputError(f"{path} is cut short or was edited; restore it, or evaluate again")
     return table
-
-
-def cut_short(about: dict[str, Any], tables: dict[str, pd.DataFrame]) -> Iterator[tuple[str, str]]:
-    """The name of a table of format 1, and what it lacks."""
-    expected = [(arm, seed) for arm in about["arms"] for seed in about["seeds"]]
-    for name in ("runs", "scores"):
-        held = set(zip(tables[name]["arm"], tables[name]["seed"], strict=True))
-        for arm, seed in (run for run in expected if run not in held):
-            yield name, f"it has no row for arm {arm}, seed {seed}"
-
-    # Rows are in the order of the runs, so the last run that should have any tells.
-    runs = tables["runs"].to_dict("records")
-    settings = {arm: described["settings"] for arm, described in about["arms"].items()}
-    wanted = {arm: tree.get("evaluation", {}).get("episodes") for arm, tree in settings.items()}
-    last, sizes = runs[-1], tables["test"].groupby(["arm", "seed"]).size()
-    alike = [size for (arm, _), size in sizes.items() if wanted.get(arm) == wanted[last["arm"]]]
-    episodes = max(alike) if len(alike) > 1 else wanted[last["arm"]] or 1
-    if (found := len(_rows(tables["test"], last))) < episodes:
-        yield "test", f"{_name(last)} has {found} of its {episodes} test episodes"
-
-    for run in [run for run in runs if run.get("episodes", 0) > 0][-1:]:
-        rows = _rows(tables["training"], run)
-        if (found := rows["episodes"].sum() if len(rows) else 0) < run["episodes"]:
-            yield "training", f"{_name(run)} has {found} of its {run['episodes']} episodes"
-
-    trained = [run for run in runs if "updates" in run and run["steps"] > 0]
-    logging = {
-        "updates": [run for run in trained if run["updates"] and run["status"] == "finished"],
-        "validation": [
-            r for r in trained if settings[r["arm"]]["evaluation"]["validation_episodes"]
-        ],
-        "stages": [run for run in trained if settings[run["arm"]]["curriculum"]],
-        "checkpoints": trained,
-    }
-    for name, run in ((name, of_table[-1]) for name, of_table in logging.items() if of_table):
-        rows = _rows(tables[name], run)
-        if not len(rows) or rows["step"].max() < run["steps"]:
-            yield name, f"it ends before step {run['steps']:,} of {_name(run)}"
-
-
-def _rows(table: pd.DataFrame, run: dict[Any, Any]) -> pd.DataFrame:
-    return table[(table["arm"] == run["arm"]) & (table["seed"] == run["seed"])]
-
-
-def _name(run: dict[Any, Any]) -> str:
-    return f"arm {run['arm']}, seed {run['seed']}"

@@ -7,6 +7,7 @@ from typing import Any
 from rlrepro.experiments.secrets import MASK, holds_secret
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import value_digest
+from rlrepro.migrations import notes
 from rlrepro.store import stored_runs
 from rlrepro.store.defaults import training_settings
 from rlrepro.store.keys import Job
@@ -46,7 +47,7 @@ def read_otherwise(lines: Sequence[str]) -> str:
 
 
 def _with_later_defaults(then: Any) -> Any:
-    """Settings as an earlier release stored them lack the keys that were added since."""
+    """Stored settings lack the keys that were added since."""
     try:
         return training_settings(Settings.model_validate(then))
     except ValueError:
@@ -57,9 +58,9 @@ def from_record(record: stored_runs.Record, job: Job) -> list[str]:
     """Why the run of `record` is not that of `job`, whatever their seeds."""
     settings = training_settings(job.settings)
     lines = list(changes(_with_later_defaults(record.get("settings")), settings))
-    if (then := record.get("depends_on")) is None:
-        return lines or ["rlrepro 0.1.0 trained it, with other code, inputs or libraries"]
-    now = job.depends_on
+    if reason := notes.why_unusable(record):
+        return lines or [reason]
+    then, now = record["depends_on"], job.depends_on
     edited = {name for name, _ in then["sources"].items() ^ now["sources"].items()}
     lines += [f"the file {name} differs" for name in sorted(edited)]
     lines += (f"the library {line}" for line in changes(then["libraries"], now["libraries"]))

@@ -9,7 +9,6 @@ from rlrepro import outputs
 from rlrepro.errors import RunError
 from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.files import file_digest, value_digest
-from rlrepro.migrations import first_release
 from rlrepro.store import stored_runs
 from rlrepro.store.differences import first_few, from_record
 from rlrepro.store.keys import Job
@@ -32,7 +31,7 @@ def take_back(folders: Folders) -> None:
     stored = stored_runs.folders_by_key(home)
 
     def is_held(record: stored_runs.Record) -> bool:
-        key = first_release.present_key(home, record["key"])
+        key = record["key"]
         twins = (stored_runs.finished(folder, key) for folder in stored.get(key, ()))
         same = ("files", "reads")
         return any(twin and all(twin.get(k) == record.get(k) for k in same) for twin in twins)
@@ -84,9 +83,7 @@ def replace_runs(plan: Plan, out: Path, jobs: Sequence[Job]) -> None:
         elif folder in sources and sources[folder][1] == record:
             in_place.add(folder)
             continue
-        leaving += (
-            bool(record["key"]) and first_release.present_key(home, record["key"]) not in keys
-        )
+        leaving += bool(record["key"]) and record["key"] not in keys
         place = folder.relative_to(folders.runs).as_posix()
         owned += [f"{place}/{name}" for name in (*record["files"], "run.json")]
     with outputs.replacing(folders.runs, "train", owned) as new:
@@ -102,14 +99,9 @@ def replace_runs(plan: Plan, out: Path, jobs: Sequence[Job]) -> None:
 
 def finished_records(plan: Plan, out: Path, jobs: Sequence[Job]) -> list[stored_runs.Record]:
     """Raises `RunError`, with the cause, unless `runs/NAME/` holds the run of every job."""
-    folders, home = Folders(out, plan.name), state_folder(out)
-    records = [stored_runs.finished(folders.run(job.id), job.key) for job in jobs]
-    lacking = [job for job, record in zip(jobs, records, strict=True) if not record]
-    former, complete = first_release.former_keys(plan, lacking), []
-    for job, record in zip(jobs, records, strict=True):
-        folder, key = folders.run(job.id), former.get(job.key)
-        if not record and key and first_release.may_stand_for(home, key, job):
-            record = stored_runs.finished(folder, key)
+    folders, complete = Folders(out, plan.name), []
+    for job in jobs:
+        record = stored_runs.finished(folder := folders.run(job.id), job.key)
         if not record or stored_runs.changed_reads(record):
             raise RunError(f"{folder} {_why_not(folder, job)}; run `rlrepro train` first")
         complete.append(record)

@@ -9,6 +9,7 @@ from typing import Any
 
 from rlrepro.experiments.plan import Plan, state_folder
 from rlrepro.files import read_json, read_versioned, value_digest, write_json
+from rlrepro.migrations import notes
 from rlrepro.store import stored_runs
 from rlrepro.store.keys import Job
 from rlrepro.store.stored_runs import run_folder
@@ -31,41 +32,34 @@ def portable(home: Path, path: Path) -> str:
 
 
 def _read(home: Path, file: Path) -> Request:
-    stored = read_versioned(file, FORMAT)
-    paths = {key: str(home.parent / stored[key]) for key in _PATHS if key in stored}
-    return {"history": [run["folder"] for run in stored["runs"]], **stored, **paths}
+    stored = notes.request(read_versioned(file, FORMAT), home, this_project())
+    return stored | {key: str(home.parent / stored[key]) for key in _PATHS}
 
 
 def remembered(home: Path) -> Iterator[Request]:
-    """Several may share a name. Those of format 1 have no `project` and no `out`."""
+    """Several may share a name."""
     return (_read(home, file) for file in sorted((home / "experiments").glob("*.json")))
 
 
-def _place(plan: Plan, out: Path) -> tuple[Path, Path, dict[str, str]]:
-    home = state_folder(out)
+def _paths(plan: Plan, out: Path) -> dict[str, str]:
     paths = zip(_PATHS, (plan.file, this_project(), out), strict=True)
-    where = {key: portable(home, path) for key, path in paths}
-    return home, home / "experiments" / f"{plan.name}-{value_digest(where)[:8]}.json", where
+    return {key: portable(state_folder(out), path) for key, path in paths}
+
+
+def note_of(plan: Plan, out: Path) -> Path:
+    name = f"{plan.name}-{value_digest(_paths(plan, out))[:8]}.json"
+    return state_folder(out) / "experiments" / name
 
 
 def last_request(plan: Plan, out: Path) -> Request:
-    """Of this file for this output folder, or else what release 0.1.0 noted of the file."""
-    home, file, _ = _place(plan, out)
-    for candidate in (file, file.with_name(f"{plan.name}.json")):
-        if candidate.is_file():
-            request = _read(home, candidate)
-            if Path(request["file"]) == plan.file.resolve():
-                return request
-    return {"runs": [], "history": []}
+    """Of this file for this output folder."""
+    file = note_of(plan, out)
+    return _read(state_folder(out), file) if file.is_file() else {"runs": [], "history": []}
 
 
 def update(plan: Plan, out: Path, **changes: Any) -> None:
-    (_, file, where), last = _place(plan, out), last_request(plan, out)
-    kept_engine = any(arm.kept_engine for arm in plan.every_arm())
-    own = {"format": FORMAT, "name": plan.name, **where, "kept_engine": kept_engine}
-    write_json(file, last | own | changes)
-    if last.get("format") == 1:
-        file.with_name(f"{plan.name}.json").unlink(missing_ok=True)
+    own = {"format": FORMAT, "name": plan.name, **_paths(plan, out)}
+    write_json(note_of(plan, out), last_request(plan, out) | own | changes)
 
 
 def remember(plan: Plan, out: Path, jobs: Sequence[Job], folders: dict[str, Path]) -> None:

@@ -80,7 +80,7 @@ def finished(folder: Path, key: str) -> Record | None:
 
 
 def changed_reads(record: Record) -> list[str]:
-    """What the run read, and is no longer the same. Runs of earlier releases have no list."""
+    """What the run read, and is no longer the same."""
     return lists.differences(record.get("reads", {}))
 
 

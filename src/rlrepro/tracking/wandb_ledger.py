@@ -26,7 +26,6 @@ class Entry:
             import wandb
 
             self._where["server"] = wandb.setup().settings.base_url
-        # Format 1 has only a digest, which covers the destination.
         self._note: dict[str, Any] = read_optional(self._file) or {}
         if self._note.get("where", self._where) != self._where:
             self._note = {}

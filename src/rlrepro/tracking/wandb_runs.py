@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 from unittest.mock import patch
@@ -13,8 +12,7 @@ from rlrepro.errors import InputError
 from rlrepro.experiments.plan import Plan
 from rlrepro.experiments.schema import TrackingSettings
 from rlrepro.files import value_digest
-from rlrepro.migrations.first_release import present_key
-from rlrepro.store.stored_runs import key_in
+from rlrepro.migrations.runs import original_name
 from rlrepro.tracking.curves import Point
 from rlrepro.tracking.status import Watched
 
@@ -94,16 +92,8 @@ def wandb_service() -> Iterator[None]:
 
 
 def run_id(experiment: str, run: Watched) -> str:
-    """Changes exactly when the run's curves may. A run from release 0.1.0 keeps the id it had."""
-    key, taken_over = key_in(run.folder.name), run.folder.parents[1] / "taken-over"
-    former = _former_keys(taken_over, taken_over.stat().st_mtime_ns) if taken_over.is_dir() else {}
-    place = run.folder.name.replace(key, former.get(key, key))
-    return value_digest([experiment, *run.id.columns.values(), place])[:16]
-
-
-@lru_cache(maxsize=1)
-def _former_keys(taken_over: Path, _changed: int) -> dict[str, str]:
-    return {present_key(taken_over.parent, file.name): file.name for file in taken_over.iterdir()}
+    """Changes exactly when the run's curves may."""
+    return value_digest([experiment, *run.id.columns.values(), original_name(run.folder)])[:16]
 
 
 def describe_experiment(plan: Plan) -> dict[str, Any]:

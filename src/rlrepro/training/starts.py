@@ -47,7 +47,7 @@ def read_trained(settings: Settings, source: Path | None) -> Trained | None:
     method = settings.normalize.rewards
     if source and not rewards and record["settings"]["normalize"]["rewards"] == method != "none":
         raise RunError(
-            "agent.init_from: rlrepro 0.1.0 trained its source, and kept no statistics of the "
+            "agent.init_from: its source kept no statistics of the "
             "rewards; train the source again with --fresh, or name its model.zip"
         )
     steps = record["steps"] if source else model.num_timesteps

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from rlrepro.experiments.plan import Arm, Folders, Plan, Start
-from rlrepro.migrations.first_release import former_keys
+from rlrepro.migrations.runs import possible_keys
 from rlrepro.store.keys import jobs_of_arm
 from rlrepro.store.output_runs import records_under
 
@@ -32,7 +32,7 @@ def with_devices(plan: Plan, out: Path) -> Plan:
     def was_used(arm: Arm) -> bool:
         jobs = jobs_of_arm(arm, plan.experiment.seed_list)
         alone = replace(plan, tasks={arm.task: {arm.name: arm}})
-        return bool({*(job.key for job in jobs), *former_keys(alone, jobs).values()} & trained())
+        return bool(possible_keys(alone, jobs) & trained())
 
     def settled_start(start: Start) -> Start:
         if start.plan is None:

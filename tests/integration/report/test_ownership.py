@@ -71,15 +71,6 @@ def test_a_folder_with_someone_elses_file_in_the_way_is_refused(tmp_path, name):
         check_report_folder(folders)
 
 
-def test_what_the_first_releases_pipeline_leaves_of_a_report_is_replaced(folders, second):
-    verdicts = (folders.report / "verdicts.json").read_bytes()
-    shutil.rmtree(folders.report)
-    folders.report.mkdir()
-    (folders.report / "verdicts.json").write_bytes(verdicts)
-    write_with_index(folders.report, *second)
-    assert json.loads((folders.report / "verdicts.json").read_bytes()) == {}
-
-
 @pytest.mark.parametrize("keeps_table", [False, True])
 def test_the_users_own_index_is_left_with_a_warning(folders, second, caplog, keeps_table):
     index = folders.out / "reports/README.md"

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.files import read_json_object
+from rlrepro.migrations import notes
 from rlrepro.store import stored_runs
 from rlrepro.store.requests import Request, remembered, this_project
 
@@ -24,7 +24,7 @@ class Effort:
 
     @property
     def seconds(self) -> float:
-        return sum(_seconds(attempt) or 0 for attempt in self.attempts)
+        return sum(attempt.get("cpu_seconds", 0.0) for attempt in self.attempts)
 
     @property
     def failed(self) -> int:
@@ -33,12 +33,12 @@ class Effort:
 
     @property
     def by_the_clock(self) -> int:
-        """Attempts of release 0.1.0, which recorded only when they began and ended."""
-        return sum("cpu_seconds" not in a and a["ended"] is not None for a in self.attempts)
+        """Attempts of which only the start and the end are known."""
+        return sum("by_the_clock" in attempt for attempt in self.attempts)
 
     @property
     def unmeasured(self) -> int:
-        return sum(_seconds(attempt) is None for attempt in self.attempts)
+        return sum("cpu_seconds" not in attempt for attempt in self.attempts)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def efforts(plan: Plan, out: Path, presets: Iterable[str], reported_runs: int) -
     own: list[Request] = []
     searched: list[Request] = []
     for request in remembered(home):
-        ours = Path(request.get("project", this_project())) == this_project()
+        ours = Path(request["project"]) == this_project()
         if Path(request["file"]) == file:
             (own if request["name"] == plan.name else searched).append(request)
         elif ours and request["name"] in searches:
@@ -87,13 +87,5 @@ def _effort(runs: list[list[Path]]) -> Effort:
         for folders in runs
     ]
     recorded = sum(map(bool, attempts))
-    return Effort(recorded, len(runs) - recorded, [a for of_run in attempts for a in of_run])
-
-
-def _seconds(attempt: Attempt) -> float | None:
-    if "cpu_seconds" in attempt:
-        return float(attempt["cpu_seconds"])
-    if attempt["ended"] is None:
-        return None
-    started, ended = (datetime.fromisoformat(attempt[key]) for key in ("started", "ended"))
-    return (ended - started).total_seconds()
+    every = [notes.attempt(stored) for of_run in attempts for stored in of_run]
+    return Effort(recorded, len(runs) - recorded, every)

@@ -19,11 +19,11 @@ from rlrepro.experiments.documents import read_mapping
 from rlrepro.experiments.plan import Folders, Plan
 from rlrepro.experiments.reading import pipeline_folder
 from rlrepro.experiments.sources import files_under
-from rlrepro.files import read_json
 from rlrepro.planning import registering
 from rlrepro.planning.dependencies import Tracer
 from rlrepro.reports.export.archive import Content
 from rlrepro.reports.export.paper import Rewrite, rewritten
+from rlrepro.results.description import read_description
 from rlrepro.training.reads.lists import recorded_files
 
 # The keys of an experiment file that an archive has. The others say where this author works.
@@ -67,7 +67,7 @@ class Project:
         for name, path in self.settings.items():
             text = self.relocated(path.read_bytes().decode(errors="surrogateescape"))
             if path.name == registering.NAME:  # it must still know an arm whose paths have moved
-                about = read_json(path.with_name("experiment.json"))
+                about = read_description(path.parent)
                 forms = (about, rewritten(about, self.relocated))
                 for old, new in zip(*map(registering.digests_of_settings, forms), strict=True):
                     text = text.replace(old, new)

@@ -17,7 +17,7 @@ from rlrepro.experiments.settings import EnvSettings
 from rlrepro.experiments.sources import ATARI_WRAPPER
 from rlrepro.training.environments.wrappers import Env, MergeFrames, is_stack_of_images, layers_of
 
-# Part of the keys of the runs that `WholeGames` wraps. Release 0.1.0 logged their lives.
+# Part of the keys of the runs that `WholeGames` wraps.
 BEHAVIOUR = 2
 LESSON = "lesson"  # the key in `info`
 INSTALL = "install the extra `atari`, or `pip install ale-py opencv-python-headless`"

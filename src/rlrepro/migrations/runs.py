@@ -1,22 +1,33 @@
-"""Runs that release 0.1.0 stored, whose keys hashed source bytes and every default."""
+"""Runs of earlier releases. The keys of 0.1.0 hashed source bytes and every default."""
 
 import hashlib
 import importlib.metadata
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from packaging.utils import canonicalize_name
 
 from rlrepro.experiments.imports import source_of
-from rlrepro.experiments.plan import Arm, Plan
-from rlrepro.experiments.sources import CLUTTER, Source, files_under
-from rlrepro.files import file_digest, read_versioned, value_digest, write_atomically, write_json
-from rlrepro.store import stored_runs
-from rlrepro.store.defaults import first_release_settings
+from rlrepro.experiments.plan import Arm, Folders, Plan, state_folder
+from rlrepro.experiments.settings import Settings
+from rlrepro.experiments.sources import CLUTTER
+from rlrepro.files import (
+    file_digest,
+    read_json,
+    read_json_object,
+    read_versioned,
+    value_digest,
+    write_atomically,
+    write_json,
+)
+from rlrepro.store import requests, stored_runs
+from rlrepro.store.defaults import differs, filtered, training_settings
 from rlrepro.store.keys import Job, key_of
+from rlrepro.store.output_runs import records_under, take_back
 
 log = logging.getLogger(__name__)
 _LIBRARIES = ("box2d", "gymnasium", "llvmlite", "numba", "numpy", "stable_baselines3", "torch")
@@ -28,16 +39,7 @@ _CODE = {
     "evaluation/episodes.py": "86c3192c657508f8",
     "experiments/seeds.py": "2038396dd0c92f74",
 }
-# The studies' modules whose bytes have changed since, though not what they do: from the digest of
-# their present code to that of their bytes then.
-_STUDIES = {
-    "b906dad5238d51a6": "e0fb034fef487b17",  # logos/env
-    "f00a24d069cef7ab": "802c843c129e48f2",  # logos/env/environment.py
-    "30513a89a0b71e97": "5e9818a3c4153c11",  # logos/baselines.py
-    "488b451bcdce2fc3": "6afc8bede7f76d97",  # rocket/game
-    "b6ad855985da3d5d": "d5eb5707d106a44a",  # trading/trader
-    "1aee2fe141889765": "4b8370895398af88",  # trading/trader/env.py
-}
+_SETTINGS = Path(__file__).with_name("first_settings.json")  # the keys that each record had
 
 
 def _bytes_digest(path: Path, pattern: str) -> str:
@@ -52,12 +54,14 @@ def _bytes_digest(path: Path, pattern: str) -> str:
     return hashlib.sha256("\n".join(lines).encode()).hexdigest()[:16]
 
 
-def module_digest(module: str, path: Path) -> str:
-    if module.startswith("rlrepro.studies."):
-        present = Source.read(path, frozenset(file.resolve() for file in files_under(path)))
-        if present.digest in _STUDIES:
-            return _STUDIES[present.digest]
-    return _bytes_digest(path, "*.py")
+def _dumped(settings: Settings) -> Any:
+    """As that release dumped them. A later key stays only if it is set, and so matches nothing."""
+    had = read_json(_SETTINGS)
+
+    def keeps(label: str, key: str, value: Any) -> bool:
+        return key in had.get(label, ()) or differs(label, key, value)
+
+    return filtered(settings, training_settings(settings), keeps)
 
 
 def _named_modules(arm: Arm) -> dict[str, Path]:
@@ -73,19 +77,19 @@ def _versions(names: Sequence[str]) -> dict[str, str]:
     return versions
 
 
-def former_keys(plan: Plan, jobs: Sequence[Job]) -> dict[str, str]:
+def _former_keys(plan: Plan, jobs: Sequence[Job]) -> dict[str, str]:
     """By each job's key, the key that release 0.1.0 gave the same run, if it behaved the same."""
-    digest_of, of_module, experiment = cache(_bytes_digest), cache(module_digest), plan.experiment
+    digest_of, experiment = cache(_bytes_digest), plan.experiment
 
     @cache
     def arm_digest(name: str, task: str) -> str:
         arm = plan.arm(name, task)
         modules = _named_modules(arm)
-        sources = {module: of_module(module, file) for module, file in modules.items()}
+        sources = {module: digest_of(file, "*.py") for module, file in modules.items()}
         sources |= {path.as_posix(): digest_of(path, "*") for path in map(Path, experiment.inputs)}
         packages = [module.split(".")[0] for module in modules]
         libraries = _versions([*_LIBRARIES, *packages, *experiment.libraries])
-        asked = {"settings": first_release_settings(arm.settings), "sources": sources}
+        asked = {"settings": _dumped(arm.settings), "sources": sources}
         return value_digest(asked | {"libraries": libraries, "code": _CODE})
 
     return {
@@ -96,15 +100,27 @@ def former_keys(plan: Plan, jobs: Sequence[Job]) -> dict[str, str]:
     }
 
 
-def present_key(home: Path, key: str) -> str:
+def possible_keys(plan: Plan, jobs: Sequence[Job]) -> set[str]:
+    """Every key under which the runs of `jobs` may be stored."""
+    return {*(job.key for job in jobs), *_former_keys(plan, jobs).values()}
+
+
+def _present_key(home: Path, key: str) -> str:
     """The key under which the store has taken a run over, or else `key` itself."""
     file = home / "taken-over" / key
     return file.read_text(encoding="utf-8") if file.is_file() else key
 
 
-def may_stand_for(home: Path, former: str, job: Job) -> bool:
-    """A former key missed imported modules, so once it is taken over it cannot follow an edit."""
-    return present_key(home, former) in (former, job.key)
+def original_name(folder: Path) -> str:
+    """That which a run's folder had when it came into the store."""
+    key, taken = stored_runs.key_in(folder.name), folder.parents[1] / "taken-over"
+    former = _by_present_key(taken, taken.stat().st_mtime_ns) if taken.is_dir() else {}
+    return folder.name.replace(key, former.get(key, key))
+
+
+@lru_cache(maxsize=1)
+def _by_present_key(taken: Path, _changed: int) -> dict[str, str]:
+    return {_present_key(taken.parent, file.name): file.name for file in taken.iterdir()}
 
 
 def _same_libraries(folder: Path, job: Job) -> bool:
@@ -118,15 +134,41 @@ def _same_libraries(folder: Path, job: Job) -> bool:
     )
 
 
-def take_over(plan: Plan, home: Path, jobs: Sequence[Job]) -> None:
-    """Move that release's runs of `jobs`, finished or not, to their present keys."""
+def take_over(plan: Plan, out: Path, jobs: Sequence[Job]) -> None:
+    """Give the runs of `jobs` their present keys, in the store and in `runs/NAME/`.
+
+    Each step is one rename, and the next call goes on from wherever a kill left off.
+    """
+    folders, home = Folders(out, plan.name), state_folder(out)
+    _rename_note(plan, out)
+    outputs = {f: r["key"] for f, r in records_under(folders) if "depends_on" not in r}
+    if any(_present_key(home, key) == key for key in outputs.values()):
+        take_back(folders)
+    _move_in_store(plan, home, jobs)
+    by_key = {job.key: job for job in jobs}
+    for folder, former in outputs.items():
+        if job := by_key.get(_present_key(home, former)):
+            _rewrite_record(folder, job)
+
+
+def _rename_note(plan: Plan, out: Path) -> None:
+    """Format 1 had one note for each name, whatever the project and the output folder."""
+    present = requests.note_of(plan, out)
+    former = present.with_name(f"{plan.name}.json")
+    if read_json_object(former).get("file") == str(plan.file.resolve()) and not present.exists():
+        former.rename(present)
+
+
+def _move_in_store(plan: Plan, home: Path, jobs: Sequence[Job]) -> None:
+    """Finished or not."""
     stored = stored_runs.folders_by_key(home)
     new = {job.key: job for job in jobs if not stored_runs.run_folder(home, job.key).exists()}
     taken = set()
-    for key, former in former_keys(plan, list(new.values()) if stored else ()).items():
+    for key, former in _former_keys(plan, list(new.values()) if stored else ()).items():
         for folder in stored.get(former, ()):
             job, target = new[key], folder.with_name(folder.name.replace(former, key))
-            if may_stand_for(home, former, job) and _same_libraries(folder, job):
+            # A former key missed imported modules, so once taken over it cannot follow an edit.
+            if _present_key(home, former) in (former, key) and _same_libraries(folder, job):
                 with stored_runs.run_lock(folder), stored_runs.run_lock(target):
                     if folder.exists() and not target.exists():
                         write_atomically(home / "taken-over" / former, key)
@@ -162,3 +204,16 @@ def _warn_of_unchecked(plan: Plan, jobs: Sequence[Job]) -> None:
             "were trained, run again with --fresh.",
             ", ".join(sorted(unchecked)),
         )
+
+
+def point_out_unwatched(plan: Plan, out: Path, records: Sequence[stored_runs.Record]) -> None:
+    """Say once that runs of 0.1.0 and 0.2.0 have no list of reads, which nothing can give them."""
+    count = sum("reads" not in record for record in records)
+    if count and not requests.last_request(plan, out).get("told_of_unwatched"):
+        log.warning(
+            "%s: an earlier release stored %d of these runs, with no list of what they read. They "
+            "stay in use, so an edit to a file outside `inputs:` goes unnoticed. --fresh trains "
+            "them again, with a list.",
+            *(plan.name, count),
+        )
+        requests.update(plan, out, told_of_unwatched=True)
