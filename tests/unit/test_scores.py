@@ -19,7 +19,8 @@ RISING = [{"step": 10 * n, "return": float(n), "length": 10} for n in range(1, 2
 
 def test_auc_weighs_steps_rather_than_episodes():
     many_short = [{"step": step, "return": 0.0} for step in range(1, 251)]
-    assert tables.area_under_curve([*many_short, {"step": 1000, "return": 8.0}]) == 6
+    episodes = [*many_short, {"step": 1000, "return": 8.0}]
+    assert tables.curve_scores(episodes, 1000, False, None) == {"auc": 6}
 
 
 @pytest.mark.parametrize(

@@ -96,12 +96,17 @@ def under(experiment: Experiment, arm: str, task: str, part: str) -> Iterator[No
         raise InputError(f"{where}.{part}.{error}{on_task}") from error.__cause__
 
 
-def check_other_envs(settings: Settings, facts: Facts, probe: Probe, where: str) -> None:
+def _other_envs(settings: Settings) -> dict[str, EnvSettings]:
+    """Besides `env`, by the key under which each is written."""
     others = {"evaluation.env": settings.test_env}
     others["evaluation.validation_env"] = settings.validation_env
     for place, stage in enumerate(settings.curriculum):
         others[f"curriculum.{place}"] = settings.env.changed({"kwargs": stage.kwargs})
-    for key, env in others.items():
+    return others
+
+
+def check_other_envs(settings: Settings, facts: Facts, probe: Probe, where: str) -> None:
+    for key, env in _other_envs(settings).items():
         with at(f"{where}: {key}."):
             other = probe.facts(env).spaces
         seen, trained = other.observations, facts.spaces.observations
@@ -118,7 +123,7 @@ def check_training_metrics(settings: Settings, probe: Probe, where: str) -> None
         watched += [(f"curriculum.{place}.until", m, env) for m in stage.until if m not in shaped]
     for key, metric, env in watched:
         with at(f"{where}: {key}: "):
-            if metric in FROM_TRAINING:
+            if metric in METRICS and METRICS[metric].compute:
                 raise InputError(f"{metric} is known only after training; use return")
             probe.check_metric(metric, settings, env)
 
@@ -170,11 +175,7 @@ def check_distinct(tasks: Tasks) -> None:
 
 def _arguments(settings: Settings, probe: Probe) -> Iterator[tuple[str, str | None, Any]]:
     """Each mapping that is passed on unchecked: its key, who receives it, and its content."""
-    envs = {"env": settings.env, "evaluation.env": settings.test_env}
-    envs["evaluation.validation_env"] = settings.validation_env
-    for place, stage in enumerate(settings.curriculum):
-        envs[f"curriculum.{place}"] = settings.env.changed({"kwargs": stage.kwargs})
-    for key, env in envs.items():
+    for key, env in {"env": settings.env, **_other_envs(settings)}.items():
         yield f"{key}.kwargs", probe.facts(env).entry_point, env.kwargs
         for place, wrapper in enumerate(env.wrappers):
             yield f"{key}.wrappers.{place}.kwargs", wrapper.wrapper, wrapper.kwargs
@@ -182,8 +183,8 @@ def _arguments(settings: Settings, probe: Probe) -> Iterator[tuple[str, str | No
     if isinstance(agent, ScriptedSettings):
         yield "agent.policy_kwargs", agent.policy, agent.policy_kwargs
     if isinstance(agent, LearnerSettings):
-        is_own = set(agent.policy or "") & set(":.")
-        yield "agent.policy_kwargs", agent.policy if is_own else _USUAL_POLICY, agent.policy_kwargs
+        policy = agent.policy if agent.own_policy else _USUAL_POLICY
+        yield "agent.policy_kwargs", policy, agent.policy_kwargs
         for place, entry in enumerate(agent.callbacks):
             yield f"agent.callbacks.{place}.kwargs", entry.callback, entry.kwargs
     if isinstance(agent, ImportedSettings):

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rlrepro.experiments.claims import CHANCE, Hypothesis, Items, Target, fewest_seeds
-from rlrepro.experiments.metrics import FROM_TRAINING, METRICS
+from rlrepro.experiments.metrics import COLUMNS
 from rlrepro.formatting import listing
 
-IN_RETURNS = tuple(name for name, kind in METRICS.items() if kind.in_returns)
-SHARES = ("success_rate", "reached_threshold")
-BY_THRESHOLD = (*SHARES, *(name for name, kind in METRICS.items() if kind.needs_threshold))
-OF_TRAINING = (*FROM_TRAINING, "reached_threshold")  # no test item moves these
-LOWER_IS_BETTER = ("steps_to_threshold",)
+IN_RETURNS = tuple(name for name, kind in COLUMNS.items() if kind.in_returns)
+SHARES = tuple(name for name, kind in COLUMNS.items() if kind.is_share)
+BY_THRESHOLD = (*SHARES, *(name for name, kind in COLUMNS.items() if kind.needs_threshold))
+OF_TRAINING = tuple(name for name, kind in COLUMNS.items() if kind.from_training)  # no test items
+LOWER_IS_BETTER = tuple(name for name, kind in COLUMNS.items() if kind.lower_is_better)
 
 
 @dataclass(frozen=True)

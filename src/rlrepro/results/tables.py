@@ -4,32 +4,23 @@ import bz2
 import csv
 import io
 import math
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from rlrepro.errors import InputError, RunError
+from rlrepro.experiments.metrics import Episodes, computed, spans
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import read_json, write_atomically, write_json
 from rlrepro.training.environments.episode_rows import Row, means
 
-SPANS = 100
-RECENT_EPISODES = 100
 LONG = ("test", "items", "training", "updates")  # the tables that `compress` applies to
 _SPIKY = ("value_loss", "critic_loss", "loss")
 
 
-def _spans(rows: Sequence[Row]) -> Iterable[tuple[int, list[Row]]]:
-    """Rows in equal spans of steps, each with the step at which it ends."""
-    last = max(rows[-1]["step"], 1) if rows else 1
-    for span, members in groupby(rows, key=lambda row: -(-row["step"] * SPANS // last)):
-        yield span * last // SPANS, list(members)
-
-
 def training_table(episodes: Sequence[Row]) -> list[Row]:
     table = []
-    for step, rows in _spans(episodes):
+    for step, rows in spans(episodes):
         mean, returns = means(rows), [row["return"] for row in rows]
         squares = math.fsum(
             (value - mean["return"]) * (value - mean["return"]) for value in returns
@@ -45,7 +36,7 @@ def training_table(episodes: Sequence[Row]) -> list[Row]:
 
 def updates_table(updates: Sequence[Row]) -> list[Row]:
     table = []
-    for step, rows in _spans(updates):
+    for step, rows in spans(updates):
         peaks = {
             f"{name}_max": max(values)
             for name in _SPIKY
@@ -53,27 +44,6 @@ def updates_table(updates: Sequence[Row]) -> list[Row]:
         }
         table.append({"step": step} | means(rows) | peaks)
     return table
-
-
-def area_under_curve(episodes: Sequence[Row], until: int = 0) -> float | None:
-    """The mean height of the training curve over steps. It keeps its last height up to `until`."""
-    area, reached, height = 0.0, 0, 0.0
-    for step, rows in _spans(episodes):
-        height = math.fsum(row["return"] for row in rows) / len(rows)
-        area += height * (step - reached)
-        reached = step
-    if not reached:
-        return None
-    return (area + height * (until - reached)) / until if until > reached else area / reached
-
-
-def step_reaching(episodes: Sequence[Row], threshold: float) -> int | None:
-    """The first step at which the last 100 training episodes average `threshold`."""
-    returns = [row["return"] for row in episodes]
-    for end in range(RECENT_EPISODES, len(returns) + 1):
-        if math.fsum(returns[end - RECENT_EPISODES : end]) >= threshold * RECENT_EPISODES:
-            return int(episodes[end - 1]["step"])
-    return None
 
 
 def budget_in_steps(record: Row, settings: Settings) -> int:
@@ -86,21 +56,15 @@ def budget_in_steps(record: Row, settings: Settings) -> int:
 def curve_scores(
     training: Sequence[Row], budget: int, ended_early: bool, threshold: float | None
 ) -> Row:
-    """The metrics of the training curve, over the declared budget, so that no early end pays."""
-    row: Row = {}
-    if (area := area_under_curve(training, budget if ended_early else 0)) is not None:
-        row["auc"] = area
-    if budget and threshold is not None:
-        reached = step_reaching(training, threshold)
-        row["steps_to_threshold"] = min(reached or budget, budget)
-        row["reached_threshold"] = int(reached is not None and reached <= budget)
-    return row
+    return computed(Episodes((), training, budget, ended_early, threshold))
 
 
 def scores(test: Sequence[Row], training: Sequence[Row], record: Row, settings: Settings) -> Row:
     """One run's scores. `record` is the content of its `run.json`."""
     budget, ended_early = budget_in_steps(record, settings), record["status"] != "finished"
-    return means(test) | curve_scores(training, budget, ended_early, settings.evaluation.threshold)
+    return means(test) | computed(
+        Episodes(test, training, budget, ended_early, settings.evaluation.threshold)
+    )
 
 
 def _cell(value: Any, digits: int) -> Any:
