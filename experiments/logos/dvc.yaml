@@ -3,7 +3,7 @@
 # `persist` leaves an output in place for its stage, which replaces only the files that it wrote.
 stages:
   prepare:
-    cmd: python src rlrepro.studies.logos prepare
+    cmd: python src rlrepro.studies.logos.v1 prepare
     wdir: ../..
     params:
       - experiments/logos/params.yaml:
@@ -11,36 +11,43 @@ stages:
     deps:
       - ${logos.images}
       - requirements/constraints.txt
-      - src/rlrepro/studies/logos/artwork.py
-      - src/rlrepro/studies/logos/env
-      - src/rlrepro/studies/logos/images.py
-      - src/rlrepro/studies/logos/own_images.py
-      - src/rlrepro/studies/logos/prepare.py
-      - src/rlrepro/studies/logos/search.py
+      - src/rlrepro/studies/logos/v1/dataset.py
+      - src/rlrepro/studies/logos/v1/features.py
+      - src/rlrepro/studies/logos/v1/images.py
+      - src/rlrepro/studies/logos/v1/similarity.py
+      - src/rlrepro/studies/logos/v1/tracer
+      - src/rlrepro/studies/logos/v1/tries.py
+      - src/rlrepro/studies/logos/v1/artwork.py
+      - src/rlrepro/studies/logos/v1/own_images.py
+      - src/rlrepro/studies/logos/v1/prepare.py
     outs:
-      - data/logos
-      - results/logos/examples:
+      - data/logos-v1
+      - results/logos-v1/examples:
           cache: false
           persist: true
-      - results/logos/logos.csv:
+      - results/logos-v1/logos.csv:
           cache: false
           persist: true
 
-  # The baselines for stage 1 alone, and for all four stages.
+  # The baselines for all the logos, and for those of stage 1 alone.
   fit:
-    foreach: [1, 4]
+    foreach:
+      all: {stage: 4, file: baselines.json}
+      geometric: {stage: 1, file: baselines-geometric.json}
     do:
       cmd: >-
-        python src rlrepro.studies.logos fit data/logos results/logos/baselines-${item}.json
-        --stage ${item}
+        python src rlrepro.studies.logos.v1 fit data/logos-v1 results/logos-v1/${item.file}
+        --stage ${item.stage}
       wdir: ../..
       deps:
-        - data/logos
-        - src/rlrepro/studies/logos/env
-        - src/rlrepro/studies/logos/fit.py
-        - src/rlrepro/studies/logos/search.py
+        - data/logos-v1
+        - src/rlrepro/studies/logos/v1/dataset.py
+        - src/rlrepro/studies/logos/v1/features.py
+        - src/rlrepro/studies/logos/v1/fit.py
+        - src/rlrepro/studies/logos/v1/tracer/settings.py
+        - src/rlrepro/studies/logos/v1/tries.py
       outs:
-        - results/logos/baselines-${item}.json:
+        - results/logos-v1/${item.file}:
             cache: false
             persist: true
 
@@ -52,28 +59,44 @@ stages:
       params:
         - experiments/logos/params.yaml:
             - defaults
+        - src/rlrepro/training/behaviour.py:
       # It looks at all that runs use, so of their inputs `deps` needs only those that a stage makes.
       always_changed: true
       deps:
         - requirements/constraints.txt
+        - src/rlrepro/__init__.py
+        - src/rlrepro/__main__.py
         - src/rlrepro/analysis
+        - src/rlrepro/charts.py
+        - src/rlrepro/cli
         - src/rlrepro/descendants.py
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/formatting.py
+        - src/rlrepro/migrations
+        - src/rlrepro/outputs.py
         - src/rlrepro/planning
         - src/rlrepro/processes.py
+        - src/rlrepro/reports
         - src/rlrepro/results
         - src/rlrepro/store
+        - src/rlrepro/toolkit
+        - src/rlrepro/tracking
         - src/rlrepro/training
         - src/rlrepro/workers
-        - src/rlrepro/cli/plan.py
-        - data/logos
-        - results/logos/baselines-1.json
-        - results/logos/baselines-4.json
-        - src/rlrepro/studies/logos/__init__.py
-        - src/rlrepro/studies/logos/baselines.py
-        - src/rlrepro/studies/logos/env
+        - data/logos-v1
+        - results/logos-v1/baselines.json
+        - results/logos-v1/baselines-geometric.json
+        - src/rlrepro/studies/logos/presets
+        - src/rlrepro/studies/logos/v1/dataset.py
+        - src/rlrepro/studies/logos/v1/features.py
+        - src/rlrepro/studies/logos/v1/images.py
+        - src/rlrepro/studies/logos/v1/similarity.py
+        - src/rlrepro/studies/logos/v1/tracer
+        - src/rlrepro/studies/logos/v1/tries.py
+        - src/rlrepro/studies/logos/v1/baselines.py
+        - src/rlrepro/studies/logos/v1/env.py
         - experiments/logos/${item}.yaml
       outs:
         - plans/${item}/train.json
@@ -100,12 +123,6 @@ stages:
       deps:
         - plans/${item}/test.json
         - runs/${item}
-        - src/rlrepro/experiments/metrics.py
-        - src/rlrepro/experiments/seeds.py
-        - src/rlrepro/planning/looks.py
-        - src/rlrepro/results
-        - src/rlrepro/training
-        - src/rlrepro/cli/evaluate.py
       outs:
         - results/${item}/experiment.json:
             cache: false
@@ -116,13 +133,13 @@ stages:
         - results/${item}/scores.csv:
             cache: false
             persist: true
-        - results/${item}/test.csv:
+        - results/${item}/test.csv.bz2:
             cache: false
             persist: true
-        - results/${item}/training.csv:
+        - results/${item}/training.csv.bz2:
             cache: false
             persist: true
-        - results/${item}/updates.csv:
+        - results/${item}/updates.csv.bz2:
             cache: false
             persist: true
         - results/${item}/validation.csv:
@@ -155,8 +172,6 @@ stages:
         - plans/${item}/render.json
         - results/${item}
         - runs/${item}
-        - src/rlrepro/results/videos.py
-        - src/rlrepro/cli/render.py
       outs:
         - reports/${item}/videos:
             persist: true
@@ -177,15 +192,49 @@ stages:
         - experiments/logos/${item}.yaml
         - reports/${item}/preview
         - results/${item}
+        - requirements/constraints.txt
+        - src/rlrepro/__init__.py
         - src/rlrepro/analysis
         - src/rlrepro/cli/report.py
+        - src/rlrepro/cli/run.py
+        - src/rlrepro/errors.py
+        - src/rlrepro/experiments
+        - src/rlrepro/files.py
+        - src/rlrepro/formatting.py
+        - src/rlrepro/migrations/notes.py
+        - src/rlrepro/migrations/registration.py
+        - src/rlrepro/migrations/results.py
+        - src/rlrepro/outputs.py
+        - src/rlrepro/planning/matching.py
+        - src/rlrepro/planning/registering.py
         - src/rlrepro/reports
-        - results/logos/examples
-        - results/logos/logos.csv
-        - src/rlrepro/studies/logos/env
-        - src/rlrepro/studies/logos/sections.py
-        - src/rlrepro/studies/logos/tested.py
-        - src/rlrepro/studies/logos/v1/env
+        - src/rlrepro/results/description.py
+        - src/rlrepro/results/loading.py
+        - src/rlrepro/results/scales.py
+        - src/rlrepro/results/tables.py
+        - src/rlrepro/store/certificate.py
+        - src/rlrepro/store/defaults.py
+        - src/rlrepro/store/differences.py
+        - src/rlrepro/store/keys.py
+        - src/rlrepro/store/stored_runs.py
+        - src/rlrepro/toolkit/files.py
+        - src/rlrepro/toolkit/sections.py
+        - src/rlrepro/training/behaviour.py
+        - src/rlrepro/training/engines/table.py
+        - src/rlrepro/training/environments/episode_rows.py
+        - src/rlrepro/training/environments/spaces.py
+        - src/rlrepro/training/reads/lists.py
+        - src/rlrepro/training/reads/watcher.py
+        - src/rlrepro/training/simulators/catalogue.py
+        - src/rlrepro/training/simulators/classic.py
+        - src/rlrepro/training/simulators/interface.py
+        - results/logos-v1/examples
+        - results/logos-v1/logos.csv
+        - src/rlrepro/studies/logos/v1/images.py
+        - src/rlrepro/studies/logos/v1/sections.py
+        - src/rlrepro/studies/logos/v1/similarity.py
+        - src/rlrepro/studies/logos/v1/tracer
+        - src/rlrepro/studies/logos/v1/tries.py
       outs:
         - reports/${item}/index.html:
             persist: true
@@ -237,14 +286,41 @@ stages:
 
   export:
     cmd: >-
-      python src rlrepro.studies.logos export results/logos-curriculum runs/logos-curriculum
-      src/rlrepro/studies/logos/policy.json
+      python src rlrepro.studies.logos.v1 export data/logos-v1 results/logos-v1/baselines.json
+      results/logos-wide runs/logos-wide src/rlrepro/studies/logos/v1/policy.json
     wdir: ../..
     deps:
-      - results/logos-curriculum
-      - runs/logos-curriculum
-      - src/rlrepro/studies/logos/export.py
+      - data/logos-v1
+      - results/logos-v1/baselines.json
+      - results/logos-wide
+      - runs/logos-wide
+      - src/rlrepro/studies/logos/v1/dataset.py
+      - src/rlrepro/studies/logos/v1/export.py
+      - src/rlrepro/studies/logos/v1/policy.py
+      - src/rlrepro/studies/logos/v1/tries.py
     outs:
-      - src/rlrepro/studies/logos/policy.json:
+      - src/rlrepro/studies/logos/v1/policy.json:
+          cache: false
+          persist: true
+
+  large:
+    cmd: >-
+      python src rlrepro.studies.logos.v1 large src/rlrepro/studies/logos/v1/policy.json
+      results/logos-v1/large.csv
+    wdir: ../..
+    deps:
+      - src/rlrepro/studies/logos/v1/dataset.py
+      - src/rlrepro/studies/logos/v1/features.py
+      - src/rlrepro/studies/logos/v1/images.py
+      - src/rlrepro/studies/logos/v1/similarity.py
+      - src/rlrepro/studies/logos/v1/tracer
+      - src/rlrepro/studies/logos/v1/tries.py
+      - src/rlrepro/studies/logos/v1/artwork.py
+      - src/rlrepro/studies/logos/v1/large.py
+      - src/rlrepro/studies/logos/v1/policy.json
+      - src/rlrepro/studies/logos/v1/policy.py
+      - src/rlrepro/studies/logos/v1/vectorising.py
+    outs:
+      - results/logos-v1/large.csv:
           cache: false
           persist: true

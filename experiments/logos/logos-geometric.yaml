@@ -1,49 +1,43 @@
-question: On simple geometric logos, does PPO choose VTracer's settings better than simpler ways?
+question: On simple geometric logos, does PPO choose how to trace better than simpler ways?
 notes: >-
-  This is stage 1 of the curriculum. PPO, random search and the portfolio get four traces a logo
-  and keep the one that scores best against the input. The other arms get one, so no hypothesis is
-  about them; the experiment logos-wide compares PPO with them at one trace. The arm "upscaled" is
-  the defaults on the doubled image, and shows how much of the gap needs no choosing at all.
+  This is stage 1 of the curriculum. PPO, random search and the presets get four traces of each
+  logo, and keep the one that scores best against the input. The rule and the defaults get one, so
+  no hypothesis is about them. The presets and the rule are fitted on the geometric logos that PPO
+  trains on.
 hypotheses:
   - claim: PPO closes more of the gap than random search with as many traces.
     metric: gap_closed
     treatment: ppo
     control: random
-  - claim: PPO closes more of the gap than a portfolio of four presets.
+  - claim: PPO closes more of the gap than the best four presets.
     metric: gap_closed
     treatment: ppo
-    control: portfolio
+    control: presets
 targets:
   - {arm: ppo, metric: success_rate, at_least: 0.8}
   - {arm: ppo, metric: gap_closed, at_least: 0.75}
-inputs: [data/logos, results/logos/baselines-1.json]
+seeds: 8
+inputs: [data/logos-v1, results/logos-v1/baselines-geometric.json]
 base:
   env: {options: {stage: 1}}
   episodes: 5000
-  evaluation: {episodes: 100, every_episodes: 1000, validation_episodes: 30}
+  # Every geometric test logo and validation logo, once.
+  evaluation: {episodes: 50, every_episodes: 1000, validation_episodes: 15}
 arms:
   ppo: {}
-  defaults:
-    agent: {algorithm: scripted, policy: "rlrepro.studies.logos.baselines:constant"}
-  upscaled:
+  presets:
     agent:
       algorithm: scripted
-      policy: rlrepro.studies.logos.baselines:constant
-      policy_kwargs: {upscale: 2}
-  fixed:
-    agent:
-      algorithm: scripted
-      policy: rlrepro.studies.logos.baselines:Presets
-      policy_kwargs: {file: results/logos/baselines-1.json, name: fixed}
-  rule:
-    agent:
-      algorithm: scripted
-      policy: rlrepro.studies.logos.baselines:Rule
-      policy_kwargs: {file: results/logos/baselines-1.json}
+      policy: rlrepro.studies.logos.v1.baselines:Presets
+      policy_kwargs: {file: results/logos-v1/baselines-geometric.json, traces: 4}
   random:
-    agent: {algorithm: scripted, policy: "rlrepro.studies.logos.baselines:random_search"}
-  portfolio:
+    agent: {algorithm: scripted, policy: "rlrepro.studies.logos.v1.baselines:RandomSearch"}
+  rule:
+    env: {kwargs: {traces: 1}}
     agent:
       algorithm: scripted
-      policy: rlrepro.studies.logos.baselines:Presets
-      policy_kwargs: {file: results/logos/baselines-1.json, name: portfolio}
+      policy: rlrepro.studies.logos.v1.baselines:Rule
+      policy_kwargs: {file: results/logos-v1/baselines-geometric.json}
+  defaults:
+    env: {kwargs: {traces: 1}}
+    agent: {algorithm: scripted, policy: "rlrepro.studies.logos.v1.baselines:defaults"}

@@ -2,6 +2,7 @@
 
 import io
 import re
+import subprocess
 import sys
 
 import numpy as np
@@ -10,10 +11,8 @@ import resvg_py
 from PIL import Image, ImageCms
 
 from logo_samples import BLUE, RED, as_jpeg, gradient_disc, pixels, sample
-from rlrepro.studies.logos import cli, policy
-from rlrepro.studies.logos.env.actions import Setting, variations
-from rlrepro.studies.logos.env.tracing import trace
-from rlrepro.studies.logos.images import as_raster
+from rlrepro.studies.logos import cli
+from toy_runs import ROOT
 
 DISC, BAR, CORNER = (24, 21), (24, 51), (2, 2)  # rows and columns in the sample
 CLEAR = (0, 0, 0, 0)
@@ -101,14 +100,6 @@ def test_transparency_is_kept_and_so_is_white(colours, palette, command, tmp_pat
     assert result[BAR] == pytest.approx([*colours[1], 255], abs=8)
 
 
-def test_a_small_hole_stays_clear_in_every_mode():
-    image = Image.new("RGBA", (40, 40), "black")
-    image.paste(CLEAR, (12, 12, 19, 19))
-    for setting in variations(Setting(), ("upscale", "colormode", "hierarchical")):
-        result = shown(trace(as_raster(image), setting))
-        assert (result[15, 15, 3], result[30, 30, 3]) == (0, 255), setting
-
-
 def test_partial_transparency_is_reported(command, tmp_path):
     sample(background=CLEAR, colours=((*RED, 160), BLUE)).save(tmp_path / "glass.png")
     sample(background=CLEAR).save(tmp_path / "solid.png")
@@ -157,11 +148,18 @@ def test_a_poor_trace_is_called_poor(command, tmp_path):
     assert "this trace is poor" in out
 
 
-def test_the_first_releases_policy_still_traces_and_is_told_of_lost_colour(command, tmp_path):
+def test_a_stored_policy_of_format_1_traces_as_it_did_in_its_release(command, tmp_path):
+    stored = ["git", "show", "51dd4e4:src/rlrepro/studies/logos/policy.json"]
+    (tmp_path / "old.json").write_bytes(subprocess.check_output(stored, cwd=ROOT))
     sample((128, 96)).save(tmp_path / "flat.png")
     gradient_disc().save(tmp_path / "disc.png")
-    assert "filter_speckle=" in command("flat.png", "--policy", str(policy.SHIPPED))[1]
-    assert "colours are off" in command("disc.png", "--policy", str(policy.SHIPPED))[1]
+    assert command("flat.png", "--policy", "old.json")[1].splitlines()[1:3] == [
+        "  settings: upscale=2 colormode=color hierarchical=stacked filter_speckle=4 "
+        "color_precision=6 layer_difference=16 mode=spline corner_threshold=60 "
+        "length_threshold=10.0 splice_threshold=45",
+        "  colour SSIM 0.981, colour error 0.58, 998 bytes (defaults: 0.921, 1.78, 1,435)",
+    ]
+    assert "colours are off" in command("disc.png", "--policy", "old.json")[1]
 
 
 @pytest.mark.parametrize(

@@ -1,64 +1,91 @@
 """The whole study in miniature, on a user's folder of images."""
 
+import json
 import shutil
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 import pytest
+import yaml
 from gymnasium.utils.env_checker import check_env
 
 import rlrepro
-from logo_projects import SMALL, own_project
-from logo_samples import sample, write_folder
+from logo_projects import PIPELINE, SMALL, own_project
+from logo_samples import write_folder
 from rlrepro.cli.run import run_stages
-from rlrepro.studies.logos import sections
-from rlrepro.studies.logos.env.actions import DEFAULTS, Setting, decode, encode
-from rlrepro.studies.logos.env.dataset import by_kind, in_turn, read_logos
-from rlrepro.studies.logos.export import export
-from rlrepro.studies.logos.fit import fit
-from rlrepro.studies.logos.own_images import from_folder
-from rlrepro.studies.logos.policy import read_policy
-from rlrepro.studies.logos.prepare import prepare
+from rlrepro.studies.logos.v1 import large, sections
+from rlrepro.studies.logos.v1.artwork import packaged
+from rlrepro.studies.logos.v1.dataset import in_turn, read_logos
+from rlrepro.studies.logos.v1.export import export, exported_layers
+from rlrepro.studies.logos.v1.fit import fit
+from rlrepro.studies.logos.v1.own_images import from_folder
+from rlrepro.studies.logos.v1.policy import SHIPPED, from_document, read_policy
+from rlrepro.studies.logos.v1.prepare import prepare
+from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS
 
 pytestmark = pytest.mark.long
-DATA = Path("data/logos")
-SHORT_STAGES = [f"arms.curriculum.curriculum.{stage}.max_steps=64" for stage in range(3)]
+ENV = "rlrepro.studies.logos.v1.env:Logos-v1"
+DATA, BASELINES = Path("data/logos-v1"), Path("results/logos-v1/baselines.json")
+RUNS = Path("runs/logos-wide")
 
 
 @pytest.fixture(scope="module", autouse=True)
 def project(tmp_path_factory):
-    with own_project(tmp_path_factory.mktemp("logos"), "logos") as params:
+    with own_project(tmp_path_factory.mktemp("logos")) as params:
         prepare(params, workers=1)
-        fit(DATA, Path("results/logos/baselines-4.json"))
+        fit(DATA, BASELINES)
+        fit(DATA, BASELINES.with_stem("baselines-geometric"), stage=1)
         yield
+
+
+def run(name, *overrides):
+    file = Path(f"experiments/logos/{name}.yaml")
+    run_stages(("train", "evaluate"), file, [*SMALL, *overrides], workers=1)
+    return rlrepro.load_results(f"results/{name}")
 
 
 @pytest.fixture(scope="module")
 def results():
-    file = Path("experiments/logos/logos-curriculum.yaml")
-    run_stages(("train", "evaluate"), file, SMALL + SHORT_STAGES, workers=1)
-    return rlrepro.load_results("results/logos-curriculum")
+    return run("logos-wide")
 
 
-@pytest.fixture
-def env():
-    return gym.make("rlrepro.studies.logos.env:Logos-v0", split="test", render_mode="rgb_array")
-
-
-def play(env, settings, episode=0):
-    env.reset(options={"episode": episode})
-    steps = [env.step(encode(setting)) for setting in settings]
-    assert [step[2] for step in steps] == [False, False, False, True]
-    return sum(step[1] for step in steps), steps[-1][4]
+def play(settings, data=DATA):
+    env = gym.make(ENV, data=str(data), split="test", traces=len(settings))
+    env.reset(options={"episode": 0})
+    steps = [env.step(SETTINGS.index(setting)) for setting in settings]
+    assert [step[2] for step in steps] == [False] * (len(settings) - 1) + [True]
+    return [step[0] for step in steps], sum(step[1] for step in steps), steps[-1][4]
 
 
 def first_test_logo():
-    return in_turn(by_kind(read_logos(DATA), "test", 4))[0]
+    return in_turn(read_logos(DATA), "test")[0]
 
 
-def test_the_environment_keeps_gymnasiums_contract(env):
-    check_env(env.unwrapped)
+def test_the_environment_keeps_gymnasiums_contract():
+    check_env(gym.make(ENV, render_mode="rgb_array").unwrapped)
+    with pytest.raises(rlrepro.InputError, match="from 1 to 4"):
+        gym.make(ENV, traces=5)
+
+
+def test_the_defaults_close_nothing_and_the_oracle_everything():
+    oracle = first_test_logo().oracle
+    assert play([DEFAULTS])[1] == 0
+    _, total, info = play([DEFAULTS, oracle, DEFAULTS])
+    assert (total, info["traces"], info["setting"]) == (1, 2, SETTINGS.index(oracle))
+
+
+def test_the_source_decides_success_but_never_observations(tmp_path):
+    forged, logo = shutil.copytree(DATA, tmp_path / "forged"), first_test_logo()
+    document = json.loads((forged / "logos.json").read_text())
+    for measures in document["logos"][logo.number]["against_source"]:
+        measures[2] = 9.0  # the colour error
+    document["logos"][logo.number]["curved"] = 0.123
+    (forged / "logos.json").write_text(json.dumps(document))
+    (seen, _, true), (same, _, false) = (play([logo.oracle] * 2, data) for data in (DATA, forged))
+    assert np.array_equal(seen, same)
+    assert (true["is_success"], false["is_success"]) == (True, False)
+    assert true["gap_closed"] == 1
 
 
 def test_no_brand_is_in_two_splits():
@@ -67,45 +94,11 @@ def test_no_brand_is_in_two_splits():
     assert len({(logo.stage, logo.split) for logo in logos}) == 12
 
 
-def test_the_defaults_close_nothing_and_the_oracle_everything(env):
-    total, info = play(env, [DEFAULTS] * 4)
-    assert (total, info["is_success"], info["traces"]) == (0, False, 1)
-    total, info = play(env, [first_test_logo().oracle] * 4)
-    assert (total, info["is_success"], info["gap_closed"]) == (1, True, 1)
-
-
-def test_a_bad_try_is_not_kept_and_only_its_reward_has_a_floor(env):
-    bad, good = Setting(colormode="binary"), Setting(upscale=2)
-    total, info = play(env, [bad, good, bad, bad])
-    assert total == pytest.approx(first_test_logo().gap_closed(good))
-    assert info["traces"] == 2
-    outcomes = [play(env, [bad] * 4, episode) for episode in range(8)]
-    assert min(info["gap_closed"] for _, info in outcomes) < -1
-    for total, info in outcomes:
-        assert total == pytest.approx(max(info["gap_closed"], -1), abs=1e-6)
-
-
-def test_the_source_changes_rewards_but_never_observations(tmp_path):
-    forged = shutil.copytree(DATA, tmp_path / "forged")
-    sample((56, 40), background="green").convert("RGB").save(
-        forged / "sources" / f"{first_test_logo().number}.png"
-    )
-    observations, rewards = [], []
-    for data in (DATA, forged):
-        env = gym.make("rlrepro.studies.logos.env:Logos-v0", data=str(data), split="test")
-        env.reset(options={"episode": 0})
-        steps = [env.step(encode(each)) for each in (DEFAULTS, Setting(2), Setting(2, "binary"))]
-        observations.append([step[0] for step in steps])
-        rewards.append([step[1] for step in steps])
-    assert np.array_equal(*observations)
-    assert rewards[0] != rewards[1]
-
-
-def test_a_stage_admits_only_its_own_and_earlier_kinds(env):
-    logos, stages = read_logos(DATA), set()
+def test_a_stage_admits_only_its_own_and_earlier_kinds():
+    env, logos, stages = gym.make(ENV, traces=1), read_logos(DATA), set()
     for seed in range(12):
         env.reset(seed=seed, options={"stage": 2})
-        stages.add(logos[[env.step(encode(DEFAULTS)) for _ in range(4)][-1][4]["logo"]].stage)
+        stages.add(logos[env.step(0)[4]["logo"]].stage)
     assert stages == {1, 2}
 
 
@@ -119,35 +112,66 @@ def test_a_folder_of_too_few_brands_is_refused_and_bad_files_are_named(tmp_path,
     assert "copy.png is left out" in caplog.text
 
 
-def test_every_arm_meets_the_same_test_logos_within_its_traces(results):
-    test = results.test
-    assert test.groupby("arm")["info.logo"].apply(tuple).nunique() == 1
-    assert {read_logos(DATA)[int(number)].split for number in test["info.logo"]} == {"test"}
-    most = test.groupby("arm")["info.traces"].max()
-    assert list(most[["defaults", "upscaled", "fixed", "rule", "random"]]) == [1, 1, 1, 1, 4]
-    assert results.per_seed("fixed").mean() > results.per_seed("defaults").mean()
+def test_the_geometric_experiment_meets_only_logos_of_the_first_stage():
+    results, logos = run("logos-geometric"), read_logos(DATA)
+    met = {logos[int(number)].number for number in results.test["info.logo"]}
+    assert met == {logo.number for logo in in_turn(logos, "test", stage=1)}
+    assert results.per_seed("presets").mean() > results.per_seed("defaults").mean()
+    assert list(sections.kinds(results).tables["Gap closed by kind"]) == ["simple"]
+
+
+def test_the_curriculum_passes_its_stages_and_is_tested_on_every_kind():
+    short = (f"arms.curriculum.curriculum.{stage}.max_steps=64" for stage in range(3))
+    results, logos = run("logos-curriculum", "base.episodes=320", *short), read_logos(DATA)
     assert len(results.stages) == 4
+    assert results.test.groupby("arm")["info.logo"].apply(tuple).nunique() == 1
+    assert {logos[int(number)].stage for number in results.test["info.logo"]} == {1, 2, 3, 4}
+
+
+def test_every_hypothesis_sets_equal_numbers_of_traces_on_the_same_logos(results):
+    assert results.test.groupby("arm")["info.logo"].apply(tuple).nunique() == 1
+    assert {read_logos(DATA)[int(number)].split for number in results.test["info.logo"]} == {"test"}
+    lengths = results.test.groupby("arm")["length"].max()
+    hypotheses = yaml.safe_load((PIPELINE / "logos-wide.yaml").read_text())["hypotheses"]
+    pairs = {(lengths[each["treatment"]], lengths[each["control"]]) for each in hypotheses}
+    assert pairs == {(1, 1), (2, 2), (4, 4)}
 
 
 def test_the_sections_show_the_results(results):
-    (table,) = sections.scores(results).tables.values()
-    assert table.loc["fixed", "SSIM"] == round(results.per_seed("fixed", "ssim").mean(), 3)
+    means, _ = sections.scores(results).tables.values()
+    expected = results.per_seed("rule", "colour_ssim").mean()
+    assert means.loc["rule", "colour SSIM"] == round(expected, 3)
     success = sections.kinds(results).tables["Success rate by kind"]
     assert list(success.columns) == ["simple", "medium", "complex", "jpeg"]
-    (figure,) = sections.gallery(results).figures.values()
-    assert sum(len(axes.images) for axes in figure.axes) == 4 * 4
-    (levels,) = sections.exploration(results).tables.values()
-    assert list(levels.loc["upscale = 2", ["defaults", "upscaled"]]) == [0, 1]
-    assert levels.loc["splice_threshold = 45", "defaults"] == 1  # the last digit of a setting
+    first, *_ = sections.gallery(results).figures.values()
+    assert sum(len(axes.images) for axes in first.axes) == 4 * 3
 
 
-def test_the_exported_policy_acts_like_the_trained_one(results, env):
-    export(results.folder, Path("runs/logos-curriculum"), Path("policy.json"))
-    best = results.validation.groupby("arm")["return"].last().idxmax()
-    trained, exported = (
-        rlrepro.load(f"runs/logos-curriculum/{best}/0"),
-        read_policy(Path("policy.json")),
+def test_an_exported_network_acts_like_the_trained_one(results):
+    layers = exported_layers(results, RUNS, "ppo-2", 0)
+    exported, trained = (
+        from_document({"traces": 2, "layers": layers}),
+        rlrepro.load(RUNS / "ppo-2/0"),
     )
-    env.observation_space.seed(0)
-    for observation in (env.observation_space.sample() for _ in range(20)):
-        assert exported(observation) == decode(trained(observation))
+    space = gym.make(ENV).observation_space
+    space.seed(0)
+    for observation in (space.sample() for _ in range(20)):
+        assert exported.choose(observation) == SETTINGS[int(trained(observation))]
+
+
+def test_the_best_on_validation_is_shipped_and_traces_as_its_episodes_do(results):
+    export(DATA, BASELINES, results.folder, RUNS, Path("policy.json"))
+    document = json.loads(Path("policy.json").read_text())
+    scores, logos = document["validation"], in_turn(read_logos(DATA), "validation")
+    assert len(scores) == 4 + 3
+    assert scores[document["chosen"]] == max(scores.values())
+    policy = read_policy(Path("policy.json"))
+    closed = [logo.gap_closed(policy.best_trace(logo.raster())[0]) for logo in logos]
+    assert np.mean(closed) == pytest.approx(max(scores.values()), abs=1e-6)
+
+
+def test_a_logo_of_2000_pixels_beats_vtracers_defaults():
+    (logo,) = packaged({"gradient": {"train": 1}}, large.SIDE)
+    row = large.measured(logo, SHIPPED)
+    assert (row["success"], row["default_success"]) == (1, 0)
+    assert row["bytes"] < row["default_bytes"]

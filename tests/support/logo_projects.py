@@ -8,7 +8,7 @@ import pytest
 
 from logo_samples import write_folder
 
-EXPERIMENTS = Path(__file__).parents[2] / "experiments"
+PIPELINE = Path(__file__).parents[2] / "experiments" / "logos"
 SMALL = [
     "seeds=1",
     "base.episodes=64",
@@ -21,13 +21,12 @@ SMALL = [
 
 
 @contextmanager
-def own_project(folder, pipeline):
+def own_project(folder):
     """Works in `folder`, with a copy of the pipeline set to own images. Gives its params.yaml."""
-    params = (
-        shutil.copytree(EXPERIMENTS / pipeline, folder / "experiments" / pipeline) / "params.yaml"
-    )
+    pipeline = shutil.copytree(PIPELINE, folder / "experiments" / "logos")
+    params = pipeline / "params.yaml"
     params.write_text(params.read_text().replace("own: false", "own: true"))
-    write_folder(folder / "experiments" / "logos" / "images")
+    write_folder(pipeline / "images")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         patch.setenv("RLREPRO_HOME", str(folder / ".rlrepro"))

@@ -5,8 +5,8 @@ import pytest
 import simple_icons_pack
 
 from rlrepro import InputError
-from rlrepro.studies.logos import artwork
-from rlrepro.studies.logos.fit import best_portfolio, best_rule
+from rlrepro.studies.logos.v1 import artwork
+from rlrepro.studies.logos.v1.fit import best_presets, best_rule
 
 
 def test_the_rule_finds_the_feature_that_decides():
@@ -15,14 +15,12 @@ def test_the_rule_finds_the_feature_that_decides():
     assert best_rule(worth, features, depth=2) == (20, (1, 7, 0, 1))
 
 
-def test_the_portfolio_drops_the_best_single_setting_for_four_specialists():
-    worth = np.column_stack([np.full(4, 0.6), np.eye(4)])
-    assert sorted(best_portfolio(worth, seen=worth)) == [1, 2, 3, 4]
-
-
-def test_the_portfolio_avoids_a_setting_that_only_looks_good():
-    worth, seen = np.array([[0.2, 0.9]]), np.array([[1.0, 0.5]])
-    assert set(best_portfolio(worth, seen)) == {1}
+def test_presets_are_the_best_set_under_the_choice_that_the_input_makes():
+    worth = np.array([[0.6, 1, 0], [0.6, 0, 1]])
+    assert best_presets(worth, worth, 1) == (0,)
+    assert best_presets(worth, worth, 2) == (1, 2)
+    misleading = np.array([[1, 2, 3], [1, 0, 0]])
+    assert best_presets(worth, misleading, 2) == (0, 1)
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +32,9 @@ def specimens():
 def test_every_kind_is_drawn_for_every_split(specimens):
     assert len({(each.kind, each.split) for each in specimens}) == len(specimens) == 18
     for each in specimens:
-        assert each.source.shape[:2] == (2 * each.image.shape[0], 2 * each.image.shape[1])
-        halved = each.source.reshape(-1, 2, each.image.shape[1], 2, 3).mean(axis=(1, 3))
-        assert np.abs(halved - each.image).mean() < (12 if each.kind == "jpeg" else 1.5)
+        assert 100 < max(each.image.shape) <= 512
+        damage = np.abs(each.source.astype(int) - each.image).mean()
+        assert 0 < damage < 12 if each.kind == "jpeg" else damage == 0
 
 
 def test_icons_with_a_licence_of_their_own_are_left_out():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from logo_samples import gradient_disc, pixels, sample
-from rlrepro.studies.logos.v1.env.similarity import lab, similarity, windows
+from rlrepro.studies.logos.v1.similarity import lab, pixel_colour_error, similarity, windows
 
 
 def compared(one, other):
@@ -20,6 +20,13 @@ def test_cielab_agrees_with_published_values():
     colours = np.array([[255, 255, 255], [255, 0, 0], [0, 0, 255], [5, 5, 5]], float)
     known = [[100, 0, 0], [53.24, 80.09, 67.20], [32.30, 79.19, -107.86], [1.37, 0, 0]]
     assert lab(colours) == pytest.approx(np.array(known), abs=0.01)
+
+
+def test_the_colour_error_of_pixels_is_their_distance_in_cielab():
+    black, white, red = (np.full((8, 8, 3), each, np.uint8) for each in (0, 255, (255, 0, 0)))
+    assert pixel_colour_error(black, white) == pytest.approx(100, abs=0.01)
+    known = np.linalg.norm([53.24, 80.09, 67.20])
+    assert pixel_colour_error(black, red) == pytest.approx(known, abs=0.02)
 
 
 def test_a_gradient_that_became_one_colour_keeps_its_structure_and_fails():

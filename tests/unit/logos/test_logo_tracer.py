@@ -4,13 +4,14 @@ import re
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from logo_samples import BLUE, RED, as_jpeg, gradient_disc, pixels, sample
-from rlrepro.studies.logos.env.tracing import Raster, draw
-from rlrepro.studies.logos.images import as_raster
-from rlrepro.studies.logos.v1.env.objective import drawn
-from rlrepro.studies.logos.v1.env.similarity import similarity, windows
+from rlrepro import InputError
+from rlrepro.studies.logos.v1.images import Raster, as_raster, draw
+from rlrepro.studies.logos.v1.similarity import drawn, similarity, windows
 from rlrepro.studies.logos.v1.tracer.fills import fit_gradient
+from rlrepro.studies.logos.v1.tracer.plain import doubled, trace
 from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS, Setting
 from rlrepro.studies.logos.v1.tracer.tracing import Tracer
 
@@ -69,6 +70,27 @@ def test_a_palette_keeps_colours_and_holes(setting):
     assert shown[2, 2].tolist() == shown[36, 32].tolist() == [0, 255, 0]
     assert shown[20, 32] == pytest.approx(RED, abs=2)
     assert shown[36, 76] == pytest.approx(BLUE, abs=2)
+
+
+@pytest.mark.parametrize("upscale", [1, 2])
+@pytest.mark.parametrize("colormode", ["color", "binary"])
+def test_vtracer_by_itself_leaves_a_small_hole_clear(upscale, colormode):
+    image = Image.new("RGBA", (40, 40), "black")
+    image.paste((0, 0, 0, 0), (12, 12, 19, 19))
+    shown = draw(trace(as_raster(image), upscale, colormode=colormode), 40, 40, "#00ff00")
+    assert (shown[15, 15].tolist(), shown[30, 30].tolist()) == ([0, 255, 0], [0, 0, 0])
+
+
+def test_doubling_leaves_almost_no_blends():
+    large = doubled(pixels(sample()))
+    _, counts = np.unique(large.reshape(-1, 3), axis=0, return_counts=True)
+    assert large.shape == (96, 128, 3)
+    assert np.sort(counts)[-3:].sum() > 0.99 * counts.sum()
+
+
+def test_a_panic_in_vtracer_becomes_a_message():
+    with pytest.raises(InputError, match="VTracer gave up"):
+        trace(Raster(pixels(sample())), color_precision=0)
 
 
 def test_a_trace_does_not_depend_on_those_before_it():

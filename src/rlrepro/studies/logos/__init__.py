@@ -1,1 +1,1 @@
-"""A study: can PPO choose VTracer's settings for each logo? Needs the extra `logos`."""
+"""A study: can PPO choose how to trace each logo? Needs the extra `logos`."""

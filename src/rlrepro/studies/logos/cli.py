@@ -29,13 +29,13 @@ def vectorise_files(
     ] = 2048,
     policy_file: Annotated[
         Path | None,
-        typer.Option("--policy", help="A policy.json that a study's export stage wrote."),
+        typer.Option("--policy", help="A policy.json that the study's export stage wrote."),
     ] = None,
 ) -> None:
     """Turn logos into SVG with VTracer, and say how like its image each result is."""
     require_extra("logos", "vtracer", "resvg_py")
-    from rlrepro.studies.logos.batch import convert, destinations
-    from rlrepro.studies.logos.vectorising import SHIPPED, read_policy
+    from rlrepro.studies.logos.v1.policy import SHIPPED, read_policy
+    from rlrepro.studies.logos.v1.vectorising import convert, destinations
 
     jobs, policy, failed = destinations(inputs, out), read_policy(policy_file or SHIPPED), 0
     for image, svg in jobs.items():

@@ -1,1 +1,1 @@
-"""The study on `Logos-v1`: logos of 256 to 512 pixels, with palettes and gradients to choose."""
+"""The environment `Logos-v1`, its tracer, and the stages and report sections of its study."""

@@ -9,7 +9,7 @@ from rlrepro.toolkit.commands import Workers, new_app, require_extra, run_app
 
 app = new_app("The stages of the study on Logos-v1.")
 Params = Annotated[Path, typer.Option(help="The file that names the logos.")]
-PARAMS = Path("experiments/logos-v1/params.yaml")
+PARAMS = Path("experiments/logos/params.yaml")
 
 
 @app.callback()
@@ -26,11 +26,15 @@ def prepare(params: Params = PARAMS, workers: Workers = None) -> None:
 
 
 @app.command()
-def fit(data: Path, out: Path) -> None:
+def fit(
+    data: Path,
+    out: Path,
+    stage: Annotated[int, typer.Option(min=1, max=4, help="Use the logos up to this stage.")] = 4,
+) -> None:
     """Fit the presets and the rule on the training logos in DATA, and write them to OUT."""
     from rlrepro.studies.logos.v1.fit import fit
 
-    fit(data, out)
+    fit(data, out, stage)
 
 
 @app.command()

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from rlrepro.studies.logos.v1.env.dataset import FORMAT
-from rlrepro.studies.logos.v1.env.environment import LogoEnv
-from rlrepro.studies.logos.v1.env.tries import MAX_TRACES, Observation, features_in, tries_in
+from rlrepro.studies.logos.v1.dataset import FORMAT
+from rlrepro.studies.logos.v1.env import LogoEnv
 from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS, Setting
+from rlrepro.studies.logos.v1.tries import MAX_TRACES, Observation, features_in, tries_in
 from rlrepro.toolkit.files import read_versioned
 
 

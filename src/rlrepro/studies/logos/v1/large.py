@@ -8,12 +8,11 @@ from typing import Any
 import vtracer
 from PIL import Image
 
-from rlrepro.studies.logos.artwork import STAGES, Specimen, packaged
-from rlrepro.studies.logos.env.tracing import Raster
-from rlrepro.studies.logos.v1.artwork import drawn_at
-from rlrepro.studies.logos.v1.env.objective import drawn
-from rlrepro.studies.logos.v1.env.similarity import similarity, windows
-from rlrepro.studies.logos.vectorising import read_policy, vectorise
+from rlrepro.studies.logos.v1.artwork import STAGES, Specimen, packaged
+from rlrepro.studies.logos.v1.images import Raster
+from rlrepro.studies.logos.v1.policy import read_policy
+from rlrepro.studies.logos.v1.similarity import drawn, similarity, windows
+from rlrepro.studies.logos.v1.vectorising import vectorise
 from rlrepro.toolkit.files import write_table
 from rlrepro.toolkit.stages import map_in_workers
 
@@ -22,7 +21,7 @@ EACH = 2  # the first test logos of each kind
 
 
 def compare(policy: Path, out: Path, workers: int | None = None) -> None:
-    logos = packaged({kind: {"test": EACH} for kind in STAGES}, partial(drawn_at, side=SIDE))
+    logos = packaged({kind: {"test": EACH} for kind in STAGES}, SIDE)
     logos.sort(key=lambda logo: (logo.stage, logo.kind))
     measure = partial(measured, policy=policy)
     write_table(

@@ -1,4 +1,4 @@
-"""The stage that draws the logos, and measures every trace of each."""
+"""The stage that draws the logos that `params.yaml` names, and measures every trace of each."""
 
 import hashlib
 import logging
@@ -6,19 +6,15 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from rlrepro import InputError
-from rlrepro.studies.logos.artwork import Specimen
-from rlrepro.studies.logos.env.dataset import SPLITS
-from rlrepro.studies.logos.env.tracing import Raster
-from rlrepro.studies.logos.images import write_png
-from rlrepro.studies.logos.parameters import read_parameters
-from rlrepro.studies.logos.v1.artwork import specimens_of
-from rlrepro.studies.logos.v1.env.dataset import FORMAT, Logo, in_turn, picture, read_logos
-from rlrepro.studies.logos.v1.env.features import describe
-from rlrepro.studies.logos.v1.env.objective import drawn
-from rlrepro.studies.logos.v1.env.similarity import similarity, windows
+from rlrepro.studies.logos.v1.artwork import Specimen, packaged
+from rlrepro.studies.logos.v1.dataset import FORMAT, SPLITS, Logo, in_turn, picture, read_logos
+from rlrepro.studies.logos.v1.features import describe
+from rlrepro.studies.logos.v1.images import Raster, write_png
+from rlrepro.studies.logos.v1.own_images import from_folder
+from rlrepro.studies.logos.v1.similarity import drawn, similarity, windows
 from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS
 from rlrepro.studies.logos.v1.tracer.tracing import Tracer
 from rlrepro.toolkit.files import (
@@ -29,22 +25,34 @@ from rlrepro.toolkit.files import (
     write_json,
     write_table,
 )
+from rlrepro.toolkit.settings import Record, Whole, read_mapping, validated
 from rlrepro.toolkit.stages import map_in_workers
 
 log = logging.getLogger(__name__)
 
 DATA, SUMMARY = Path("data/logos-v1"), Path("results/logos-v1")
 HARDEST = 3  # logos in the gallery, beside the first of each kind
-_STUDY = Path(__file__).parents[1]
-_MEASURING = """
-    env/*.py v1/env/features.py v1/env/objective.py v1/env/similarity.py v1/prepare.py
-    v1/tracer/*.py
-"""
+_MEASURING = ("features.py", "images.py", "prepare.py", "similarity.py", "tracer/*.py")
 _LIBRARIES = ("numpy", "pillow", "resvg_py", "scipy", "vtracer")
+
+Kind = Literal["geometric", "text", "flat", "gradient", "complex", "jpeg"]
+Split = Literal["train", "validation", "test"]
+
+
+class Parameters(Record):
+    own: bool = False
+    """Study the files in `images` rather than the packaged artwork."""
+    images: Path = Path("experiments/logos/images")
+    """A folder of PNG and JPEG files."""
+    counts: dict[Kind, dict[Split, Whole]] = {}
+    """Packaged logos of each kind in each split."""
 
 
 def prepare(params: Path, workers: int | None = None) -> None:
-    specimens = sorted(specimens_of(read_parameters(params)), key=lambda s: (s.stage, s.kind))
+    section = read_mapping(params).get("logos")
+    wanted = validated(Parameters, section, params, lambda keys: ".".join(["logos", *keys]))
+    specimens = from_folder(wanted.images) if wanted.own else packaged(wanted.counts)
+    specimens.sort(key=lambda specimen: (specimen.stage, specimen.kind))
     if not specimens:
         raise InputError(f"{params}: logos: set `own: true`, or give `counts` above 0")
     log.info("Tracing %d logos in %d ways each", len(specimens), len(SETTINGS))
@@ -55,7 +63,8 @@ def prepare(params: Path, workers: int | None = None) -> None:
     write_json(DATA / "logos.json", {"format": FORMAT, "logos": rows})
     _write_summary(read_logos(DATA))
     for split in SPLITS:
-        log.info("%s: %d logos", split, sum(each.split == split for each in specimens))
+        stages = [specimen.stage for specimen in specimens if specimen.split == split]
+        log.info("%s: %d logos, %d of them in stage 1", split, len(stages), stages.count(1))
 
 
 def _row(specimen: Specimen) -> dict[str, Any]:
@@ -71,7 +80,7 @@ def _row(specimen: Specimen) -> dict[str, Any]:
 
 @cache
 def _measuring_code() -> list[str]:
-    files = sorted(file for pattern in _MEASURING.split() for file in _STUDY.glob(pattern))
+    files = sorted(file for pattern in _MEASURING for file in Path(__file__).parent.glob(pattern))
     return [*map(file_digest, files), *map(version, _LIBRARIES)]
 
 

@@ -1,6 +1,7 @@
 """The study's sections of a report. They read `results/NAME` and `results/logos-v1`."""
 
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,24 +10,24 @@ from matplotlib.figure import Figure
 from PIL import Image
 from statsmodels.stats.proportion import proportion_confint
 
-from rlrepro import Results, Section
-from rlrepro.studies.logos.env.objective import FACET_WEIGHT, SIZE_WEIGHT
-from rlrepro.studies.logos.env.tracing import Raster, draw
-from rlrepro.studies.logos.tested import Summary, credit
-from rlrepro.studies.logos.v1.env.objective import drawn
-from rlrepro.studies.logos.v1.env.similarity import (
+from rlrepro import InputError, Results, Section
+from rlrepro.studies.logos.v1.dataset import PREPARE
+from rlrepro.studies.logos.v1.images import Raster, draw
+from rlrepro.studies.logos.v1.similarity import (
     MAX_WRONG,
     MIN_STRUCTURE,
     NOTICEABLE,
     PLAIN,
+    drawn,
     similarity,
     windows,
 )
 from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS
 from rlrepro.studies.logos.v1.tracer.tracing import Tracer
+from rlrepro.studies.logos.v1.tries import FACET_WEIGHT, SIZE_WEIGHT
 from rlrepro.toolkit.sections import median_seed
 
-SUMMARY = Summary("logos-v1", "python -m rlrepro.studies.logos.v1 prepare")
+SUMMARY = Path("results/logos-v1")
 TARGET = 0.8
 _MEASURES = {
     "success": "success",
@@ -35,10 +36,16 @@ _MEASURES = {
     "colour_error": "colour error",
     "traces": "traces",
 }
+_CREDIT = (
+    "Icons are from Simple Icons (CC0), in their brand colours or with a gradient added; the "
+    "marks belong to their owners. Emoji are from Twemoji, copyright Twitter, Inc. and other "
+    "contributors, under CC BY 4.0 (https://creativecommons.org/licenses/by/4.0/). Both are "
+    "rasterised and traced here, in the gallery and the videos."
+)
 
 
 def scores(results: Results) -> Section:
-    episodes = SUMMARY.episodes(results)
+    episodes = _episodes(results)
     logos, by_arm = episodes.drop_duplicates("number"), episodes.groupby("arm", sort=False)
     table = by_arm[list(_MEASURES)].mean().rename(columns=_MEASURES)
     table["median bytes"] = by_arm["bytes"].median().round().astype(int)
@@ -69,7 +76,7 @@ def scores(results: Results) -> Section:
 
 
 def kinds(results: Results) -> Section:
-    episodes = SUMMARY.episodes(results)
+    episodes = _episodes(results)
     names = list(episodes.sort_values("number")["kind"].unique())
     tables = {
         f"{title} by kind": episodes.pivot_table(metric, "arm", "kind").loc[results.arms, names]
@@ -101,10 +108,10 @@ def kinds(results: Results) -> Section:
 
 
 def gallery(results: Results) -> Section:
-    episodes, arm = SUMMARY.episodes(results), results.arms[0]
+    episodes, arm = _episodes(results), results.arms[0]
     seed = median_seed(results.per_seed(arm))
     rows = episodes[(episodes["arm"] == arm) & (episodes["seed"] == seed)].drop_duplicates("number")
-    pictured = rows[[SUMMARY.example(results, number).is_file() for number in rows["number"]]]
+    pictured = rows[[_example(results, number).is_file() for number in rows["number"]]]
     first = pictured.drop_duplicates("kind")
     figures = {
         "The first test logo of each kind, whatever its score": first,
@@ -114,13 +121,14 @@ def gallery(results: Results) -> Section:
     }
     worst = rows.nsmallest(5, "colour_ssim").set_index("name").rename_axis("logo")
     worst["setting"] = [str(SETTINGS[int(number)]) for number in worst["setting"]]
+    packaged = rows["credit"].str.endswith(("(Simple Icons)", "(Twemoji)")).any()
     columns = ["kind", "colour_ssim", "colour_error", "setting"]
     return Section(
         "Gallery",
         [
             f"Traces by seed {seed} of {arm}, its median seed. The titles measure each trace "
             "against the input beside it, as the command does.",
-            *credit(rows),
+            *[_CREDIT] * int(packaged),
         ],
         tables={"That seed's five worst logos": worst[columns].rename(columns=_MEASURES).round(3)},
         figures={
@@ -135,7 +143,7 @@ def _traces(results: Results, logos: pd.DataFrame, arm: str) -> Figure:
     figure = Figure(figsize=(8, 2.3 * len(logos)), layout="constrained")
     grid = figure.subplots(len(logos), 3, squeeze=False)
     for panels, logo in zip(grid, logos.itertuples(), strict=True):
-        tracer = Tracer(Raster(np.array(Image.open(SUMMARY.example(results, logo.number)))))
+        tracer = Tracer(Raster(np.array(Image.open(_example(results, logo.number)))))
         title = f"input: {logo.kind}\n{textwrap.fill(logo.credit, 40)}"
         _show(panels[0], tracer.raster.rgb, title)
         height, width, _ = tracer.raster.rgb.shape
@@ -153,3 +161,23 @@ def _show(axes: Any, pixels: np.ndarray, title: str) -> None:
     axes.imshow(pixels)
     axes.set_title(title, fontsize=8, parse_math=False)
     axes.set_axis_off()
+
+
+def _episodes(results: Results) -> pd.DataFrame:
+    """The test episodes, each with what is known of its logo."""
+    file = _summary(results) / "logos.csv"
+    logos = pd.read_csv(file, keep_default_na=False, dtype={"name": str, "credit": str})
+    test = results.test.rename(columns=lambda column: column.removeprefix("info."))
+    return test.astype({"logo": int}).merge(logos, "left", left_on="logo", right_on="number")
+
+
+def _example(results: Results, number: int) -> Path:
+    return _summary(results) / "examples" / f"{number}.png"
+
+
+def _summary(results: Results) -> Path:
+    """Beside the results, or under the working folder for results that went elsewhere."""
+    for folder in (results.folder.with_name(SUMMARY.name), SUMMARY):
+        if (folder / "logos.csv").is_file():
+            return folder
+    raise InputError(f"{SUMMARY} holds no logos.csv; run `{PREPARE}`")

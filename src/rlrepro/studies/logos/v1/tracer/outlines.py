@@ -9,8 +9,8 @@ import vtracer
 from PIL import Image, ImageFilter
 from scipy import ndimage
 
-from rlrepro.studies.logos.env.upscaling import BLUR
 from rlrepro.studies.logos.v1.tracer.patches import CLEAR
+from rlrepro.studies.logos.v1.tracer.plain import BLUR
 from rlrepro.studies.logos.v1.tracer.regions import Box, Regions
 
 CURVES: dict[str, dict[str, Any]] = {

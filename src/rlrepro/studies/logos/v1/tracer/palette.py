@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
-from rlrepro.studies.logos.env.upscaling import Pixels
+from rlrepro.studies.logos.v1.images import Pixels
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
@@ -16,6 +17,10 @@ MAX_COLOURS = 48
 # Luma and chroma. JPEG keeps less of the chroma, so that counts for less.
 _AXES = np.array([[0.299, 0.587, 0.114], [-0.101, -0.199, 0.3], [0.3, -0.251, -0.049]])
 _FROM_AXES = np.linalg.inv(_AXES).round(9)
+
+_BLEED = 1.5  # pixels: the spread of JPEG's chroma, as the deviation of a Gaussian
+_WINDOW = 9
+_FAINT = 30.0  # a variance of luma that is noise, and says nothing of an edge
 
 
 class Tolerance(NamedTuple):
@@ -37,6 +42,24 @@ TOLERANCES = {
 def tones(rgb: Pixels | Floats) -> Floats:
     """Colours along axes in which a blend is still a straight line, and JPEG's noise is small."""
     return np.einsum("...c,ac->...a", rgb.astype(float), _AXES)
+
+
+def sharpened(tones: Floats) -> Floats:
+    """JPEG blurs chroma far more than luma, so a colour bleeds across its edge. Near an edge,
+    chroma is a linear function of luma: fit that on blurred luma, and apply it to the sharp one."""
+    luma = tones[..., 0]
+    blurred = ndimage.gaussian_filter(luma, _BLEED)
+
+    def local(values: Floats) -> Floats:
+        return np.asarray(ndimage.uniform_filter(values, _WINDOW))
+
+    mean = local(blurred)
+    variance = local(blurred * blurred) - mean**2
+    channels = [luma]
+    for chroma in (tones[..., 1], tones[..., 2]):
+        slope = (local(chroma * blurred) - local(chroma) * mean) / (variance + _FAINT)
+        channels.append(chroma + slope * (luma - blurred))
+    return np.dstack(channels).round(4)
 
 
 def as_rgb(colours: Floats) -> Floats:

@@ -9,12 +9,11 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from scipy import ndimage
 
-from rlrepro.studies.logos.env import actions as plain_actions
-from rlrepro.studies.logos.env.tracing import Raster, trace
-from rlrepro.studies.logos.v1.tracer.denoising import sharpened
+from rlrepro.studies.logos.v1.images import Raster
 from rlrepro.studies.logos.v1.tracer.outlines import Shape, outline, shape
-from rlrepro.studies.logos.v1.tracer.palette import TOLERANCES, Floats, tones
+from rlrepro.studies.logos.v1.tracer.palette import TOLERANCES, Floats, sharpened, tones
 from rlrepro.studies.logos.v1.tracer.patches import Patches, patches
+from rlrepro.studies.logos.v1.tracer.plain import trace
 from rlrepro.studies.logos.v1.tracer.regions import Regions, regions
 from rlrepro.studies.logos.v1.tracer.settings import Setting
 
@@ -49,7 +48,7 @@ class Tracer:
     def __call__(self, setting: Setting) -> str:
         """An SVG document of the raster's own size."""
         if setting.palette == "none":
-            return trace(self.raster, plain_actions.Setting(upscale=setting.upscale))
+            return trace(self.raster, setting.upscale)
         height, width, _ = self.raster.rgb.shape
         fills = self._regions(setting.palette, setting.gradients).fills[1:]
         scale, shapes = self._shapes(setting.palette, setting.gradients, setting.upscale)

@@ -47,9 +47,6 @@ targets:
 inputs: [data/logos-v1, results/logos-v1/baselines.json]
 base:
   episodes: 20_000
-  # The best of five recipes on the validation logos, with seeds 100 and 101.
-  agent: {gamma: 1.0, ent_coef: 0.02}
-  reward: {terms: {quality: {weight: 0.05}}}
   # Every test logo and every validation logo, once.
   evaluation: {episodes: 300, every_episodes: 4000, validation_episodes: 90}
 arms:

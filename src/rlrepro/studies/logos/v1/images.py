@@ -1,23 +1,51 @@
-"""Image files, read as a viewer shows them."""
+"""Images as pixels: files read as a viewer shows them, and SVG documents drawn by resvg."""
 
 import io
 import warnings
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import resvg_py
+from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageColor, ImageOps, UnidentifiedImageError
 from scipy import ndimage
 
 from rlrepro import InputError
-from rlrepro.studies.logos.env.tracing import Raster
-from rlrepro.studies.logos.env.upscaling import Pixels
 from rlrepro.toolkit.files import write_atomically
+
+Pixels = NDArray[np.uint8]
 
 SUFFIXES = (".png", ".jpg", ".jpeg")
 MAX_PIXELS = 25_000_000
 MAX_BYTES = 100_000_000
 MIN_SIDE = 8  # SSIM's window must fit
 BACKDROPS = ("#ffffff", "#181818", "#808080", "#4060a0")
+
+
+@dataclass(frozen=True)
+class Raster:
+    """An image to trace. If it has `alpha`, it is judged as it looks on `backdrop`."""
+
+    rgb: Pixels
+    alpha: Pixels | None = None
+    backdrop: str = "#ffffff"
+
+    @cached_property
+    def seen(self) -> Pixels:
+        if self.alpha is None:
+            return self.rgb
+        image = Image.fromarray(self.rgb)
+        backdrop = Image.new("RGB", image.size, self.backdrop)
+        return np.array(Image.composite(image, backdrop, Image.fromarray(self.alpha)))
+
+
+def draw(svg: str, width: int, height: int, backdrop: str = "#ffffff") -> Pixels:
+    png = resvg_py.svg_to_bytes(
+        svg_string=svg, width=width, height=height, background=backdrop, skip_system_fonts=True
+    )
+    return np.array(Image.open(io.BytesIO(png)).convert("RGB"))
 
 
 def image_files(folder: Path) -> list[Path]:

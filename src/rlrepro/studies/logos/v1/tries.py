@@ -1,21 +1,38 @@
-"""The traces made of one image so far: which is kept, and what the agent is told of them."""
+"""The traces made of one image: their scores, which is kept, and what the agent is told of them."""
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rlrepro.studies.logos.v1.env.features import NAMES, Features
-from rlrepro.studies.logos.v1.env.objective import Try
-from rlrepro.studies.logos.v1.tracer.settings import SETTINGS
+from rlrepro.studies.logos.v1.features import NAMES, Features
+from rlrepro.studies.logos.v1.similarity import Similarity
+from rlrepro.studies.logos.v1.tracer.settings import SETTINGS, Setting
 
 Observation = NDArray[np.float32]
 
+SIZE_WEIGHT = 0.005  # per doubling of the file
+FACET_WEIGHT = 0.04  # for drawing an outline that is all curves with straight segments
 MAX_TRACES = 4
 LIMIT = 3.0
 _OF_SETTINGS = len(NAMES) + MAX_TRACES + 4  # where the entries for the settings begin
 OBSERVATION_SIZE = _OF_SETTINGS + len(SETTINGS)
+
+
+class Try(NamedTuple):
+    """A trace against one reference: the input, unless the study is judging it."""
+
+    setting: Setting
+    similarity: Similarity
+    size: int  # bytes
+
+    def score(self, curved: float) -> float:
+        """Higher is better. `curved` is the share of the reference's outline that is curved."""
+        facets = curved * (self.setting.curves == "polygon")
+        costs = SIZE_WEIGHT * math.log2(self.size) + FACET_WEIGHT * facets
+        return round(self.similarity.ssim - costs, 7)
 
 
 def kept(tries: Sequence[Try], features: Features) -> Try:

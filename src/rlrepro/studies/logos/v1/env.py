@@ -1,4 +1,4 @@
-"""An episode is one logo and up to four choices of how to trace it."""
+"""`Logos-v1`: an episode is one logo and up to four choices of how to trace it."""
 
 from functools import cache, partial
 from pathlib import Path
@@ -10,24 +10,22 @@ from gymnasium import spaces
 from PIL import Image, ImageDraw, ImageOps
 
 from rlrepro import InputError
-from rlrepro.studies.logos.env.dataset import SPLITS
-from rlrepro.studies.logos.env.environment import PANELS
-from rlrepro.studies.logos.env.tracing import draw
-from rlrepro.studies.logos.env.upscaling import Pixels
-from rlrepro.studies.logos.v1.env.dataset import in_turn, read_logos
-from rlrepro.studies.logos.v1.env.objective import Try
-from rlrepro.studies.logos.v1.env.tries import (
+from rlrepro.studies.logos.v1.dataset import SPLITS, in_turn, read_logos
+from rlrepro.studies.logos.v1.images import Pixels, draw
+from rlrepro.studies.logos.v1.tracer.settings import SETTINGS
+from rlrepro.studies.logos.v1.tracer.tracing import Tracer
+from rlrepro.studies.logos.v1.tries import (
     LIMIT,
     MAX_TRACES,
     OBSERVATION_SIZE,
     Observation,
+    Try,
     kept,
     observe,
 )
-from rlrepro.studies.logos.v1.tracer.settings import SETTINGS
-from rlrepro.studies.logos.v1.tracer.tracing import Tracer
 from rlrepro.toolkit.settings import suggestion
 
+PANELS = ("input", "latest trace", "kept trace")
 PANEL_SIDE, TITLE_HEIGHT = 256, 36
 
 
@@ -116,3 +114,6 @@ class LogoEnv(gym.Env[Observation, Any]):
             frame.paste(small, (PANEL_SIDE * place, TITLE_HEIGHT))
             ImageDraw.Draw(frame).text((PANEL_SIDE * place + 16, 2), name, "#555555", font(26))
         return np.array(frame)
+
+
+gym.register("Logos-v1", entry_point=f"{__name__}:LogoEnv")

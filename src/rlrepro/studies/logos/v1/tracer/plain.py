@@ -1,27 +1,72 @@
-"""Doubles an image and keeps its edges hard.
+"""VTracer by itself, on an image as it is or doubled with its edges kept hard.
 
 VTracer makes a layer of every band of colour. Plain interpolation widens the anti-aliased rim of
 a shape into such a band, and the trace comes out with ragged slivers along its edges.
 """
 
+import io
+from typing import Any
+
 import numba
 import numpy as np
-from numpy.typing import NDArray
+import vtracer
 from PIL import Image, ImageFilter
 
-Pixels = NDArray[np.uint8]
+from rlrepro import InputError
+from rlrepro.studies.logos.v1.images import Pixels, Raster
 
+PATH_PRECISION = 1  # decimals in path data; VTracer's 8 more than double the file for nothing
 BLUR = 0.7  # without it diagonal edges keep two-pixel steps, which VTracer takes for corners
 MIN_CONTRAST = 24  # RGB distance below which a neighbourhood is flat, a gradient or noise
 MAX_DETOUR = 1.15  # how far off the line between two colours a blend of them may lie
 
 
-def upscale(rgb: Pixels) -> Pixels:
+def trace(
+    raster: Raster, upscale: int = 1, path_precision: int | None = PATH_PRECISION, **arguments: Any
+) -> str:
+    """An SVG document of the raster's own size. `upscale` is 1 or 2; the rest is for VTracer."""
+    rgb, alpha = raster.rgb, raster.alpha
+    height, width, _ = rgb.shape
+    if upscale == 2:
+        rgb, alpha = doubled(rgb), None if alpha is None else _interpolated(alpha)
+    try:
+        document = vtracer.convert_raw_image_to_svg(
+            _encoded(rgb, alpha), "png", path_precision=path_precision, **arguments
+        )
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Rust's; not an Exception, nor importable
+            raise
+        raise InputError(f"VTracer gave up ({error})") from error
+    # Binary mode draws only the black, so an opaque image would lose its white.
+    paper = arguments.get("colormode") == "binary" and alpha is None
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {upscale * width} {upscale * height}">'
+        + '\n<rect width="100%" height="100%" fill="#FFFFFF"/>' * paper
+        + document.partition("<svg")[2].partition(">")[2]
+    )
+
+
+def _encoded(rgb: Pixels, alpha: Pixels | None) -> bytes:
+    pixels = rgb
+    if alpha is not None:
+        # VTracer knows only clear and opaque, ignores alpha in binary mode (hence white), and
+        # leaves clear pixels out only if it finds many in a few rows, the last among them.
+        clear = np.array([255, 255, 255, 0], np.uint8)
+        pixels = np.full((len(rgb) + 1, rgb.shape[1], 4), clear)
+        solid = alpha >= 128
+        pixels[:-1][solid] = np.insert(rgb[solid], 3, 255, axis=1)
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "png", compress_level=0)
+    return file.getvalue()
+
+
+def doubled(rgb: Pixels) -> Pixels:
     """Smooth interpolation, after which a blend of two colours becomes the nearer of them."""
-    return _harden(np.array(rgb), interpolate(rgb))
+    return _harden(np.array(rgb), _interpolated(rgb))
 
 
-def interpolate(pixels: Pixels) -> Pixels:
+def _interpolated(pixels: Pixels) -> Pixels:
     size = (2 * pixels.shape[1], 2 * pixels.shape[0])
     doubled = Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC)
     return np.array(doubled.filter(ImageFilter.GaussianBlur(BLUR)))

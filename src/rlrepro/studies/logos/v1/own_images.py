@@ -2,18 +2,13 @@
 
 import logging
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-from PIL import Image
-
 from rlrepro import InputError
-from rlrepro.studies.logos.artwork import Specimen, damaged, lot
-from rlrepro.studies.logos.env.features import SIDE, describe
-from rlrepro.studies.logos.env.upscaling import Pixels
-from rlrepro.studies.logos.images import MIN_SIDE, as_raster, fitted, image_files, read_image
+from rlrepro.studies.logos.v1.artwork import SIDES, Specimen, damaged, lot
+from rlrepro.studies.logos.v1.features import describe
+from rlrepro.studies.logos.v1.images import as_raster, fitted, image_files, read_image
 
 log = logging.getLogger(__name__)
 
@@ -21,18 +16,8 @@ KINDS = ("simple", "medium", "complex")  # stages 1 to 3
 MAX_IMAGES = 2000
 _DEAL = ("train", "validation", "test", "train", "test")
 
-Pair = tuple[Pixels, Pixels]  # what is traced, and its source
 
-
-def _halved(path: Path) -> Pair:
-    image = fitted(read_image(path), 2 * SIDE)
-    if min(image.size) < 2 * MIN_SIDE:
-        raise InputError("it is too small or too narrow to halve")
-    source = as_raster(image).seen[: image.height // 2 * 2, : image.width // 2 * 2].copy()
-    return np.array(Image.fromarray(source).reduce(2)), source
-
-
-def from_folder(folder: Path, read: Callable[[Path], Pair] = _halved) -> list[Specimen]:
+def from_folder(folder: Path) -> list[Specimen]:
     """Brands are dealt to the splits, each split is cut into thirds by complexity, and every third
     logo gets a damaged copy."""
     if not folder.is_dir():
@@ -43,7 +28,7 @@ def from_folder(folder: Path, read: Callable[[Path], Pair] = _halved) -> list[Sp
     unique: dict[bytes, Specimen] = {}
     for path in paths:
         try:
-            specimen = _specimen(path.relative_to(folder), read(path))
+            specimen = _specimen(path, path.relative_to(folder))
         except InputError as error:
             log.warning("%s is left out: %s", path, error)
             continue
@@ -67,12 +52,13 @@ def from_folder(folder: Path, read: Callable[[Path], Pair] = _halved) -> list[Sp
     return specimens
 
 
-def _specimen(relative: Path, pair: Pair) -> Specimen:
+def _specimen(path: Path, relative: Path) -> Specimen:
+    image = as_raster(fitted(read_image(path), max(SIDES))).seen
     brand = relative.parts[0] if relative.parent.name else re.split(r"[-_ @.]", relative.stem)[0]
     name = relative.as_posix()
-    return Specimen(name, brand.casefold(), "", 0, "", name, *pair)
+    return Specimen(name, brand.casefold(), "", 0, "", name, image, image)
 
 
 def _complexity(specimen: Specimen) -> float:
     features = describe(specimen.image)
-    return features.edges + features.colours + features.parts + features.shading
+    return features["edges"] + features["colours"] + features["parts"] + features["shading"]

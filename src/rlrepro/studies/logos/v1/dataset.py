@@ -3,25 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import zip_longest
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 from PIL import Image
 
 from rlrepro import InputError
-from rlrepro.studies.logos.env import dataset as first
-from rlrepro.studies.logos.env.environment import WORST_REWARD
-from rlrepro.studies.logos.env.objective import gap_closed
-from rlrepro.studies.logos.env.tracing import Raster
-from rlrepro.studies.logos.v1.env.features import Features
-from rlrepro.studies.logos.v1.env.objective import Try
-from rlrepro.studies.logos.v1.env.similarity import Similarity
+from rlrepro.studies.logos.v1.features import Features
+from rlrepro.studies.logos.v1.images import Raster
+from rlrepro.studies.logos.v1.similarity import Similarity
 from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS, Setting
+from rlrepro.studies.logos.v1.tries import Try
 from rlrepro.toolkit.files import read_versioned
 
-FORMAT = 2  # format 1 is that of Logos-v0
+FORMAT = 2
+SPLITS = ("train", "validation", "test")
 PREPARE = "python -m rlrepro.studies.logos.v1 prepare"
+SMALL_GAP = 0.005
+WORST_REWARD = -1.0  # so that one logo cannot outweigh all the others
 
 
 @dataclass(frozen=True)
@@ -48,15 +48,26 @@ class Logo:
         return max(SETTINGS, key=self.scores.__getitem__)
 
     def gap_closed(self, setting: Setting) -> float:
-        scores = self.scores
-        closed = gap_closed(scores[setting], scores[DEFAULTS], scores[self.oracle])
-        return max(closed, WORST_REWARD)  # so that one logo cannot outweigh all the others
+        return gap_closed(self.scores[setting], self.scores[DEFAULTS], self.scores[self.oracle])
 
     def is_close(self, setting: Setting) -> bool:
         return not self.against_source[setting].similarity.faults()
 
     def raster(self) -> Raster:
         return Raster(np.array(Image.open(picture(self.folder, self.number))))
+
+
+def gap_closed(score: float, default: float, oracle: float) -> float:
+    """The share of the way from the defaults to the oracle, but at least `WORST_REWARD`.
+
+    A gap under `SMALL_GAP` counts as `SMALL_GAP`, measured down from the oracle.
+
+    >>> round(gap_closed(0.93, default=0.90, oracle=0.94), 3)
+    0.75
+    >>> round(gap_closed(0.90, default=0.90, oracle=0.901), 3)
+    0.8
+    """
+    return max(1 - (oracle - score) / max(oracle - default, SMALL_GAP), WORST_REWARD)
 
 
 def picture(folder: Path, number: int) -> Path:
@@ -74,7 +85,7 @@ def read_logos(folder: Path) -> tuple[Logo, ...]:
 def _read(index: Path, modified: int) -> tuple[Logo, ...]:
     document = read_versioned(index, FORMAT)
     if document["format"] != FORMAT:
-        raise InputError(f"{index} is for Logos-v0; make this version's data with `{PREPARE}`")
+        raise InputError(f"{index} is not for Logos-v1; make it again with `{PREPARE}`")
     logos = []
     for number, row in enumerate(document["logos"]):
         for reference in ("against_input", "against_source"):
@@ -89,6 +100,10 @@ def _read(index: Path, modified: int) -> tuple[Logo, ...]:
 def in_turn(logos: Sequence[Logo], split: str, stage: int = 4) -> list[Logo]:
     """The logos of a split up to a stage of the curriculum, one of each kind in turn, so that the
     first n are as balanced as they can be."""
-    # Logos-v0's functions read only the labels, which both versions' logos have.
-    kinds = first.by_kind(cast(Any, logos), split, stage)
-    return cast(list[Logo], first.in_turn(kinds))
+    kinds: dict[str, list[Logo]] = {}
+    for logo in logos:
+        if logo.split == split and logo.stage <= stage:
+            kinds.setdefault(logo.kind, []).append(logo)
+    if not kinds:
+        raise InputError(f"there are no {split} logos up to stage {stage}; add more images")
+    return [logo for row in zip_longest(*kinds.values()) for logo in row if logo]

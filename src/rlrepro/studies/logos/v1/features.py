@@ -1,37 +1,55 @@
 """What the agent sees of an image: a few numbers, each roughly between 0 and 1."""
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from rlrepro.studies.logos.env.similarity import colour_error
-from rlrepro.studies.logos.env.upscaling import Pixels
+from rlrepro.studies.logos.v1.images import Pixels
+from rlrepro.studies.logos.v1.similarity import Floats, pixel_colour_error
 
-SIDE = 128  # the longer side of a logo in the study, and of the thumbnail that is described
+NAMES = (
+    "elongation",  # 0 for a square
+    "ink",  # share that is not the commonest colour
+    "edges",  # length of outline per area
+    "contrast",  # strength of the typical edge
+    "curved",  # share of the outline that bends smoothly
+    "upright",  # share of the outline that is horizontal or vertical
+    "colours",  # how many flat colours there are
+    "shading",  # share that changes gently, as a gradient does
+    "noise",  # share that is slightly rough, as JPEG leaves it
+    "colourful",  # the colour error of turning it black and white
+    "parts",  # how many separate flat regions there are
+    "finest",  # size of the smallest of them
+    "side",  # 0 up to 256 pixels, and 1 from 512
+    "grain",  # share of the pixels beside an edge that ripple, as JPEG leaves them
+)
+_THUMBNAIL = 128  # its longer side
 _REACH = 4  # pixels along an edge, each way, over which its turn is measured
 
-
-class Features(NamedTuple):
-    elongation: float  # 0 for a square
-    ink: float  # share that is not the commonest colour
-    edges: float  # length of outline per area
-    contrast: float  # strength of the typical edge
-    curved: float  # share of the outline that bends smoothly
-    upright: float  # share of the outline that is horizontal or vertical
-    colours: float  # how many flat colours there are
-    shading: float  # share that changes gently, as a gradient does
-    noise: float  # share that is slightly rough, as JPEG leaves it
-    colourful: float  # the colour error of turning it black and white
-    parts: float  # how many separate flat regions there are
-    finest: float  # size of the smallest of them
+Features = dict[str, float]
 
 
 def describe(rgb: Pixels) -> Features:
+    side = min(max(math.log2(max(rgb.shape) / 256), 0), 1)
+    values = (*(round(float(value), 3) for value in _of_thumbnail(rgb)), round(side, 3))
+    return dict(zip(NAMES, (*values, _grain(rgb)), strict=True))
+
+
+def _grain(rgb: Pixels) -> float:
+    green = rgb[..., 1].astype(np.int16)
+    edge = ndimage.morphological_gradient(green, size=3) >= 24
+    beside = ndimage.maximum_filter(edge, 7) & ~edge
+    ripples = np.abs(ndimage.laplace(green)[beside]) > 3
+    return round(float(ripples.sum() / max(len(ripples), 1)), 3)
+
+
+def _of_thumbnail(rgb: Pixels) -> tuple[float, ...]:
+    """All the features but the last two, which a thumbnail loses."""
     thumbnail = Image.fromarray(rgb)
-    thumbnail.thumbnail((SIDE, SIDE), Image.Resampling.BOX, reducing_gap=None)
+    thumbnail.thumbnail((_THUMBNAIL, _THUMBNAIL), Image.Resampling.BOX, reducing_gap=None)
     pixels = np.array(thumbnail)
     image = pixels.astype(float)
     height, width, _ = pixels.shape
@@ -44,7 +62,7 @@ def describe(rgb: Pixels) -> Features:
     palette = np.bincount((pixels // 16).reshape(-1, 3) @ np.array([256, 16, 1]))
     areas = np.bincount(ndimage.label(flat)[0].ravel())[1:]
     black_and_white = np.repeat(np.where(pixels[..., :1] < 128, 0, 255).astype(np.uint8), 3, axis=2)
-    values = (
+    return (
         1 - min(height, width) / max(height, width),
         1 - palette.max() / flat.size,
         2 * edge.mean(),
@@ -54,14 +72,13 @@ def describe(rgb: Pixels) -> Features:
         np.log2(max((palette > 0.01 * flat.size).sum(), 1)) / 4,
         2 * (flat & (spread > 0) & (roughness < 0.9)).mean(),
         4 * (flat & (roughness > 1.5)).mean(),
-        np.log1p(colour_error(pixels, black_and_white)) / 4,
+        np.log1p(pixel_colour_error(pixels, black_and_white)) / 4,
         np.log2(1 + len(areas)) / 6,
         np.log2(1 + areas.min(initial=flat.size)) / 12,
     )
-    return Features(*(round(float(value), 3) for value in values))
 
 
-def _gradient(image: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _gradient(image: Floats) -> tuple[Floats, Floats]:
     """The strength and direction of colour change, from the structure tensor (Di Zenzo, 1986)."""
     down = ndimage.gaussian_filter(image, (1, 1, 0), order=(1, 0, 0))
     across = ndimage.gaussian_filter(image, (1, 1, 0), order=(0, 1, 0))
@@ -70,7 +87,7 @@ def _gradient(image: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[
     return np.sqrt(xx + yy), np.arctan2(2 * xy, xx - yy) / 2
 
 
-def _bends(direction: NDArray[np.float64]) -> NDArray[np.bool_]:
+def _bends(direction: Floats) -> NDArray[np.bool_]:
     """Where an edge turns steadily on both sides. A straight edge turns on neither, and an edge
     near a corner on one."""
     y, x = np.indices(direction.shape)

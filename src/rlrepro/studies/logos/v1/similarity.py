@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from rlrepro.studies.logos.env.upscaling import Pixels
+from rlrepro.studies.logos.v1.images import Pixels, Raster, draw
 
 Floats = NDArray[np.float64]
 
@@ -26,6 +26,10 @@ _TO_XYZ = (
     np.array([0.2126729, 0.7151522, 0.0721750]),
     np.array([0.0193339, 0.1191920, 0.9503041]) / 1.08883,
 )
+# Tables, rounded so that the last bits of a platform's `pow` cannot reach an observation.
+_codes, _SHARES = np.arange(256) / 255, np.arange(4098) / 4096
+_LINEAR = np.where(_codes > 0.04045, ((_codes + 0.055) / 1.055) ** 2.4, _codes / 12.92).round(9)
+_ROOTS = np.where(_SHARES > 216 / 24389, np.cbrt(_SHARES), _SHARES * 841 / 108 + 4 / 29).round(9)
 
 
 class Similarity(NamedTuple):
@@ -72,11 +76,16 @@ def windows(rgb: Pixels) -> Windows:
     return Windows(luma, mean, variance, lab(colours), lab(np.median(rim, axis=0)))
 
 
-def similarity(drawn: Windows, reference: Windows) -> Similarity:
-    covariance = _window_means(drawn.luma * reference.luma) - drawn.mean * reference.mean
-    structure = (2 * covariance + _C2) / (drawn.variance + reference.variance + _C2)
-    error = _distance(drawn.lab, reference.lab)
-    ink = np.maximum(*(_distance(each.lab, reference.background) for each in (drawn, reference)))
+def drawn(svg: str, raster: Raster) -> Windows:
+    height, width, _ = raster.rgb.shape
+    return windows(draw(svg, width, height, raster.backdrop))
+
+
+def similarity(trace: Windows, reference: Windows) -> Similarity:
+    covariance = _window_means(trace.luma * reference.luma) - trace.mean * reference.mean
+    structure = (2 * covariance + _C2) / (trace.variance + reference.variance + _C2)
+    error = _distance(trace.lab, reference.lab)
+    ink = np.maximum(*(_distance(each.lab, reference.background) for each in (trace, reference)))
     logo = ink > NOTICEABLE
     if logo.any():  # a blank image is judged whole
         structure, error = structure[logo], error[logo]
@@ -91,6 +100,17 @@ def lab(rgb: Floats) -> Floats:
     x, y, z = np.where(shares > 216 / 24389, np.cbrt(shares), shares * 841 / 108 + 4 / 29)
     # Rounded, so that the last bits of a platform's `pow` do not reach a reward.
     return np.stack([116 * y - 16, 500 * (x - y), 200 * (y - z)], axis=-1).round(4)
+
+
+def pixel_colour_error(one: Pixels, other: Pixels) -> float:
+    """The mean CIE76 difference of single pixels, where `similarity` has that of windows."""
+
+    def roots(rgb: Pixels) -> Floats:
+        shares = np.einsum("...c,ac->a...", _LINEAR[rgb], _TO_XYZ)
+        return np.asarray(np.interp(shares, _SHARES, _ROOTS))
+
+    x, y, z = roots(one) - roots(other)
+    return float(np.sqrt((116 * y) ** 2 + (500 * (x - y)) ** 2 + (200 * (y - z)) ** 2).mean())
 
 
 def _distance(one: Floats, other: Floats) -> Floats:
