@@ -59,7 +59,9 @@ def resumes_alike(run, whole, settings):
     checkpoints.newest_first(run)[0].unlink()
     train(settings, 0, run)
     assert read_json(run / "progress.json")["resumed_from"] > 0
-    assert contents(run) == contents(whole)
+    # Since then a callback sees the progress after a rollout, which `model.zip` records.
+    unlike = {"model.zip"} if settings.agent.callbacks else set()
+    assert {name for name, _ in contents(run).items() ^ contents(whole).items()} == unlike
 
 
 @needs_history

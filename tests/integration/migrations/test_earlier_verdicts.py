@@ -1,20 +1,16 @@
 """What release 0.2.0 really writes, taken into a registration. It needs the history of git."""
 
 import logging
-import os
-import runpy
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
+from releases import needs_history, python_of, source_of_release
 from rlrepro.cli.verify import Choice, verify
-from shared_project import SUPPORT, Written, shared_project
-from toy_runs import ROOT, write_experiment
+from shared_project import Written, shared_project
+from toy_runs import write_experiment
 
-RELEASE = "51dd4e4"
 ARMS = {
     name: {"agent": {"algorithm": "random"}, "env": {"kwargs": {"pay": pay}}}
     for name, pay in (("a", 2), ("b", 1))
@@ -26,27 +22,16 @@ DESIGNS = {
     "batches": {"hypotheses": [CLAIM], "seeds": {"first": 2, "batch": 6, "at_most": 14}},
     "unnamed": {"hypotheses": [CLAIM | {"margin": margin} for margin in (1, 2, 3)]},
 }
-pytestmark = [
-    pytest.mark.long,
-    pytest.mark.skipif(
-        subprocess.run(
-            ["git", "cat-file", "-e", RELEASE], cwd=ROOT, capture_output=True
-        ).returncode,
-        reason=f"needs commit {RELEASE}",
-    ),
-]
+pytestmark = [pytest.mark.long, needs_history]
 
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    extract = runpy.run_path(str(ROOT / "tools" / "goldens.py"))["extract_source"]
-    source, folder = extract(RELEASE, tmp_path_factory.mktemp("old")), tmp_path_factory.mktemp("p")
-    environ = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (source, SUPPORT)))}
+    source, folder = source_of_release("0.2.0", tmp_path_factory), tmp_path_factory.mktemp("p")
     for name, keys in DESIGNS.items():
         file = write_experiment(folder, ARMS, name, BASE, **keys)
         file.write_text(file.read_text().replace('"seeds": 2, ', ""))
-        command = [sys.executable, "-m", "rlrepro", "run", file.name, "--out", "old"]
-        subprocess.run([*command, "--workers", "1"], cwd=folder, env=environ, check=True)
+        python_of(source, folder, "-m", "rlrepro", "run", file.name, "--out=old", "--workers=1")
     with shared_project(folder):
         yield
 

@@ -1,13 +1,11 @@
 """A project in which release 0.2.0 took a token as a variable. It needs the git history."""
 
-import runpy
-import subprocess
-
 import pytest
 
 from own_project import ROOT, terminal
+from releases import needs_history, source_of_release
 
-RELEASE, TOKEN = "51dd4e4", "Zq7planted0token"
+TOKEN = "Zq7planted0token"
 TRAINER = """\
 import os, sys
 print(os.environ["LAB_TOKEN"])
@@ -27,15 +25,11 @@ arms:
 
 
 @pytest.mark.long
-@pytest.mark.skipif(
-    subprocess.run(["git", "cat-file", "-e", RELEASE], cwd=ROOT, capture_output=True).returncode,
-    reason=f"needs commit {RELEASE}",
-)
+@needs_history
 def test_its_results_open_and_its_runs_are_kept_once_the_token_has_moved(
     tmp_path, tmp_path_factory
 ):
-    extract = runpy.run_path(str(ROOT / "tools" / "goldens.py"))["extract_source"]
-    released = extract(RELEASE, tmp_path_factory.mktemp("released"))
+    released = source_of_release("0.2.0", tmp_path_factory)
     (tmp_path / "trainer.py").write_text(TRAINER)
     (tmp_path / "e.yaml").write_text(EXPERIMENT)
     rlrepro = ("python", "-m", "rlrepro")
