@@ -16,7 +16,7 @@ from toy_runs import ROOT
 @pytest.mark.parametrize(
     ("release", "name", "environment"),
     [
-        ("0.1.0", "trading", "Setups-v0"),
+        ("0.1.0", "trading-simulated", "Setups-v0"),
         ("0.2.0", "logos-geometric", "Logos-v0"),
         ("0.2.0", "rocket", "Rocket-v0"),
     ],
