@@ -209,7 +209,7 @@ def verify(
     for run, mismatch in mismatches.items():
         log.info("  %s: %s", run, "DIFFERS" if mismatch else "identical")
     since = [*changed_since(about, plan.experiment, plan.file), *_circumstances(about, replayed)]
-    _conclude(mismatches, [f"  {line}" for line in since], len(every))
+    _conclude(mismatches, [f"  {line}" for line in since], len(every), about)
 
 
 def _replay_looks(
@@ -226,7 +226,9 @@ def _replay_looks(
     log.info("Replayed on the recorded scores, the looks stop at the seeds that the results hold.")
 
 
-def _conclude(mismatches: dict[RunId, str | None], since: list[str], total: int) -> None:
+def _conclude(
+    mismatches: dict[RunId, str | None], since: list[str], total: int, about: dict[str, Any]
+) -> None:
     if wrong := [f"  {run}: {mismatch}" for run, mismatch in mismatches.items() if mismatch]:
         unexplained = (
             "Settings, reads, behaviour versions, libraries and platform are as recorded. So the "
@@ -234,6 +236,7 @@ def _conclude(mismatches: dict[RunId, str | None], since: list[str], total: int)
             "opens, a source of chance that the seed does not fix, or the CPU."
         )
         why = ["Since the results were made:", *since] if since else [unexplained]
+        why += migration.advice(about)
         raise RunError("\n".join([f"{len(wrong)} of {len(mismatches)} runs differ:", *wrong, *why]))
     if since:
         log.info("\n".join(["The recorded runs repeat. Since the results were made:", *since]))

@@ -36,6 +36,12 @@ def require_environments(about: Json, results: Path) -> None:
             )
 
 
+def advice(about: Json) -> list[str]:
+    """For runs that differ, as those do whose behaviour has had a new version since."""
+    release = release_of(about)
+    return [f"rlrepro {release} made the results; install it to verify these."] if release else []
+
+
 def own_experiment(experiment: Experiment, about: Json) -> Experiment | None:
     """Results of 0.1.0 are replayed from their own settings, since presets have changed since."""
     if release_of(about) != "0.1.0":
