@@ -11,6 +11,8 @@ from typing import Any, BinaryIO
 
 from rlrepro.errors import InputError
 
+Json = dict[str, Any]
+
 
 @contextmanager
 def open_atomically(path: Path) -> Iterator[BinaryIO]:

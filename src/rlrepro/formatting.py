@@ -41,6 +41,10 @@ def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
+def on_task(name: str, task: str | None) -> str:
+    return f"{name} on {task}" if task else name
+
+
 def listing(items: Sequence[object], limit: int = 10) -> str:
     """
     >>> listing([1, 2, 3]), listing(range(9), limit=2)

@@ -12,9 +12,8 @@ import pytest
 
 from rlrepro import InputError
 from rlrepro.training.environments.randomness import global_state, set_global_state
-from rlrepro.workers.gpus import gpu_places
 from rlrepro.workers.pool import LocalPool
-from rlrepro.workers.supervisor import Call
+from rlrepro.workers.supervisor import Call, gpu_places
 from toy_runs import heed_ctrl_c, start, write_experiment
 
 SERVED = """

@@ -1,7 +1,7 @@
 """The kinds of finding, and their detectors in a run's returns and updates. See docs/diagnosis.md.
 
-`struggling` says that the returns give cause for worry too. Without that, most of these are only
-notes: a run that has solved its task has low entropy, and nothing left for its critic to explain.
+Unless the returns show that a run is `struggling`, most findings in its updates are only notes: a
+run that has solved its task has low entropy, and nothing left for its critic to explain.
 """
 
 from collections.abc import Iterable, Iterator

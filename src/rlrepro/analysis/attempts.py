@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from typing import Any
 
 from rlrepro.analysis import sequential
 from rlrepro.analysis.claims import is_open, judge_hypothesis
@@ -10,9 +9,9 @@ from rlrepro.analysis.registration import Claim, Registration, Standing, claims_
 from rlrepro.analysis.targets import measure_target
 from rlrepro.experiments.claims import Hypothesis
 from rlrepro.experiments.schema import Experiment
+from rlrepro.files import Json
 from rlrepro.results.loading import Results
 
-Json = dict[str, Any]
 EXPLORATORY = "exploratory"
 
 

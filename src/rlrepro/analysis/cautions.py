@@ -13,10 +13,10 @@ from rlrepro.experiments.claims import Hypothesis, Target
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.schema import Experiment
+from rlrepro.files import Json
 from rlrepro.formatting import count, exact, listing
 from rlrepro.results.scales import BY_THRESHOLD, OF_TRAINING, bounds_of
 
-Json = dict[str, Any]
 STEP_TOLERANCE = 0.05  # a run finishes its last rollout, so equal budgets differ a little
 MAX_NAMED = 5
 _NOT_OF_THE_TEST = ("n_envs", "processes", "simulator")

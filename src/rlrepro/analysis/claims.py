@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import permutations
-from typing import Any
 
 from rlrepro.analysis import missing
 from rlrepro.analysis.estimates import Sample
@@ -13,6 +12,7 @@ from rlrepro.analysis.scopes import Scope, scope_of
 from rlrepro.analysis.verdicts import Judgement, apply, worded
 from rlrepro.experiments.claims import CHANCE, Hypothesis, Items
 from rlrepro.experiments.schema import Experiment, SequentialSeeds
+from rlrepro.files import Json
 from rlrepro.results.loading import Results
 from rlrepro.results.scales import (
     OF_TRAINING,
@@ -21,8 +21,6 @@ from rlrepro.results.scales import (
     why_items_are_not_covered,
     why_not_averaged,
 )
-
-Json = dict[str, Any]
 
 
 def rule_of(hypothesis: Hypothesis, experiment: Experiment) -> Rule:

@@ -1,7 +1,7 @@
 """The cautions of a hypothesis, a target, a pair or an experiment, before training and after."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rlrepro.analysis import cautions
 from rlrepro.analysis.cautions import Check, ComparedArm, Question, checks
@@ -9,13 +9,13 @@ from rlrepro.analysis.parameters import differences
 from rlrepro.experiments.claims import Hypothesis, Target
 from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
+from rlrepro.files import Json
 from rlrepro.formatting import listing
 
 if TYPE_CHECKING:  # `plan` asks too, and loads neither pandas nor SciPy
     from rlrepro.analysis.diagnosis import Diagnosis
     from rlrepro.results.loading import Results
 
-Json = dict[str, Any]
 Field = Mapping[str, Mapping[str, ComparedArm]]  # by task, which may be "", and by arm
 MAX_TASKS_TOLD = 3  # different sentences of one rule
 NOT_LEARNING = ("no_learning", "frozen_policy")

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +13,10 @@ from rlrepro.analysis.rules import Rule
 from rlrepro.analysis.scopes import Scope, scope_of
 from rlrepro.experiments.claims import CHANCE, TYPICAL
 from rlrepro.experiments.schema import Experiment
+from rlrepro.files import Json
 from rlrepro.results.loading import Results
 from rlrepro.results.scales import LOWER_IS_BETTER, why_not_averaged
 
-Json = dict[str, Any]
 ALL_PAIRS_UP_TO = 20  # the best arms; each other is compared with the best and with the first
 
 

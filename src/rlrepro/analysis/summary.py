@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
 
 from rlrepro.analysis import attempts, fairness, missing
 from rlrepro.analysis.comparison import describe
@@ -16,9 +15,8 @@ from rlrepro.analysis.verdicts import unseen_rate
 from rlrepro.experiments.metrics import METRICS
 from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
+from rlrepro.files import Json
 from rlrepro.results.loading import FORMAT, Results
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

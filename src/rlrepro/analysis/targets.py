@@ -1,7 +1,6 @@
 """An experiment's targets, measured against its results."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -21,11 +20,10 @@ from rlrepro.analysis.scopes import Scope, scope_of
 from rlrepro.analysis.verdicts import why_too_few
 from rlrepro.experiments.claims import TYPICAL, Items, Target, fewest_seeds
 from rlrepro.experiments.schema import Experiment
+from rlrepro.files import Json
 from rlrepro.formatting import count, number
 from rlrepro.results.loading import Results
 from rlrepro.results.scales import OF_TRAINING, bounds_of, lower_is_better, why_not_averaged
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

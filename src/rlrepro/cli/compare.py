@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from rlrepro.errors import InputError
-from rlrepro.results.readers.combining import combine, reference_scores
+from rlrepro.results.readers.combining import combine
 from rlrepro.results.readers.discovery import read_paths
 from rlrepro.results.readers.foreign_runs import numbered
 from rlrepro.results.readers.hints import parse_hints
+from rlrepro.results.readers.references import reference_scores
 
 NAME = "comparison"
 

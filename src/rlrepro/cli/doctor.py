@@ -22,6 +22,7 @@ from rlrepro.experiments.plan import Plan, state_folder
 from rlrepro.experiments.reading import read_experiment
 from rlrepro.experiments.schema import Experiment, TrackingSettings
 from rlrepro.experiments.settings import EnvSettings
+from rlrepro.formatting import on_task
 from rlrepro.planning import requirements
 from rlrepro.planning.planner import plan_of
 from rlrepro.store.keys import jobs_of
@@ -53,10 +54,6 @@ def in_worker(pool: Pool, subject: str, call: Call) -> Check:
     return Check(subject, "ok", result or "")
 
 
-def _name(arm: str, task: str) -> str:
-    return f"{arm} on {task}" if task else arm
-
-
 @dataclass
 class _Use:
     label: str  # of the first place that uses the environment
@@ -69,7 +66,7 @@ class _Use:
 def _environments(plan: Plan, refused: set[str]) -> list[_Use]:
     found: dict[str, _Use] = {}
     for arm in plan.every_arm():
-        name, settings = _name(arm.name, arm.task), arm.settings
+        name, settings = on_task(arm.name, arm.task), arm.settings
         places = {"": settings.env, ", test": settings.test_env}
         places[", validation"] = settings.validation_env
         for stage in settings.curriculum:
@@ -121,7 +118,7 @@ def _environment(use: _Use, pool: Pool) -> Iterator[Check]:
 
 def examine_plan(plan: Plan, pool: Pool) -> Iterator[Check]:
     refused = set()  # arms whose environments would only fail again, and less clearly
-    for arm, job in {_name(*job.id[:2]): job for job in jobs_of(plan)}.items():
+    for arm, job in {on_task(*job.id[:2]): job for job in jobs_of(plan)}.items():
         [(_, failure)] = pool.run([call_for(job.settings, "rlrepro.workers.calls:check", job)])
         if isinstance(failure, Failure):
             refused |= {arm} if failure.message.startswith("env: ") else set()

@@ -5,7 +5,6 @@ import logging
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import rlrepro
 from rlrepro.analysis.summary import Analysis
@@ -15,6 +14,7 @@ from rlrepro.experiments.arms import presets_used
 from rlrepro.experiments.plan import Folders, Plan
 from rlrepro.experiments.reading import name_of, read_experiment
 from rlrepro.experiments.schema import Experiment
+from rlrepro.files import Json
 from rlrepro.formatting import count, listing
 from rlrepro.migrations.results import with_its_seeds
 from rlrepro.planning.matching import WITHHELD, require_settings
@@ -25,15 +25,13 @@ from rlrepro.reports.export import harness, inspection, paper
 from rlrepro.reports.export.anonymity import Identity, identity
 from rlrepro.reports.export.archive import Content, check_target, write_archive
 from rlrepro.reports.export.effort import Efforts, efforts
-from rlrepro.reports.export.history import commit_dates
 from rlrepro.reports.export.project import EXPORTED, PROSE, Project, project_of
-from rlrepro.reports.export.statement import recorded_versions, statement
+from rlrepro.reports.export.statement import commit_dates, recorded_versions, statement
 from rlrepro.reports.opening import headline
 from rlrepro.results.description import read_description, recorded_arms
 from rlrepro.training.reads.lists import recorded_reads
 
 log = logging.getLogger(__name__)
-Json = dict[str, Any]
 _REQUIREMENTS = ("requirements*.txt", "requirements/*.txt", "constraints*.txt")
 _HOW_TO_CHECK = (
     "In the unpacked archive, the command rlrepro verify {} trains the runs again, and compares "

@@ -1,15 +1,12 @@
 """`rlrepro import-zoo`: an entry of RL Baselines3 Zoo's hyperparameters, written as a preset."""
 
-import io
 import logging
 import re
 from pathlib import Path
 
-from ruamel.yaml import YAML
-
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.composition import OWN
-from rlrepro.experiments.documents import read_mapping
+from rlrepro.experiments.documents import read_mapping, yaml_text
 from rlrepro.experiments.interpolation import escaped
 from rlrepro.experiments.zoo import ZOO_ALGORITHMS, Recipe, converted, entry_name
 from rlrepro.files import write_atomically
@@ -36,10 +33,8 @@ def preset_text(recipe: Recipe, algorithm: str, entry: str) -> str:
     budget = f", at {recipe.steps:,} steps" if recipe.steps else ""
     about = f"RL Baselines3 Zoo's {algorithm.upper()} hyperparameters for {entry}{budget}."
     comments = ("@package _global_", about, *recipe.notes)
-    yaml, text = YAML(), io.StringIO()
-    yaml.default_flow_style = False
-    yaml.dump(escaped(recipe.settings), text)
-    return "".join(f"# {' '.join(line.split())}\n" for line in comments) + text.getvalue()
+    header = "".join(f"# {' '.join(line.split())}\n" for line in comments)
+    return header + yaml_text(escaped(recipe.settings))
 
 
 def import_zoo(

@@ -10,6 +10,7 @@ from rlrepro import outputs
 from rlrepro.cli.evaluate import finished_runs
 from rlrepro.experiments.plan import Folders, Plan, RunId
 from rlrepro.files import read_json_object, write_json
+from rlrepro.formatting import on_task
 from rlrepro.planning.matching import require_settings
 from rlrepro.results.tables import read_table, table_file
 from rlrepro.results.testing import FinishedRun
@@ -53,7 +54,7 @@ def _by_arm(rows: Sequence[dict[str, str]]) -> dict[tuple[str, str], list[dict[s
 
 
 def _name(video: Row) -> str:
-    return f"{video['arm']} on {video['task']}" if "task" in video else str(video["arm"])
+    return on_task(video["arm"], video.get("task"))
 
 
 def _caption(video: Row) -> str:

@@ -141,8 +141,8 @@ def _check_space(setup: Setup) -> None:
     """Each end of each range, and each choice, must suit the starting arm."""
     where, search = f"{setup.file}: search", setup.search
     try:
-        if search.metric == "steps_to_threshold":
-            raise InputError("it is the same for all trials that fall short; use auc")
+        if search.metric in METRICS and (reason := METRICS[search.metric].why_not_searched):
+            raise InputError(reason)
         setup.plan(START, {}, search.metric)
     except InputError as error:
         raise InputError(f"{where}.metric: {error}") from None

@@ -433,6 +433,14 @@ def algorithm_name(written: Any) -> str:
     return name if ":" in name or "." in name else name.lower()
 
 
+def activation_name(written: Any) -> str:
+    """
+    >>> activation_name("torch.nn:ReLU"), activation_name("nn.Tanh")
+    ('relu', 'tanh')
+    """
+    return str(written).lower().replace(":", ".").removeprefix("torch.").removeprefix("nn.")
+
+
 def _name_algorithm(data: Any) -> Any:
     if isinstance(data, Record):
         return data

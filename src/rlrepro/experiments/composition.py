@@ -1,4 +1,4 @@
-"""Which presets each layer of an arm takes: packaged ones, and the project's own in `presets/`."""
+"""Presets, packaged or in `presets/`: which each layer takes, and how Hydra composes them."""
 
 import json
 import re
@@ -127,7 +127,6 @@ class Presets:
             overrides[min(unwanted)] = None  # one at a time, since it may hold the others
 
     def _compose(self, defaults: list[dict[str, Any]]) -> tuple[dict[str, Any], set[str]]:
-
         if (key := json.dumps(defaults)) not in self._composed:
             settings, groups, files = composed(defaults, (OWN, *PACKAGED))
             self._composed[key] = with_references(settings), groups

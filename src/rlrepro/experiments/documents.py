@@ -1,5 +1,6 @@
 """YAML as DVC reads it (version 1.2), as plain JSON data and within stated limits."""
 
+import io
 import math
 import re
 from collections.abc import Iterable
@@ -122,3 +123,10 @@ def read_mapping(path: Path, settings_at: list[str] | None = None) -> dict[str, 
     if not isinstance(document, dict | None):
         raise InputError(f"{path}: write keys with values, as in `seeds: 10`")
     return document or {}
+
+
+def yaml_text(document: Any, width: int | None = None) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = width
+    yaml.dump(document, text)
+    return text.getvalue()

@@ -9,7 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from rlrepro.errors import RunError
-from rlrepro.experiments.agent_settings import ALGORITHMS, LearnerSettings, ScriptedSettings
+from rlrepro.experiments.agent_settings import (
+    ALGORITHMS,
+    InitFrom,
+    LearnerSettings,
+    ScriptedSettings,
+)
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.files import file_digest, value_digest
 
@@ -163,3 +168,20 @@ def training_paths(settings: Settings) -> Iterator[str]:
                 and set(value) & set(":.")
             ):
                 yield value
+
+
+def statistics_file(asked: InitFrom) -> Path | None:
+    """The saved `VecNormalize`. RL Baselines3 Zoo keeps that of `ENV.zip` in the folder `ENV`."""
+    if asked.normalization or not asked.model:
+        return Path(asked.normalization) if asked.normalization else None
+    model = Path(asked.model)
+    places = (model.parent / model.stem, model.parent, *sorted(model.parent.glob("*-v[0-9]*/")))
+    names = ("vecnormalize.pkl", "vec_normalize.pkl")
+    return next((f for place in places for name in names if (f := place / name).is_file()), None)
+
+
+def files_of_model(asked: InitFrom) -> list[Path]:
+    """All that a run reads of it."""
+    model = Path(asked.model or "")
+    beside = (model.with_name("policy.json"), model.with_name("run.json"), statistics_file(asked))
+    return [model, *(file for file in beside if file and file.is_file())]

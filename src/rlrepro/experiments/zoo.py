@@ -18,6 +18,7 @@ from rlrepro.experiments.imports import search_working_folder
 from rlrepro.experiments.messages import complaint
 from rlrepro.experiments.settings import Settings
 from rlrepro.experiments.sources import ATARI_WRAPPER
+from rlrepro.files import Json
 
 # The names that Zoo's `eval` can see, as import paths.
 _NAMES = {
@@ -39,7 +40,6 @@ _ATARI_ID = re.compile(r"ale/|\w+(noframeskip|deterministic)-v\d", re.IGNORECASE
 _NORMALIZE = {"norm_obs": "observations", "norm_reward": "rewards"}
 _NORMALIZE |= {"clip_obs": "clip_observations", "clip_reward": "clip_rewards"}
 _ONLY_LOGS = ("monitor_kwargs", "stats_window_size")
-Json = dict[str, Any]
 
 
 def value_of(text: str) -> Any:

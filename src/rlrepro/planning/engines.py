@@ -14,6 +14,7 @@ from rlrepro.experiments.agent_settings import (
     OffPolicySettings,
     OnPolicySettings,
     PPOSettings,
+    activation_name,
 )
 from rlrepro.experiments.settings import RewardSettings, Settings
 from rlrepro.training.engines.table import ENGINES
@@ -68,7 +69,7 @@ def _check_observations(space: Space, keys: str = "") -> None:
         ) from None
 
 
-def _check(agent: LearnerSettings, actions: Space) -> None:
+def _check_actions_and_policy(agent: LearnerSettings, actions: Space) -> None:
     if agent.algorithm not in LEARNERS:
         return
     kinds = {kind.__name__ for kind in type(actions).__mro__}
@@ -95,9 +96,8 @@ def settled(agent: LearnerSettings, own: Translation) -> tuple[LearnerSettings, 
     """
     _check_observations(own.observations)
     observations, actions = observations_for(agent, own.agent_observations), own.agent_actions
-    _check(agent, actions)
-    activation = str(agent.policy_kwargs.get("activation_fn", "")).lower()
-    activation = activation.replace(":", ".").removeprefix("torch.").removeprefix("nn.")
+    _check_actions_and_policy(agent, actions)
+    activation = activation_name(agent.policy_kwargs.get("activation_fn", ""))
     if activation in ("tanh", "relu"):
         kwargs = agent.policy_kwargs | {"activation_fn": activation}
         agent = agent.model_copy(update={"policy_kwargs": kwargs})
@@ -117,18 +117,6 @@ def settled(agent: LearnerSettings, own: Translation) -> tuple[LearnerSettings, 
     passed_over = [f"{name} does not cover {lack}" for name, lack in lacking.items() if lack]
     reason = "; ".join(passed_over) if agent.engine == "auto" else ""
     return agent.model_copy(update={"engine": engine, "device": device}), reason
-
-
-def was_stock(agent: LearnerSettings, own: Translation) -> bool:
-    """Whether `auto` takes the fused engine for this agent, where release 0.1.0 took the stock one.
-
-    Settled with `engine: sb3`, the agent has the settings that it had in that release.
-    """
-    if agent.engine != "auto" or settled(agent, own)[0].engine != "fused":
-        return False
-    if isinstance(agent, PPOSettings):
-        return not (agent.objective or isinstance(own.agent_observations, spaces.Box))
-    return True
 
 
 def _sides(space: Space) -> list[int]:

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -27,7 +26,7 @@ from rlrepro.errors import InputError
 from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import Settings
-from rlrepro.files import read_json_object, read_versioned, value_digest, write_json
+from rlrepro.files import Json, read_json_object, read_versioned, value_digest, write_json
 from rlrepro.migrations.registration import as_it_stands
 from rlrepro.results.description import description, read_description, recorded_arms
 from rlrepro.results.tables import read_table
@@ -39,7 +38,6 @@ NAME = "registration.json"
 FORMAT = 1
 _OF_TESTS = {"episodes", "env", "model", "deterministic", "threshold"}
 _NOT_OF_TRAINING = ("evaluation", "checkpoint_every", "snapshots")
-Json = dict[str, Any]
 Weights = Mapping[RunId, str | None]
 
 

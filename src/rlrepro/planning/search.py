@@ -1,6 +1,5 @@
 """A search: which settings to try, each trial's score, and the winner as a preset."""
 
-import io
 import itertools
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -18,10 +17,10 @@ from optuna.distributions import (
     IntDistribution,
 )
 from optuna.study import StudyDirection
-from ruamel.yaml import YAML
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.command_settings import CommandSettings
+from rlrepro.experiments.documents import yaml_text
 from rlrepro.experiments.interpolation import escaped
 from rlrepro.experiments.metrics import FROM_TRAINING
 from rlrepro.experiments.reading import assigned
@@ -199,9 +198,7 @@ def preset_text(settings: dict[str, Any], searched: Iterable[str]) -> str:
         key = ".".join(parts[: next(places, None)])
         if (value := value_at(settings, key)) is not None or key not in _RECIPE:
             preset = assigned(preset, key, value)
-    yaml, text = YAML(), io.StringIO()
-    yaml.dump(escaped(preset), text)
-    return _HEADER + text.getvalue()
+    return _HEADER + yaml_text(escaped(preset))
 
 
 def check_replaceable(file: Path) -> None:

@@ -11,8 +11,7 @@ from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ALGORITHMS, InitFrom, LearnerSettings
 from rlrepro.experiments.plan import Arm, Plan, Start
 from rlrepro.experiments.settings import Settings
-from rlrepro.experiments.sources import Source
-from rlrepro.experiments.start_files import files_of_model, statistics_file
+from rlrepro.experiments.sources import Source, files_of_model, statistics_file
 from rlrepro.files import read_json_object
 from rlrepro.planning.checks import Probe, at
 

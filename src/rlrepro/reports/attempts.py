@@ -1,13 +1,10 @@
 """What was tried before the results that a report shows."""
 
-from typing import Any
-
 from rlrepro.analysis.registration import seed_list
 from rlrepro.analysis.summary import Analysis
+from rlrepro.files import Json
 from rlrepro.formatting import count, listing
 from rlrepro.reports.document import Table
-
-Json = dict[str, Any]
 
 
 def table(analysis: Analysis) -> Table:

@@ -7,6 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from rlrepro.reports.charts.marks import Chart
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame, Series
+
 _NUMERIC = re.compile(r"(n/a|under| to | of |[-+\d.,e%± ])*( \(.*\))?")
 
 
@@ -49,6 +53,21 @@ class Table:
             all(_NUMERIC.fullmatch(row[column]) for row in self.rows)
             for column in range(len(self.header))
         ]
+
+
+def column_groups(widths: Mapping[int, float], room: float) -> list[list[int]]:
+    """The columns of a table that is too wide, as tables that each repeat the first.
+
+    >>> column_groups({0: 2, 1: 5, 2: 3, 3: 5}, room=10)
+    [[0, 1, 2], [0, 3]]
+    """
+    first, *others = widths
+    groups = [[first]]
+    for column in others:
+        if sum(widths[other] for other in (*groups[-1], column)) > room:
+            groups.append([first])
+        groups[-1].append(column)
+    return groups
 
 
 @dataclass(frozen=True)
@@ -96,13 +115,6 @@ class Document:
     @property
     def has_videos(self) -> bool:
         return any(isinstance(block, Videos) for part in self.parts for block in part.blocks)
-
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-    from pandas import DataFrame, Series
-
-    from rlrepro.reports.charts.marks import Chart
 
 
 @dataclass(frozen=True)

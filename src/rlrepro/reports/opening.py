@@ -1,12 +1,12 @@
 """The top of a report: the verdict, the targets, and what a reader must know beside them."""
 
 from collections import Counter
-from typing import Any
 
 from rlrepro.analysis.summary import Analysis
 from rlrepro.analysis.verdicts import MAX_SEEDS, POWER, unseen_rate
 from rlrepro.experiments.claims import TYPICAL
-from rlrepro.formatting import count, exact, listing, number, p_value, span
+from rlrepro.files import Json
+from rlrepro.formatting import count, exact, listing, number, on_task, p_value, span
 from rlrepro.reports import attempts, ranking
 from rlrepro.reports.document import Block, Bullets, Caution, Links, Paragraph, Table
 from rlrepro.reports.wording import (
@@ -21,7 +21,6 @@ from rlrepro.reports.wording import (
     with_attempt,
 )
 
-Json = dict[str, Any]
 LINKS = {
     "Interactive page": "index.html",
     "PDF": "pdf/report.pdf",
@@ -114,7 +113,7 @@ def far_runs(analysis: Analysis) -> list[str]:
     about += [(target["metric"], target["task"], target["arms"]) for target in analysis.targets]
     several = len({claim[:2] for claim in about}) > 1
     lines = [
-        f"In {metric}{f' on {task}' if task else ''}: o{line[1:]}" if several else line
+        f"In {on_task(metric, task)}: o{line[1:]}" if several else line
         for metric, task, arms in about
         for line in outliers(arms)
     ]
@@ -212,7 +211,7 @@ def _on_runs(analysis: Analysis) -> list[str]:
 
 
 def _run_name(run: Json) -> str:
-    return f"{run['arm']} seed {run['seed']}" + (f" on {run['task']}" if "task" in run else "")
+    return on_task(f"{run['arm']} seed {run['seed']}", run.get("task"))
 
 
 def limits(analysis: Analysis) -> list[str]:

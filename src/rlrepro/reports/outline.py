@@ -8,7 +8,7 @@ from typing import Any
 from rlrepro.analysis.suites import Suite
 from rlrepro.analysis.summary import Analysis
 from rlrepro.errors import InputError
-from rlrepro.formatting import number
+from rlrepro.formatting import number, on_task
 from rlrepro.reports import opening, suite_tables, tables
 from rlrepro.reports.charts import parameters, scores, static, suites, training
 from rlrepro.reports.charts.marks import Chart, check_chart
@@ -215,8 +215,7 @@ def _videos(preview: dict[str, Any]) -> list[Item]:
     clips = [
         {
             "file": video["file"],
-            "caption": video["arm"]
-            + (f" on {video['task']}" if video.get("task") else "")
+            "caption": on_task(video["arm"], video.get("task"))
             + f": seed {video['seed']}, test episode {video['episode']}, "
             f"return {number(video['return'])} in {video['length']:,} steps",
         }

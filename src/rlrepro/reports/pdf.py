@@ -197,13 +197,8 @@ def _tables(pages: _Pages, table: blocks.Table) -> None:
         whole.append(line + 2 * PADDING + 1)
     if WIDTH < sum(least) < WIDTH / SQUEEZE:  # `_size` makes the longest words smaller
         least = [width * (WIDTH - 0.1) / sum(least) for width in least]
-    groups = [[0]]
-    for column in range(1, len(least)):
-        if sum(least[other] for other in (*groups[-1], column)) > WIDTH:
-            groups.append([0])
-        groups[-1].append(column)
     aligns = ["R" if numeric else "L" for numeric in table.numeric]
-    for columns in groups:
+    for columns in blocks.column_groups(dict(enumerate(least)), WIDTH):
         widths = _widths([least[c] for c in columns], [whole[c] for c in columns])
         part = [[row[c] for c in columns] for row in rows]
         _table(pages, part, widths, [aligns[c] for c in columns])

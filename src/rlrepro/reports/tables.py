@@ -12,7 +12,7 @@ from rlrepro.analysis.pairs import clearest_first
 from rlrepro.analysis.parameters import differences, in_effect
 from rlrepro.analysis.summary import Analysis
 from rlrepro.experiments.claims import CHANCE, TYPICAL
-from rlrepro.formatting import MISSING, exact, listing, number, p_value, span
+from rlrepro.formatting import MISSING, exact, listing, number, on_task, p_value, span
 from rlrepro.reports.document import Table
 from rlrepro.reports.wording import percent
 
@@ -190,8 +190,7 @@ def findings(analysis: Analysis, severity: str) -> Table:
     for (arm, task, seed), diagnosis in analysis.diagnoses.items():
         for found in diagnosis.findings:
             if found.severity == severity:
-                name = f"{arm} on {task}" if task else arm
-                groups.setdefault((name, found.kind), {}).setdefault(seed, found)
+                groups.setdefault((on_task(arm, task), found.kind), {}).setdefault(seed, found)
     rows = []
     for (arm, kind), by_seed in groups.items():
         seed, first = next(iter(by_seed.items()))

@@ -1,12 +1,10 @@
 """Verdicts in words, as the report, its index and a paper's tables give them."""
 
-from typing import Any
-
 from rlrepro.experiments.claims import CHANCE, TYPICAL
-from rlrepro.formatting import MISSING, count, exact, number, span
+from rlrepro.files import Json
+from rlrepro.formatting import MISSING, count, exact, number, on_task, span
 from rlrepro.results.scales import SHARES
 
-Json = dict[str, Any]
 STATISTICS = {TYPICAL: "", "mean": "mean", "iqm": "IQM of the", CHANCE: "chance of a higher"}
 
 
@@ -44,7 +42,7 @@ def measure(claim: Json) -> str:
     words += [f"per {claim['per']}"] if claim.get("per") else []
     if claim["statistic"] == TYPICAL:
         words.append(f"of a typical {'run' if claim.get('seed') is None else 'test episode'}")
-    return " ".join(filter(None, words)) + (f" on {claim['task']}" if claim["task"] else "")
+    return on_task(" ".join(filter(None, words)), claim["task"])
 
 
 def sides(hypothesis: Json) -> list[str]:

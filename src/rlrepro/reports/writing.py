@@ -5,12 +5,11 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from rlrepro.analysis import summary
 from rlrepro.analysis.summary import Analysis
 from rlrepro.errors import InputError
-from rlrepro.files import read_versioned, write_atomically, write_json
+from rlrepro.files import Json, read_versioned, write_atomically, write_json
 from rlrepro.formatting import rounded
 from rlrepro.outputs import recover, replacing
 from rlrepro.reports import formats, opening, wording
@@ -21,7 +20,6 @@ from rlrepro.reports.ownership import LABEL, written_before
 from rlrepro.reports.pdf import pdf
 from rlrepro.results.loading import FORMAT
 
-Json = dict[str, Any]
 Files = dict[str, bytes | str | Json]  # by path from the report's folder
 log = logging.getLogger(__name__)
 NAME = "README.md"

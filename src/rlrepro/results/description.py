@@ -6,12 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rlrepro.experiments.agent_settings import activation_name
 from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.plan import Arm, Plan
 from rlrepro.experiments.reading import assigned
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import Settings
-from rlrepro.files import read_versioned
+from rlrepro.files import Json, read_versioned
 from rlrepro.migrations.results import in_present_form
 from rlrepro.store.differences import changes
 from rlrepro.store.keys import dependencies, platform_name, testing_inputs
@@ -20,7 +21,6 @@ FORMAT = 2
 # What planning fills in, by the value that asks it to.
 OPEN = {"agent.engine": "auto", "agent.device": "auto", "evaluation.threshold": None}
 _NO_EFFECT: Any = {"stall_timeout": True, "env": {"processes"}, "evaluation": {"on_seen_items"}}
-Json = dict[str, Any]
 
 
 def _arm_entry(arm: Arm) -> Json:
@@ -70,8 +70,7 @@ def _comparable(settings: Settings) -> Json:
     dumped = settings.model_dump(mode="json", exclude=_NO_EFFECT)
     kwargs = dumped["agent"].get("policy_kwargs", {})
     if "activation_fn" in kwargs:  # planning gives the usual ones one spelling
-        name = str(kwargs["activation_fn"]).lower().replace(":", ".")
-        kwargs["activation_fn"] = name.removeprefix("torch.").removeprefix("nn.")
+        kwargs["activation_fn"] = activation_name(kwargs["activation_fn"])
     return dumped
 
 

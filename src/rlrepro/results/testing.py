@@ -21,12 +21,11 @@ from rlrepro.experiments.metrics import METRICS
 from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.experiments.settings import Settings
-from rlrepro.training.baselines import RandomPolicy, ScriptedPolicy
 from rlrepro.training.engines.command.policy import LoadedPolicy, own_episodes
 from rlrepro.training.environments.building import Env
 from rlrepro.training.environments.episode_rows import Row
 from rlrepro.training.environments.randomness import seed_globals
-from rlrepro.training.episodes import Player, play
+from rlrepro.training.episodes import Player, RandomPolicy, ScriptedPolicy, play
 from rlrepro.training.reads import lists
 from rlrepro.training.reads.recording import Known, Recording, recorder
 

@@ -38,7 +38,7 @@ _EXACT = (
 )
 
 
-class Developer:
+class FrameConverter:
     """Takes bytes, or floats from 0 to 1 or to 255; grey, RGB or RGBA; channels last or first."""
 
     def __init__(self) -> None:
@@ -88,7 +88,7 @@ class _Camera:
 
     def __init__(self, writer: Any, caption: str, stride: int, length: int) -> None:
         self._writer, self._caption, self._stride, self._length = writer, caption, stride, length
-        self._step, self._develop = -1, Developer()
+        self._step, self._convert = -1, FrameConverter()
         self._size: tuple[int, int] | None = None  # that of the first frame
         self._page: Image.Image | None = None
         self.stills: dict[int, Image.Image] = {}
@@ -100,7 +100,7 @@ class _Camera:
             return
         with environment_call:
             rendered = env.render()
-        frame = self._develop(rendered)
+        frame = self._convert(rendered)
         zoom = math.ceil(MIN_WIDTH / frame.width)
         self._size = self._size or (frame.width * zoom, frame.height * zoom)
         frame = frame.resize(self._size, Image.Resampling.NEAREST)
@@ -128,7 +128,7 @@ def describe_frames(settings: EnvSettings) -> str | None:
     with environment_call, closing(make_env(settings, render=True)) as env:
         env.reset(seed=0, options=reset_options(settings, 0) or None)
         rendered = env.render()
-    return "draws frames of {} x {} pixels".format(*Developer()(rendered).size)
+    return "draws frames of {} x {} pixels".format(*FrameConverter()(rendered).size)
 
 
 def film(

@@ -15,10 +15,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from rlrepro.files import read_versioned, value_digest, write_json
+from rlrepro.files import Json, read_versioned, value_digest, write_json
 from rlrepro.store.requests import portable
 
-Json = dict[str, Any]
 _current: ContextVar["Activity | None"] = ContextVar("activity", default=None)
 
 

@@ -11,10 +11,10 @@ from rlrepro.analysis.convergence import Returns
 from rlrepro.analysis.diagnosis import diagnose
 from rlrepro.files import read_rows
 from rlrepro.results.tables import training_table, updates_table
-from rlrepro.tracking.status import Glance, Json, alert, read_optional
+from rlrepro.tracking.status import Json, RunSnapshot, alert, read_optional
 
 
-def diagnosis_of(run: Glance) -> Json:
+def diagnosis_of(run: RunSnapshot) -> Json:
     episodes, updates, stages, validations = (
         _rows(run.folder / f"{name}.jsonl")
         for name in ("episodes", "updates", "stages", "validation")
@@ -54,7 +54,7 @@ def diagnosis_of(run: Glance) -> Json:
 
 
 def _solved_until(
-    run: Glance, returns: Returns, validations: list[Json], threshold: float | None
+    run: RunSnapshot, returns: Returns, validations: list[Json], threshold: float | None
 ) -> float:
     """The step up to which the run is known to solve its task, or 0 if it does not."""
     if threshold is None:

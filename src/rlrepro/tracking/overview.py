@@ -15,13 +15,13 @@ from rlrepro.store.requests import remembered
 from rlrepro.tracking.activity import activities
 from rlrepro.tracking.live_diagnosis import diagnosis_of
 from rlrepro.tracking.status import (
-    Glance,
     Json,
+    RunSnapshot,
     Status,
-    glance,
     headline,
     in_words,
     share_done,
+    snapshot_of,
     unreadable,
     will_train,
 )
@@ -43,7 +43,7 @@ class Reading:
 class Followed:
     request: Json  # its `name`, `file`, and since format 2 its `out`
     command: Json | None
-    runs: list[Glance]
+    runs: list[RunSnapshot]
 
     @property
     def last_seen(self) -> float:
@@ -102,12 +102,14 @@ class Overview:
         }
         return [
             Followed(
-                request, command, [glance(self._home, e, command, live) for e in request["runs"]]
+                request,
+                command,
+                [snapshot_of(self._home, e, command, live) for e in request["runs"]],
             )
             for request, command in self._paired(commands)
         ]
 
-    def _refresh(self, run: Glance) -> None:
+    def _refresh(self, run: RunSnapshot) -> None:
         last, start = self._readings[run.folder], time.monotonic()
         stamp = (run.time, run.status.state)
         if not run.time and not run.record and run.status.state == "waiting":
@@ -146,7 +148,7 @@ class Overview:
             "runs": list(map(self._run, followed.runs)),
         }
 
-    def _run(self, run: Glance) -> Json:
+    def _run(self, run: RunSnapshot) -> Json:
         status, view = run.status, self._readings[run.folder].view
         return {
             **view,

@@ -12,10 +12,10 @@ from statistics import fmean, median
 from typing import Any, Literal
 
 from rlrepro.experiments.plan import RunId
-from rlrepro.files import read_json
+from rlrepro.files import Json, read_json
+from rlrepro.formatting import on_task
 
 State = Literal["waiting", "training", "paused", "interrupted", "finished", "failed"]
-Json = dict[str, Any]
 QUIET_AFTER = 30.0  # seconds without progress that are worth a note
 
 
@@ -162,7 +162,7 @@ def progress_report(statuses: Sequence[Status]) -> str:
     """The headline, and a line for each arm on each task."""
     arms = defaultdict(list)
     for status in statuses:
-        arms[" on ".join(filter(None, status.run.id[:2]))].append(status)
+        arms[on_task(*status.run.id[:2])].append(status)
     lines = [headline(statuses)]
     for arm, own in arms.items():
         line = f"  {arm}: {int(100 * share_done(own))}%, {sum(s.step for s in own):,} steps"
@@ -175,7 +175,7 @@ def progress_report(statuses: Sequence[Status]) -> str:
 
 
 @dataclass(frozen=True)
-class Glance:
+class RunSnapshot:
     status: Status
     time: float  # of its last progress, in Unix seconds
     record: Json  # run.json, if it has finished
@@ -202,16 +202,20 @@ def will_train(command: Json | None) -> bool:
     return bool(command["stages"].index(command["stage"]) <= command["stages"].index("train"))
 
 
-def glance(home: Path, entry: Json, command: Json | None, live: dict[str, State]) -> Glance:
+def snapshot_of(
+    home: Path, entry: Json, command: Json | None, live: dict[str, State]
+) -> RunSnapshot:
     """`command` is its experiment's last, and `live` what all living commands say of folders."""
     run = Watched(RunId.of_row(entry), home / "store" / entry["folder"])
     nothing_to_learn = float(not entry.get("learns", True))
     if command and will_train(command) and command["fresh"] and not command["training"]:
-        return Glance(Status(run, progress=nothing_to_learn), 0.0, {}, [])  # about to be set aside
+        return RunSnapshot(
+            Status(run, progress=nothing_to_learn), 0.0, {}, []
+        )  # about to be set aside
     try:
         record, failure = (read_optional(run.folder / f) for f in ("run.json", "failure.json"))
     except json.JSONDecodeError as error:
-        return Glance(Status(run), 0.0, {}, [unreadable(run.folder, error)])
+        return RunSnapshot(Status(run), 0.0, {}, [unreadable(run.folder, error)])
     progress = read_progress(run)
     alerts = [alert("info", "Message", text) for text in progress["messages"]] if progress else []
     silence = time.time() - progress["time"] if progress else 0.0
@@ -236,4 +240,4 @@ def glance(home: Path, entry: Json, command: Json | None, live: dict[str, State]
     if not progress:  # taken back from runs/, or an arm that does not learn
         steps = record["steps"] if record else 0
         status = Status(run, state, steps, 1.0 if record else nothing_to_learn)
-    return Glance(status, progress["time"] if progress else 0.0, record or {}, alerts)
+    return RunSnapshot(status, progress["time"] if progress else 0.0, record or {}, alerts)

@@ -1,14 +1,17 @@
 """Seeded episodes of a fixed policy: the one way in which anything is scored."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
 from rlrepro.errors import EnvironmentFaultError
+from rlrepro.experiments.agent_settings import ScriptedSettings
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.experiments.settings import EnvSettings, Settings
@@ -139,3 +142,28 @@ def _actions(player: Any, observations: list[Any]) -> Sequence[Any]:
     stacked = np.array(observations)
     require_finite(stacked, "observation")
     return player.together(stacked)
+
+
+class RandomPolicy:
+    def reset(self, env: Env, seed: int) -> None:
+        self._actions = copy.deepcopy(env.action_space)
+        self._actions.seed(seed)
+
+    def __call__(self, observation: Any) -> Any:
+        return self._actions.sample()
+
+
+class ScriptedPolicy:
+    _act: Callable[[Any], Any]
+
+    def __init__(self, settings: ScriptedSettings) -> None:
+        self._script, self._kwargs = imported(settings.policy), settings.policy_kwargs
+
+    def reset(self, env: Env, seed: int) -> None:
+        if isinstance(self._script, type):
+            self._act = partial(self._script(**copy.deepcopy(self._kwargs)), env)
+        else:
+            self._act = lambda seen: self._script(env, seen, **copy.deepcopy(self._kwargs))
+
+    def __call__(self, observation: Any) -> Any:
+        return self._act(observation)

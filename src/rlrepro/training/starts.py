@@ -10,7 +10,7 @@ from stable_baselines3.common.save_util import recursive_getattr
 
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.settings import Settings
-from rlrepro.experiments.start_files import statistics_file
+from rlrepro.experiments.sources import statistics_file
 from rlrepro.files import read_json_object
 from rlrepro.training.engines.models import read_model
 from rlrepro.training.engines.protocol import Engine

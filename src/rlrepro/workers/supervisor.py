@@ -1,10 +1,13 @@
-"""One worker process under supervision: a crash or a stall costs only the call in hand."""
+"""Worker processes under supervision, so that a crash or a stall costs only the call in hand."""
 
 import logging
+import os
 import tempfile
 import threading
 import time
 from dataclasses import dataclass
+from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
@@ -15,10 +18,23 @@ from rlrepro.experiments.settings import Settings
 from rlrepro.processes import Child
 from rlrepro.training.environments.supervision import CALLS, SIZE, STEP, shared_counters
 from rlrepro.training.pins import pins
-from rlrepro.workers.gpus import gpu_places
 
+RUNS_PER_GPU = 2  # one run seldom fills a GPU, and each takes memory of its own there
 log = logging.getLogger(__name__)
 MAX_GROWTH = 64 * 2**20  # bytes
+
+
+def gpu_places() -> list[str]:
+    """A value of CUDA_VISIBLE_DEVICES for each place, taking the visible GPUs in turn."""
+    each = os.environ.get("RLREPRO_RUNS_PER_GPU", str(RUNS_PER_GPU)).strip()
+    if not each.isdecimal() or not 0 < int(each) <= 1024:
+        raise InputError(f"RLREPRO_RUNS_PER_GPU is {each!r}; set it to a count, such as 2")
+    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        gpus = [str(index) for index in range(import_module("torch").cuda.device_count())]
+    else:  # CUDA stops reading at the first entry that names no GPU
+        entries = [entry.strip() for entry in listed.split(",")]
+        gpus = list(takewhile(lambda entry: entry and not entry.startswith("-"), entries))
+    return gpus * int(each)
 
 
 @dataclass(frozen=True)
@@ -50,8 +66,8 @@ class Failure:
 
 
 class Worker:
-    def __init__(self, cwd: Path, dismissed: threading.Event, gpu: str | None = None) -> None:
-        self._cwd, self._dismissed = cwd, dismissed
+    def __init__(self, cwd: Path, stopped: threading.Event, gpu: str | None = None) -> None:
+        self._cwd, self._stopped = cwd, stopped
         self._visible = {} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu}
         self._usual_memory: dict[str, int] = {}  # after the first call of each function
         self._child: Child | None = None
@@ -99,7 +115,7 @@ class Worker:
         done, self._stalled = threading.Event(), False
         try:
             child = self._ready(call.kernels)
-            if self._dismissed.is_set():  # while it was starting
+            if self._stopped.is_set():  # while it was starting
                 raise RunError("the command was stopped")
             watch = (child, call.stall_timeout, done)
             threading.Thread(target=self._watch, args=watch, daemon=True).start()
@@ -142,11 +158,11 @@ class Supervisor:
     """
 
     def __init__(self, cwd: Path) -> None:
-        self._cwd, self._dismissed = cwd, threading.Event()
+        self._cwd, self._stopped = cwd, threading.Event()
         self._workers: dict[int, Worker] = {}
         self._on_gpus: list[Worker] | None = None
         self._idle_on_gpus: SimpleQueue[Worker] = SimpleQueue()
-        self._hiring = threading.Lock()
+        self._starting = threading.Lock()
 
     def perform(self, call: Call) -> Any:
         if call.on_gpu and self._has_gpus():
@@ -155,13 +171,13 @@ class Supervisor:
                 return worker.perform(call)
             finally:
                 self._idle_on_gpus.put(worker)
-        hired = Worker(self._cwd, self._dismissed)
-        return self._workers.setdefault(threading.get_ident(), hired).perform(call)
+        new = Worker(self._cwd, self._stopped)
+        return self._workers.setdefault(threading.get_ident(), new).perform(call)
 
     def _has_gpus(self) -> bool:
-        with self._hiring:
+        with self._starting:
             if self._on_gpus is None:
-                self._on_gpus = [Worker(self._cwd, self._dismissed, gpu) for gpu in gpu_places()]
+                self._on_gpus = [Worker(self._cwd, self._stopped, gpu) for gpu in gpu_places()]
                 for worker in self._on_gpus:
                     self._idle_on_gpus.put(worker)
                 if self._on_gpus:
@@ -172,7 +188,7 @@ class Supervisor:
         return [*self._workers.values(), *(self._on_gpus or ())]
 
     def kill(self) -> None:
-        self._dismissed.set()
+        self._stopped.set()
         for worker in self._everyone():
             worker.kill()
 

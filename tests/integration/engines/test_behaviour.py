@@ -11,7 +11,7 @@ from engine_pairs import Fused, record_steps, varied
 from fused_envs import ACTIONS, echo
 from rlrepro.errors import DivergedError, EnvironmentFaultError
 from rlrepro.experiments.settings import Settings
-from rlrepro.planning.engines import settled, was_stock
+from rlrepro.planning.engines import settled
 from rlrepro.training.engines.fused.features import Features
 from rlrepro.training.engines.models import loaded_model, model_zip
 from rlrepro.training.engines.stock.engine import check_logits
@@ -191,22 +191,19 @@ LINE = spaces.Box(-1, 1, (2,))
 
 
 @pytest.mark.parametrize(
-    ("agent", "observations", "engine", "changed"),
+    ("agent", "observations", "engine"),
     [
-        ({}, LINE, "fused", False),
-        ({}, spaces.Tuple([LINE, LINE]), "fused", False),
-        ({}, spaces.Discrete(4), "fused", True),
-        ({"objective": "losses:mine"}, spaces.Discrete(4), "fused", False),
-        ({"algorithm": "sac"}, spaces.Dict(line=LINE), "fused", True),
-        ({"algorithm": "sac", "engine": "fused"}, LINE, "fused", False),
-        ({"algorithm": "sac", "use_sde": True}, LINE, "sb3", False),
-        ({"algorithm": "td3", "policy_kwargs": {"ortho_init": True}}, LINE, "sb3", False),
-        ({}, spaces.Dict(frame=spaces.Box(0, 255, (36, 36, 3), np.uint8)), "sb3", False),
+        ({}, LINE, "fused"),
+        ({}, spaces.Tuple([LINE, LINE]), "fused"),
+        ({}, spaces.Discrete(4), "fused"),
+        ({"objective": "losses:mine"}, spaces.Discrete(4), "fused"),
+        ({"algorithm": "sac"}, spaces.Dict(line=LINE), "fused"),
+        ({"algorithm": "sac", "engine": "fused"}, LINE, "fused"),
+        ({"algorithm": "sac", "use_sde": True}, LINE, "sb3"),
+        ({"algorithm": "td3", "policy_kwargs": {"ortho_init": True}}, LINE, "sb3"),
+        ({}, spaces.Dict(frame=spaces.Box(0, 255, (36, 36, 3), np.uint8)), "sb3"),
     ],
 )
-def test_auto_takes_the_fused_engine_and_knows_where_it_once_did_not(
-    agent, observations, engine, changed
-):
+def test_auto_takes_the_fused_engine_where_it_covers_the_agent(agent, observations, engine):
     agent = Settings(env={"id": "any"}, agent=agent, steps=1).agent
     assert settled(agent, Translation(observations, LINE))[0].engine == engine
-    assert was_stock(agent, Translation(observations, LINE)) == changed

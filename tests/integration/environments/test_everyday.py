@@ -14,7 +14,7 @@ from rlrepro.experiments.settings import EnvSettings
 from rlrepro.planning.planner import make_plan
 from rlrepro.planning.traits import foreseen_cautions, with_traits
 from rlrepro.results.testing import play_test
-from rlrepro.results.videos import Developer, film
+from rlrepro.results.videos import FrameConverter, film
 from rlrepro.training.environments.conformance import check_environments, steps_without_an_end
 from rlrepro.training.environments.spaces import stack
 from rlrepro.training.environments.supervision import environment_call
@@ -156,11 +156,11 @@ def test_frames_from_zero_to_one_give_a_light_video(tmp_path):
     ],
 )
 def test_every_form_of_a_frame_gives_the_same_picture(frame):
-    np.testing.assert_array_equal(Developer()(frame), np.full((6, 8, 3), 204))
+    np.testing.assert_array_equal(FrameConverter()(frame), np.full((6, 8, 3), 204))
 
 
 def test_a_dark_frame_of_a_bright_film_stays_dark_and_none_is_no_frame():
-    develop = Developer()
+    develop = FrameConverter()
     develop(np.full((6, 8, 3), 204.0))
     assert np.max(develop(np.ones((6, 8, 3)))) == 1
     with pytest.raises(EnvironmentFaultError, match="render returned None"):

@@ -10,11 +10,10 @@ from gymnasium.envs.box2d.lunar_lander import heuristic
 from rlrepro.experiments.seeds import Stream
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.planning.planner import make_plan
-from rlrepro.training.baselines import RandomPolicy
 from rlrepro.training.environments.building import make_env
 from rlrepro.training.environments.compiled_batch import CompiledBatch
 from rlrepro.training.environments.episode_rows import means
-from rlrepro.training.episodes import play
+from rlrepro.training.episodes import RandomPolicy, play
 from rlrepro.training.loop import train
 from rlrepro.training.policy import load
 from rlrepro.training.simulators.lander.world import WORLD

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import to_hex, to_rgb
 
+from rlrepro.files import Json
 from rlrepro.formatting import rounded
 from rlrepro.reports.charts import marks
 from rlrepro.reports.charts.marks import Chart, Panel
 
-Json = dict[str, Any]
 INK, PAPER, GRID, WALL_GRID, MIDDLE = "#444444", "#FFFFFF", "#ECECEC", "#C8C8C8", "#F7F7F7"
 _AT_THE_TOP = {"y": 1, "yref": "container", "yanchor": "top", "pad": {"t": 18}}
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from anyascii import anyascii
 
-from rlrepro.reports.document import Table
+from rlrepro.reports.document import Table, column_groups
 from rlrepro.reports.formats import printable
 
 LINE = 88  # characters of a table that fit across a page 5.5 inches wide
@@ -75,13 +75,8 @@ def table(content: Table, label: str, first_spans: bool = False) -> str:
     widths = {column: _width(content, column) for column in range(start, len(content.header))}
     if sum(width + GAP for width in widths.values()) > LINE + GAP:
         widths = {column: _width(content, column, stacked=True) for column in widths}
-    groups = [[start]]
-    for column in list(widths)[1:]:
-        if sum(widths[other] + GAP for other in (*groups[-1], column)) > LINE + GAP:
-            groups.append([start])
-        groups[-1].append(column)
     floats: list[str] = []
-    for columns in groups:
+    for columns in column_groups({c: width + GAP for c, width in widths.items()}, LINE + GAP):
         shown = {column: widths[column] for column in columns}
         for rows in _pages(content.rows, shown, first_spans):
             caption = content.caption + " (Continued.)" * bool(floats)

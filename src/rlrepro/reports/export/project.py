@@ -1,6 +1,5 @@
 """The project's files that an archive needs, so that `verify` works in it on another machine."""
 
-import io
 import os
 import re
 import shutil
@@ -11,11 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-
 from rlrepro.errors import InputError
 from rlrepro.experiments.arms import presets_used
-from rlrepro.experiments.documents import read_mapping
+from rlrepro.experiments.documents import read_mapping, yaml_text
 from rlrepro.experiments.plan import Folders, Plan
 from rlrepro.experiments.reading import pipeline_folder
 from rlrepro.experiments.sources import files_under
@@ -61,9 +58,10 @@ class Project:
         for name, path in self.documents.items():
             document = rewritten(read_mapping(path), self.relocated)
             if path.name == "params.yaml":
-                files[name] = _yaml({"defaults": _exported(document.get("defaults") or {}, prose)})
+                document = {"defaults": _exported(document.get("defaults") or {}, prose)}
             else:
-                files[name] = _yaml(_exported(document, prose))
+                document = _exported(document, prose)
+            files[name] = yaml_text(document, width=100)
         for name, path in self.settings.items():
             text = self.relocated(path.read_bytes().decode(errors="surrogateescape"))
             if path.name == registering.NAME:  # it must still know an arm whose paths have moved
@@ -83,13 +81,6 @@ def _exported(document: dict[str, Any], prose: Rewrite) -> dict[str, Any]:
 
     kept = reworded({key: value for key, value in document.items() if key in EXPORTED})
     return dict(kept | {key: reworded(kept[key]) for key in kept.keys() & {"hypotheses"}})
-
-
-def _yaml(document: dict[str, Any]) -> str:
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 100
-    yaml.dump(document, text)
-    return text.getvalue()
 
 
 def project_of(plan: Plan, out: Path, included: Sequence[Path] = ()) -> Project:

@@ -9,10 +9,8 @@ import pandas as pd
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.plan import RunId
-from rlrepro.formatting import listing
 from rlrepro.results.loading import TABLES, Results, TaskFacts, no_rows, shared_settings
 from rlrepro.results.readers.foreign_runs import ForeignRun, lost_seeds
-from rlrepro.results.readers.references import read_references
 
 Part = tuple[str, str, Results]  # the prefix of its arms, its task, and that task's results
 
@@ -64,27 +62,3 @@ def _joined(parts: list[pd.DataFrame], suite: bool) -> pd.DataFrame:
     table = pd.concat(parts, ignore_index=True)
     first = ["arm", "task", "seed"] if suite else ["arm", "seed"]
     return table[[*first, *(column for column in table if column not in RunId._fields)]]
-
-
-def reference_scores(
-    experiments: list[Results], tasks: list[str], file: Path | None, decimal: str | None
-) -> dict[str, tuple[float, float]]:
-    """From the `file`, or else as the experiments declare them."""
-    if file and not all(tasks):
-        raise InputError(
-            "--reference is for scores on named tasks; call a table's column `task`, or give "
-            "--column NAME=task or --across tasks"
-        )
-    if file:
-        return read_references(file, tasks, decimal)
-    declared: dict[str, set[tuple[float, float]]] = defaultdict(set)
-    for results in experiments:
-        for task, facts in results.tasks.items():
-            if facts.reference and task in tasks:
-                declared[task].add(facts.reference)
-    if differing := [task for task, found in declared.items() if len(found) > 1]:
-        raise InputError(
-            f"the experiments have different reference scores for {listing(differing)}; "
-            "give --reference a file of those to use"
-        )
-    return {task: found.pop() for task, found in declared.items()}

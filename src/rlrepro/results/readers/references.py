@@ -1,5 +1,6 @@
-"""A file of reference scores: for each task, the returns that count as 0 and as 1."""
+"""Reference scores: for each task, the returns that count as 0 and as 1."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,9 +8,34 @@ import numpy as np
 
 from rlrepro.errors import InputError, suggestion
 from rlrepro.formatting import listing
+from rlrepro.results.loading import Results
 from rlrepro.results.readers.headings import key, role
 from rlrepro.results.readers.hints import Hints
 from rlrepro.results.readers.text_files import read_opening, read_sheet
+
+
+def reference_scores(
+    experiments: list[Results], tasks: list[str], file: Path | None, decimal: str | None
+) -> dict[str, tuple[float, float]]:
+    """From the `file`, or else as the experiments declare them."""
+    if file and not all(tasks):
+        raise InputError(
+            "--reference is for scores on named tasks; call a table's column `task`, or give "
+            "--column NAME=task or --across tasks"
+        )
+    if file:
+        return read_references(file, tasks, decimal)
+    declared: dict[str, set[tuple[float, float]]] = defaultdict(set)
+    for results in experiments:
+        for task, facts in results.tasks.items():
+            if facts.reference and task in tasks:
+                declared[task].add(facts.reference)
+    if differing := [task for task, found in declared.items() if len(found) > 1]:
+        raise InputError(
+            f"the experiments have different reference scores for {listing(differing)}; "
+            "give --reference a file of those to use"
+        )
+    return {task: found.pop() for task, found in declared.items()}
 
 
 def read_references(
