@@ -136,7 +136,7 @@ def trading():
 
 QUOTES = [lander, techniques, speed, logos, rocket, trading]
 # The README's numbers that are not measurements.
-UNMEASURED = ["Python 3.11 to 3.13", "tuned for 1M steps", "x86-64", "release 0.1.0", "CC BY 4.0"]
+UNMEASURED = ["Python 3.11 to 3.13", "tuned for 1M steps", "x86-64", "CC BY 4.0"]
 
 
 @pytest.mark.parametrize("quote", QUOTES)

@@ -15,7 +15,7 @@ from rlrepro.experiments.plan import RunId
 from rlrepro.files import Json, read_json
 from rlrepro.formatting import on_task
 
-State = Literal["waiting", "training", "paused", "interrupted", "finished", "failed"]
+State = Literal["waiting", "training", "interrupted", "finished", "failed"]
 QUIET_AFTER = 30.0  # seconds without progress that are worth a note
 
 
@@ -121,7 +121,7 @@ def seconds_left(statuses: Sequence[Status]) -> float | None:
 
     workers = sorted(work(status) for status in distinct if status.state == "training")
     for status in distinct:
-        if status.state in ("waiting", "paused"):
+        if status.state == "waiting":
             heapq.heapreplace(workers, workers[0] + work(status))
     return max(workers)
 
@@ -151,7 +151,7 @@ def headline(statuses: Sequence[Status]) -> str:
     """Such as `40%, 3 of 10 runs finished, 2 training, about 1 min 5 s left`."""
     states = [status.state for status in statuses]
     parts = [f"{int(100 * share_done(statuses))}%", finished_count(states)]
-    others: tuple[State, ...] = ("training", "paused", "interrupted", "failed")
+    others: tuple[State, ...] = ("training", "interrupted", "failed")
     parts += [f"{states.count(state)} {state}" for state in others if state in states]
     if (left := seconds_left(statuses)) is not None:
         parts.append(f"about {in_words(left)} left")
@@ -226,15 +226,12 @@ def snapshot_of(
         state = live.get(entry["folder"], "waiting")
     elif failure:
         state = "failed"
-    elif progress and command:
+    elif progress:
         state = "interrupted"
-    elif progress:  # no command has left a record, as none of release 0.1.0 does
-        state = "paused" if silence > QUIET_AFTER else "training"
     if state == "failed" and failure:
         alerts.append(alert("warning", "Failed", failure["message"]))
-    if state in ("training", "paused") and silence > QUIET_AFTER:
-        advice = "It is in a long update or validation"
-        advice += ", or else its command has ended: repeat it." if state == "paused" else "."
+    if state == "training" and silence > QUIET_AFTER:
+        advice = "It is in a long update or validation."
         alerts.append(alert("note", "No progress", f"none for {in_words(silence)}", advice))
     status = status_of(run, state, progress)
     if not progress:  # taken back from runs/, or an arm that does not learn

@@ -60,9 +60,14 @@ def warnings(run):
     return [alert["title"].split()[0] for alert in run["alerts"] if alert["severity"] == "warning"]
 
 
-def test_each_run_has_its_state_time_left_health_and_alerts(dashboard):
-    runs = runs_of(dashboard)
-    states = ["training", "training", "failed", "paused", "waiting", "diverged"]
+def test_each_run_has_its_state_time_left_health_and_alerts(dashboard, store, tmp_path):
+    assert runs_of(dashboard)["healthy"]["state"] == "interrupted"
+    live = dict.fromkeys(("healthy", "collapsing", "silent"), "training") | {"broken": "failed"}
+    with at_work(store.parent, "demo", tmp_path / "demo.yaml", tmp_path) as command:
+        command.note(training={"states": live, "headline": "", "progress": 0.5})
+        runs = runs_of(dashboard)
+    assert [alert["title"] for alert in runs["silent"]["alerts"]] == ["No progress"]
+    states = ["training", "training", "failed", "training", "waiting", "diverged"]
     assert [run["state"] for run in runs.values()] == states
     assert (runs["healthy"]["progress"], runs["healthy"]["left"]) == (0.8, "2 s")
     assert runs["healthy"]["curve"][-1] == [800, pytest.approx(300, abs=15)]
