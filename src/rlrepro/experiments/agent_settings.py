@@ -176,6 +176,8 @@ class OnPolicySettings(LearnerSettings):
     """Explore with state-dependent noise (continuous actions)."""
     sde_sample_freq: Integer = -1
     """Steps between draws of that noise; -1 draws once per rollout."""
+    if TYPE_CHECKING:  # each has a default of its own
+        n_steps: int
 
 
 class PPOSettings(OnPolicySettings):
@@ -373,8 +375,8 @@ class Algorithm:
     settings: type[LearnerSettings]
     actions: tuple[str, ...]  # the classes in `gymnasium.spaces` that it can act in
     # Import paths within `training.engines.fused`, so that planning needs no numba.
-    fused_engine: str  # (settings, environments, seed) -> Engine
-    fused_actor: str  # (a loaded model) -> Actor
+    fused_engine: str = ""  # (settings, environments, seed) -> Engine; if none, the stock one
+    fused_actor: str = ""  # (a loaded model) -> Actor
     fused_policy_keys: tuple[str, ...] = ()  # those covered besides net_arch and activation_fn
     width: int = 64  # of its widest layer, unless net_arch is given
 

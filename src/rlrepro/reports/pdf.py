@@ -11,7 +11,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 import matplotlib
-from fpdf import FPDF, FontFace
+from fpdf import FPDF, Align, FontFace
 from PIL import Image
 
 from rlrepro.reports import document as blocks
@@ -78,7 +78,7 @@ def pdf(document: Document) -> bytes:
         for block in part.on_paper:
             if isinstance(block, blocks.Picture):
                 _make_room(pages, _room_for(block))
-                pages.image(io.BytesIO(block.png), "C", h=_height(block))
+                pages.image(io.BytesIO(block.png), Align.C, h=_height(block))
             for text, style in _lines(block):
                 _write(pages, text, style)
             if isinstance(block, blocks.Table):
@@ -90,7 +90,7 @@ def _blank(text: str) -> _Pages:
     """A first page, with the fonts that `text` needs."""
     pages = _Pages()
     pages.set_creation_date(datetime(2000, 1, 1, tzinfo=UTC))
-    pages.alias_nb_pages(None)  # or {nb} in a user's text would become a number
+    pages.alias_nb_pages("")  # or {nb} in a user's text would become a number
     pages.set_margin(MARGIN)
     pages.c_margin = 0
     folder = Path(matplotlib.get_data_path(), "fonts", "ttf")

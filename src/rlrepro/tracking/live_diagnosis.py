@@ -9,9 +9,9 @@ import pandas as pd
 from rlrepro.analysis.anomalies import KINDS, finding, health
 from rlrepro.analysis.convergence import Returns
 from rlrepro.analysis.diagnosis import diagnose
-from rlrepro.files import read_rows
+from rlrepro.files import Json, read_rows
 from rlrepro.results.tables import training_table, updates_table
-from rlrepro.tracking.status import Json, RunSnapshot, alert, read_optional
+from rlrepro.tracking.status import RunSnapshot, alert, read_optional
 
 
 def diagnosis_of(run: RunSnapshot) -> Json:

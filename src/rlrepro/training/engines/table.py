@@ -28,7 +28,7 @@ class EngineKind:
 
 def _beyond_fused(agent: LearnerSettings, observations: Space, actions: Space) -> str:
     """What the fused engine lacks for this agent, or nothing."""
-    if agent.algorithm not in LEARNERS:
+    if agent.algorithm not in LEARNERS or not LEARNERS[agent.algorithm].fused_engine:
         return f"the algorithm {agent.algorithm}"
     activation = str(agent.policy_kwargs.get("activation_fn", "tanh"))
     covered = {"net_arch", "activation_fn", *LEARNERS[agent.algorithm].fused_policy_keys}
