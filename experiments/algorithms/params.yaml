@@ -6,6 +6,7 @@ experiments:
 
 # Agents train in the compiled simulators, and are tested in Gymnasium.
 defaults:
+  compress: true
   seeds: {start: 500, first: 10, batch: 10, at_most: 20}
   base:
     env: {simulator: compiled}

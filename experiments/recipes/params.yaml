@@ -4,4 +4,5 @@ experiments:
 
 # Any key of an experiment file. A file's own keys win.
 defaults:
+  compress: true
   alpha: 0.05

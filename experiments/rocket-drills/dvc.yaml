@@ -78,13 +78,13 @@ stages:
         - results/${item}/scores.csv:
             cache: false
             persist: true
-        - results/${item}/test.csv:
+        - results/${item}/test.csv.bz2:
             cache: false
             persist: true
-        - results/${item}/training.csv:
+        - results/${item}/training.csv.bz2:
             cache: false
             persist: true
-        - results/${item}/updates.csv:
+        - results/${item}/updates.csv.bz2:
             cache: false
             persist: true
         - results/${item}/validation.csv:
@@ -160,7 +160,9 @@ stages:
         - src/rlrepro/experiments
         - src/rlrepro/files.py
         - src/rlrepro/formatting.py
+        - src/rlrepro/migrations/notes.py
         - src/rlrepro/migrations/registration.py
+        - src/rlrepro/migrations/results.py
         - src/rlrepro/outputs.py
         - src/rlrepro/planning/matching.py
         - src/rlrepro/planning/registering.py

@@ -6,6 +6,7 @@ mechanics:
   trials: 200
 
 defaults:
+  compress: true
   alpha: 0.05
   libraries: [rocketsim]
   tracking:

@@ -10,6 +10,7 @@ tournament:
   overtime: 30
 
 defaults:
+  compress: true
   alpha: 0.05
   libraries: [rocketsim]
   tracking:

@@ -2,6 +2,7 @@ experiments:
   - rocket-stagnation
 
 defaults:
+  compress: true
   alpha: 0.05
   libraries: [rocketsim]
   tracking:

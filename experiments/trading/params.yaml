@@ -86,6 +86,7 @@ markets:
       repeats of its full system with other advisers: 2
 
 defaults:
+  compress: true
   # All seeds are tested on the same months, so the verdicts cover the luck of those too.
   items: independent
   scores: [rlrepro.studies.trading.v1.by_month:scores_by_month]
