@@ -9,13 +9,12 @@ from itertools import cycle
 from pathlib import Path
 
 from rlrepro.experiments.plan import Folders
-from rlrepro.files import value_digest
+from rlrepro.files import Json, value_digest
 from rlrepro.results.loading import PALETTE
 from rlrepro.store.requests import remembered
 from rlrepro.tracking.activity import activities
 from rlrepro.tracking.live_diagnosis import diagnosis_of
 from rlrepro.tracking.status import (
-    Json,
     RunSnapshot,
     Status,
     headline,
