@@ -61,7 +61,7 @@ def test_the_notebook_learns_a_planted_edge_and_its_tables_agree(walkthrough):
     assert min(full["sharpe"], trees["sharpe"]) > max(take_all["sharpe"], 0) + 2
     assert take_all["difference_low"] > 0
     assert walkthrough["target"]["measured"] == pytest.approx(full["wins"] / full["trades"])
-    assert walkthrough["target"]["items"] == 9
+    assert walkthrough["target"]["result"] == "open"  # two seeds are too few
     assert walkthrough["months"] == [[200203, 200207], [200207, 200211]]
     replayed, scored = walkthrough["second fold"]
     assert replayed == pytest.approx(scored, rel=1e-5)
