@@ -11,11 +11,12 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 COMPILE = uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 	--custom-compile-command "make lock"
 
-.PHONY: help install test repro lock docker-repro
+.PHONY: help install test repro refresh lock docker-repro
 
 help:
 	@echo "make install       create .venv from the lock"
 	@echo "make repro         train, evaluate and report whatever is out of date"
+	@echo "make refresh       after an edit to rlrepro: certify it, and update locks and reports"
 	@echo "make test          ruff, mypy, import-linter, hadolint and pytest"
 	@echo "make lock          bring requirements/ in line with pyproject.toml"
 	@echo "make docker-repro  the same as repro, inside the pinned container"
@@ -32,6 +33,10 @@ test: install
 repro: install
 	.venv/bin/dvc repro $(ARGS)
 	@.venv/bin/rlrepro add
+
+# ARGS may name pipelines or experiments.
+refresh: install
+	.venv/bin/nox --session refresh -- $(ARGS)
 
 # uv keeps the pins that its output file already has. ARGS="--upgrade-package NAME" moves one.
 lock:

@@ -1,7 +1,5 @@
 """The checks. They run in the current environment, which `make install` builds from the lock."""
 
-import json
-import re
 import sys
 from pathlib import Path
 
@@ -11,6 +9,7 @@ nox.options.default_venv_backend = "none"
 
 # Tests run side by side on all cores, so each keeps to one thread.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+OWN_CODE = {"PYTHONPATH": "src"}
 
 
 @nox.session
@@ -29,7 +28,7 @@ def mypy(session: nox.Session) -> None:
 @nox.session(name="import-linter")
 def import_linter(session: nox.Session) -> None:
     """Check that imports point one way."""
-    session.run("lint-imports", "--no-cache", "--no-logo", env={"PYTHONPATH": "src"})
+    session.run("lint-imports", "--no-cache", "--no-logo", env=OWN_CODE)
 
 
 @nox.session
@@ -42,14 +41,14 @@ def hadolint(session: nox.Session) -> None:
 
 @nox.session
 def certified(session: nox.Session) -> None:
-    """Refuse training source that has not been certified against the golden runs."""
-    session.run("python", "tools/certify.py", "--status", env={"PYTHONPATH": "src"})
+    """Refuse source that has not been certified against the goldens."""
+    session.run("python", "tools/certify.py", "--status", env=OWN_CODE)
 
 
 @nox.session(default=False)
 def certify(session: nox.Session) -> None:
-    """Replay the golden runs and certify the training source, or say which version to raise."""
-    session.run("python", "tools/certify.py", *session.posargs, env={"PYTHONPATH": "src"})
+    """Replay the goldens that an edit bears on and certify it, or say which version to raise."""
+    session.run("python", "tools/certify.py", *session.posargs, env=OWN_CODE)
 
 
 @nox.session
@@ -77,7 +76,7 @@ def _in_parallel(session: nox.Session, marks: str) -> None:
 def generate(session: nox.Session) -> None:
     """Rewrite docs/settings.md, docs/commands.md and every dvc.yaml, and freeze new defaults."""
     for script in ("settings_reference", "commands_reference", "pipelines", "frozen_defaults"):
-        session.run("python", f"tools/{script}.py", env={"PYTHONPATH": "src"})
+        session.run("python", f"tools/{script}.py", env=OWN_CODE)
 
 
 @nox.session(default=False)
@@ -128,17 +127,12 @@ def container(session: nox.Session) -> None:
 @nox.session(default=False)
 def fresh(session: nox.Session) -> None:
     """Fail if a committed result is older than its code or settings. Needs no trained runs."""
-    output = session.run("dvc", "repro", "-P", "--dry", "--allow-missing", silent=True)
-    # DVC exits with 0 either way.
-    running = re.findall(r"Running stage '(.+)'", str(output))
-    # `plan` always runs, so it is out of date only if a file that it lists was edited.
-    status = json.loads(str(session.run("dvc", "status", "--json", silent=True, stderr=None)))
-    edited = {
-        stage
-        for stage, reasons in status.items()
-        for reason in reasons
-        if isinstance(reason, dict)
-        and set(map(str, reason.get("changed deps", {}).values())) - {"deleted"}
-    }
-    if stale := [stage for stage in running if "plan@" not in stage or stage in edited]:
-        session.error(f"out of date: {', '.join(stale)}. Run `make repro ARGS=-P` and commit.")
+    session.run("python", "tools/refresh.py", "--check", *session.posargs, env=OWN_CODE)
+
+
+@nox.session(default=False)
+def refresh(session: nox.Session) -> None:
+    """Certify, then update the locks and reports of all pipelines, or of those named."""
+    session.run("python", "tools/certify.py", env=OWN_CODE)
+    session.run("python", "tools/pipelines.py", env=OWN_CODE)
+    session.run("python", "tools/refresh.py", *session.posargs, env=OWN_CODE)

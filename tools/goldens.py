@@ -9,8 +9,11 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+from ruamel.yaml import YAML
 
 ROOT = Path(__file__).resolve().parents[1]
 GOLDEN = ROOT / "tests" / "golden"
@@ -30,7 +33,7 @@ def extract_source(commit: str, folder: Path) -> Path:
     return folder / "src"
 
 
-def _digest(value: Any) -> str:
+def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -45,38 +48,44 @@ def _bits(out: Path, name: str, arm: str) -> Golden:
     [run] = (out / "runs" / name / arm).iterdir()
     record, results = json.loads((run / "run.json").read_bytes()), out / "results" / name
     # A model.zip holds pickles, whose bytes differ between Pythons. Its weights are digested.
-    logs = {file: digest for file, digest in record["files"].items() if not file.endswith(".zip")}
+    logs = {file: bits for file, bits in record["files"].items() if not file.endswith(".zip")}
     [scores] = _rows(results / "scores.csv", arm)
     left_out = OVER_THE_BUDGET if record["status"] != "finished" else ()
     if scores.get("reached_threshold") == "0":
         left_out += ("steps_to_threshold",)
     return {
         "weights": record["weights"],
-        "logs": _digest([logs, _rows(results / "runs.csv", arm)]),
-        "scores": _digest([_rows(results / f"{t}.csv", arm, left_out) for t in ("test", "scores")]),
+        "logs": digest([logs, _rows(results / "runs.csv", arm)]),
+        "scores": digest([_rows(results / f"{t}.csv", arm, left_out) for t in ("test", "scores")]),
     }
 
 
-def run_goldens(source: Path, file: Path) -> dict[str, Golden]:
-    """The bits of each arm of `file`, with the behaviour versions that `source` gives them."""
+def run_command(source: Path, out: Path, *words: object, tries: int = 1) -> None:
+    """`rlrepro WORDS` in the folder `out`, with the code of `source`."""
     search = os.pathsep.join(map(str, (source, GOLDEN, ROOT / "tests" / "support")))
     environ = {k: v for k, v in os.environ.items() if k not in ("RLREPRO_HOME", "DVC_ROOT")}
+    command = [sys.executable, "-m", "rlrepro", *map(str, words)]
+    for _ in range(tries):
+        done = subprocess.run(
+            command, cwd=out, env=environ | {"PYTHONPATH": search}, capture_output=True
+        )
+        if not done.returncode:
+            return
+    sys.exit((done.stdout + done.stderr).decode(errors="replace"))
+
+
+def run_goldens(source: Path, file: Path, names: Sequence[str], workers: int) -> dict[str, Golden]:
+    """The bits of these arms of `file`, with the behaviour versions that `source` gives them."""
+    written = YAML(typ="safe").load(file)
     with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch)
-
-        def stage(name: str, may_fail: bool = False) -> None:
-            command = [sys.executable, "-m", "rlrepro", name, str(file)]
-            done = subprocess.run(
-                command, cwd=out, env=environ | {"PYTHONPATH": search}, capture_output=True
-            )
-            if done.returncode and not may_fail:
-                sys.exit((done.stdout + done.stderr).decode(errors="replace"))
-
-        stage("train", may_fail=True)  # some runs fail once, so that the next command resumes them
-        stage("train")
-        stage("evaluate")
-        arms = json.loads((out / "results" / file.stem / "experiment.json").read_bytes())["arms"]
+        out, chosen = Path(scratch), Path(scratch, file.name)
+        arms = {name: arm for name, arm in written["arms"].items() if name in names}
+        chosen.write_text(json.dumps(written | {"arms": arms}))
+        # Some runs fail once, so that the next command resumes them.
+        run_command(source, out, "train", chosen, "--workers", workers, tries=2)
+        run_command(source, out, "evaluate", chosen, "--workers", workers)
+        about = json.loads((out / "results" / file.stem / "experiment.json").read_bytes())
         return {
             arm: _bits(out, file.stem, arm) | {"behaviour": entry.get("behaviour", {})}
-            for arm, entry in arms.items()
+            for arm, entry in about["arms"].items()
         }

@@ -60,14 +60,15 @@ def files_imported_by(*modules: str) -> set[str]:
 
 
 def _reporting_code(folder: Path) -> list[str]:
-    """What the stage imports of the harness, and what the sections of a study do."""
+    """What the stage imports, with a study's sections and presets."""
     texts = " ".join(
         file.read_text("utf-8") for file in folder.glob("*.yaml") if file.stem != "dvc"
     )
     sections = re.findall(r"(rlrepro\.studies\.[\w.]*sections[\w.]*):", texts)
     files = files_imported_by(*(f"rlrepro.{module}" for module in REPORT_STAGE), *sections)
-    others = (file for file in files if not file.startswith((*REPORTING, "studies/")))
-    return sorted([*REPORTING, *others])
+    studies = set(re.findall(r"rlrepro\.studies\.(\w+)", texts))
+    presets = {f"studies/{study}/presets" for study in studies}
+    return sorted({*REPORTING, *presets, *(f for f in files if not f.startswith(REPORTING))})
 
 
 def _outputs(folder: str, names: str, indent: int = 8, *, cached: bool) -> str:

@@ -6,15 +6,9 @@ import shutil
 import pytest
 
 from dvc_project import EXPERIMENT, FILE, make_tiny, new_project, read, stages_run
-from own_project import ROOT
 
 pytestmark = pytest.mark.long
 TRAIN = ("dvc", "repro", "train@speedometer")
-CERTIFY = """
-from rlrepro.files import read_json, write_json
-from rlrepro.store.certificate import CERTIFICATE, source_digests
-write_json(CERTIFICATE, read_json(CERTIFICATE) | {"files": source_digests()})
-"""
 
 
 @pytest.fixture(scope="module")
@@ -121,28 +115,3 @@ def test_a_users_files_among_the_outputs_survive_every_stage(reported, tmp_path)
     ran = stages_run(shell("dvc", "repro", "report@own"))
     assert ran == ["plan", "train", "evaluate", "render", "report"]
     assert [file for file in mine if not file.is_file()] == []
-
-
-def test_in_this_repository_only_an_edit_that_changes_a_key_reruns_training(tmp_path):
-    shell = new_project(tmp_path)
-    clutter = shutil.ignore_patterns("*.egg-info", "studies")
-    shutil.copytree(ROOT / "src", shell.folder / "src", ignore=clutter)
-    shutil.copytree(ROOT / "requirements", shell.folder / "requirements")
-    shutil.copy(ROOT / "dvc.yaml", shell.folder)
-    make_tiny(shell, "{algorithm: random}")
-
-    def certify():  # as `nox -s certify` does once the golden runs have held
-        shell("python", "-c", CERTIFY)
-
-    def after_commenting(*parts, then=lambda: None):
-        for part in parts:
-            with (shell.folder / "src" / "rlrepro" / part).open("a") as file:
-                file.write("# A comment.\n")
-        then()
-        return stages_run(shell(*TRAIN))
-
-    shell = shell.exporting(PYTHONPATH="src")
-    assert after_commenting(then=certify) == ["plan", "train"]
-    edited = ("reports/outline.py", "analysis/verdicts.py", "training/loop.py")
-    assert after_commenting(*edited, then=certify) == ["plan"]
-    assert after_commenting("training/loop.py") == ["plan", "train"]

@@ -58,7 +58,7 @@ def _search(plan: Plan) -> dict[str, Any]:
     """Its trials start from the arms of `train.json`, and are scored as those of `test.json`."""
     if (search := plan.experiment.search) is None:
         return {}
-    asked = {"search": search.model_dump(mode="json"), "space": list(search.space)}
+    asked = {"search": search.model_dump(mode="json")}
     sampler = {"libraries": {"optuna": importlib.metadata.version("optuna")}}
     done_by = _done_by("searching", behaviour.SEARCHING)
     return {"search.json": {"format": 1, **asked, **sampler, **done_by}}

@@ -31,8 +31,11 @@ _JOBS = {
         analysis/targets analysis/typical analysis/verdicts experiments/claims experiments/metrics
         experiments/schema planning/looks planning/registering results/loading results/scales
     """,
-    "filming": "cli/render results/testing results/videos",
-    "searching": "cli/tune experiments/metrics planning/search reports/search results/tables",
+    "filming": "cli/render results/tables results/testing results/videos",
+    "searching": """
+        cli/tune experiments/metrics planning/search reports/search results/loading results/scales
+        results/tables
+    """,
 }
 JOBS = tuple(_JOBS)
 # These lie in training's packages. They word messages, or all that they do shows in the plan.
