@@ -217,6 +217,21 @@ stages:
         - src/rlrepro/store/differences.py
         - src/rlrepro/store/keys.py
         - src/rlrepro/store/stored_runs.py
+        - src/rlrepro/studies/logos/presets
+        - src/rlrepro/studies/logos/v1/dataset.py
+        - src/rlrepro/studies/logos/v1/features.py
+        - src/rlrepro/studies/logos/v1/images.py
+        - src/rlrepro/studies/logos/v1/sections.py
+        - src/rlrepro/studies/logos/v1/similarity.py
+        - src/rlrepro/studies/logos/v1/tracer/fills.py
+        - src/rlrepro/studies/logos/v1/tracer/outlines.py
+        - src/rlrepro/studies/logos/v1/tracer/palette.py
+        - src/rlrepro/studies/logos/v1/tracer/patches.py
+        - src/rlrepro/studies/logos/v1/tracer/plain.py
+        - src/rlrepro/studies/logos/v1/tracer/regions.py
+        - src/rlrepro/studies/logos/v1/tracer/settings.py
+        - src/rlrepro/studies/logos/v1/tracer/tracing.py
+        - src/rlrepro/studies/logos/v1/tries.py
         - src/rlrepro/toolkit/files.py
         - src/rlrepro/toolkit/sections.py
         - src/rlrepro/training/behaviour.py
@@ -230,11 +245,6 @@ stages:
         - src/rlrepro/training/simulators/interface.py
         - results/logos-v1/examples
         - results/logos-v1/logos.csv
-        - src/rlrepro/studies/logos/v1/images.py
-        - src/rlrepro/studies/logos/v1/sections.py
-        - src/rlrepro/studies/logos/v1/similarity.py
-        - src/rlrepro/studies/logos/v1/tracer
-        - src/rlrepro/studies/logos/v1/tries.py
       outs:
         - reports/${item}/index.html:
             persist: true

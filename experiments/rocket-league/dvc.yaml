@@ -177,6 +177,11 @@ stages:
         - src/rlrepro/store/differences.py
         - src/rlrepro/store/keys.py
         - src/rlrepro/store/stored_runs.py
+        - src/rlrepro/studies/rocket/presets
+        - src/rlrepro/studies/rocket/sections/curves.py
+        - src/rlrepro/studies/rocket/sections/drills.py
+        - src/rlrepro/studies/rocket/sections/learning.py
+        - src/rlrepro/studies/rocket/sections/strength.py
         - src/rlrepro/toolkit/files.py
         - src/rlrepro/toolkit/sections.py
         - src/rlrepro/training/behaviour.py
@@ -188,8 +193,6 @@ stages:
         - src/rlrepro/training/simulators/catalogue.py
         - src/rlrepro/training/simulators/classic.py
         - src/rlrepro/training/simulators/interface.py
-        - src/rlrepro/studies/rocket/presets
-        - src/rlrepro/studies/rocket/sections
         - results/rocket-league-tournament
       outs:
         - reports/${item}/index.html:

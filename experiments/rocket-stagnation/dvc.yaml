@@ -163,6 +163,9 @@ stages:
         - src/rlrepro/store/differences.py
         - src/rlrepro/store/keys.py
         - src/rlrepro/store/stored_runs.py
+        - src/rlrepro/studies/rocket/presets
+        - src/rlrepro/studies/rocket/sections/curves.py
+        - src/rlrepro/studies/rocket/sections/learning.py
         - src/rlrepro/training/behaviour.py
         - src/rlrepro/training/engines/table.py
         - src/rlrepro/training/environments/episode_rows.py
@@ -172,8 +175,6 @@ stages:
         - src/rlrepro/training/simulators/catalogue.py
         - src/rlrepro/training/simulators/classic.py
         - src/rlrepro/training/simulators/interface.py
-        - src/rlrepro/studies/rocket/presets
-        - src/rlrepro/studies/rocket/sections
       outs:
         - reports/${item}/index.html:
             persist: true

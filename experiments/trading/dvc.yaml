@@ -227,6 +227,13 @@ stages:
         - src/rlrepro/store/differences.py
         - src/rlrepro/store/keys.py
         - src/rlrepro/store/stored_runs.py
+        - src/rlrepro/studies/trading/presets
+        - src/rlrepro/studies/trading/statistics.py
+        - src/rlrepro/studies/trading/v1/sections.py
+        - src/rlrepro/studies/trading/v1/trader/advised.py
+        - src/rlrepro/studies/trading/v1/trader/env.py
+        - src/rlrepro/studies/trading/v1/trader/ledger.py
+        - src/rlrepro/studies/trading/v1/trader/stored.py
         - src/rlrepro/toolkit/files.py
         - src/rlrepro/toolkit/sections.py
         - src/rlrepro/toolkit/settings.py
@@ -240,8 +247,6 @@ stages:
         - src/rlrepro/training/simulators/classic.py
         - src/rlrepro/training/simulators/interface.py
         - results/${item}-backtest
-        - src/rlrepro/studies/trading/statistics.py
-        - src/rlrepro/studies/trading/v1/sections.py
       outs:
         - reports/${item}/index.html:
             persist: true
