@@ -64,11 +64,15 @@ def jobs_of_file(name: str) -> frozenset[str]:
 def source_digests(job: str | None = None, whole: bool = False) -> dict[str, str]:
     """Of the code of one job, of every job, or of the `whole` package. Comments do not count."""
     parsed = read_json(CERTIFICATE).get("parsed", {})
-    names = sorted(file.relative_to(PACKAGE).as_posix() for file in PACKAGE.rglob("*.py"))
+    jobs = [job] if job else JOBS
+    # Only the jobs' own folders are listed. A worker would take the package's for a run's read.
+    parts = ["."] if whole else " ".join(_JOBS[job] for job in jobs).split()
+    found = ([PACKAGE / f"{part}.py", *(PACKAGE / part).rglob("*.py")] for part in parts)
+    names = sorted({f.relative_to(PACKAGE).as_posix() for fs in found for f in fs if f.is_file()})
     return {
         name: parsed.get(file_digest(PACKAGE / name)[:16]) or code_digest(PACKAGE / name)[:16]
         for name in names
-        if whole or jobs_of_file(name).intersection([job] if job else JOBS)
+        if whole or jobs_of_file(name).intersection(jobs)
     }
 
 

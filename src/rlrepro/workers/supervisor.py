@@ -110,7 +110,7 @@ class Worker:
             if child.memory > limit:
                 self.close()
 
-    def perform(self, call: Call) -> Any:
+    def perform(self, call: Call, again: bool = False) -> Any:
         """The call's result, or a `Failure`."""
         done, self._stalled = threading.Event(), False
         try:
@@ -125,7 +125,9 @@ class Worker:
         except SpentError:
             self.close()
             done.set()
-            return self.perform(call)
+            if again:
+                return Failure("a new worker had read the project's files before its first run")
+            return self.perform(call, again=True)
         except (InputError, RunError) as error:
             message = str(error)
             if self._stalled:
