@@ -17,11 +17,10 @@ from meddling_parts import Steering
 from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
 from rlrepro.planning.planner import plan_of
-from rlrepro.results.testing import FinishedRun, play_test
+from rlrepro.results.testing import FinishedRun, play_and_score, play_test
 from rlrepro.training.engines.stock.engine import _repeatable
 from rlrepro.training.environments.determinism import why_it_does_not_repeat
 from rlrepro.training.loop import build, train
-from rlrepro.workers.calls import play_and_score
 from toy_runs import ALGORITHMS, BASE, command, layered, log_of, settings_of, write_experiment
 
 PARTS = "meddling_parts"

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from rlrepro.errors import InputError
-from rlrepro.workers.calls import play_and_score
+from rlrepro.results.testing import play_and_score
 
 
 def echo(run):

@@ -2,8 +2,6 @@
 
 import math
 import statistics
-from functools import cache
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,6 @@ from rlrepro.analysis.estimates import Sample, mean
 from rlrepro.analysis.verdicts import mean_interval
 
 TESTS = ("welch", "mann_whitney", "permutation")
-MAX_SPLITS = 20_000
 
 
 def describe(per_seed: pd.Series) -> dict[str, Any]:
@@ -60,21 +57,11 @@ def effect_size(first: np.ndarray, second: np.ndarray) -> float | None:
 
 
 def permutation_p(first: np.ndarray, second: np.ndarray) -> float:
-    """The share of relabellings whose means lie at least as far apart as the real ones.
+    """The share of relabellings whose means lie at least as far apart as the real ones."""
 
-    SciPy's `permutation_test` draws its splits anew for each pair, which takes 50 times as long.
-    """
-    pooled = np.concatenate([first, second])
-    centred = pooled - pooled.mean()
-    distances = np.abs(centred[_splits(len(pooled), len(first))].sum(axis=1))
-    return float(np.mean(distances >= distances[0] - 1e-9 * np.abs(centred).max()))
+    def distance(one: np.ndarray, other: np.ndarray, axis: int) -> np.ndarray:
+        return np.asarray(abs(one.mean(axis) - other.mean(axis)))
 
-
-@cache
-def _splits(total: int, chosen: int) -> np.ndarray:
-    """The real split, then all others or a seeded sample. Pairs of equal sizes share them."""
-    if math.comb(total, chosen) <= MAX_SPLITS:
-        return np.array(list(combinations(range(total), chosen)))
-    orders = np.tile(np.arange(total, dtype=np.int32), (MAX_SPLITS, 1))
-    orders[1:] = np.random.default_rng(0).permuted(orders[1:], axis=1)
-    return orders[:, :chosen].copy()
+    centre = np.concatenate([first, second]).mean()  # or rounding would split the ties
+    arms = (first - centre, second - centre)
+    return float(stats.permutation_test(arms, distance, alternative="greater", rng=0).pvalue)

@@ -120,13 +120,17 @@ def test_pairs_are_corrected_by_holm(folder):
     assert all(pair["exploratory"] for pair in pairs)
 
 
-@pytest.mark.parametrize(("size", "tolerance"), [(6, 1e-12), (12, 0.02)])
-def test_the_permutation_test_agrees_with_scipy(size, tolerance):
-    first, second = np.random.default_rng(1).normal([[0.5], [0]], 1, (2, size))
-    expected = stats.permutation_test(
-        (first, second), lambda a, b, axis: a.mean(axis) - b.mean(axis), rng=0
-    )
-    assert comparison.permutation_p(first, second) == pytest.approx(expected.pvalue, abs=tolerance)
+def test_the_permutation_test_counts_the_splits_that_lie_as_far_apart():
+    # Of the ten ways to pick two of these scores, {0, 1} and {3, 4} lie furthest from the rest.
+    first, second = 1000.1 + np.array([0.0, 1.0]), 1000.1 + np.array([2.0, 3.0, 4.0])
+    assert comparison.permutation_p(first, second) == pytest.approx(2 / 10)
+
+
+def test_a_sampled_permutation_test_repeats():
+    first, second = np.random.default_rng(1).normal([[0.5], [0]], 1, (2, 12))
+    p_value = comparison.permutation_p(first, second)
+    assert p_value == comparison.permutation_p(first, second)
+    assert p_value == pytest.approx(stats.ttest_ind(first, second).pvalue, abs=0.03)
 
 
 def test_descriptive_statistics_have_their_paper_values():
