@@ -133,7 +133,9 @@ stages:
         - src/rlrepro/experiments
         - src/rlrepro/files.py
         - src/rlrepro/formatting.py
+        - src/rlrepro/migrations/notes.py
         - src/rlrepro/migrations/registration.py
+        - src/rlrepro/migrations/results.py
         - src/rlrepro/outputs.py
         - src/rlrepro/planning/matching.py
         - src/rlrepro/planning/registering.py

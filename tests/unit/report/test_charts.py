@@ -1,8 +1,11 @@
+import io
+
 import pytest
+from PIL import Image
 
 import rlrepro
 from rlrepro.reports.charts.marks import Chart, Line, Panel
-from rlrepro.reports.charts.static import draw
+from rlrepro.reports.charts.static import draw, export, with_few_colours
 from rlrepro.reports.charts.training import learning_curves
 from synthetic_results import write_results
 
@@ -39,3 +42,13 @@ def test_a_logarithmic_axis_of_any_span_has_enough_ticks_to_read(low, ratio):
     for axis in (axes.xaxis, axes.yaxis):
         start, end = axis.get_view_interval()
         assert 2 <= sum(start <= tick <= end for tick in axis.get_majorticklocs()) <= 8
+
+
+def test_a_figure_gets_as_few_colours_as_look_the_same():
+    lines = [Line([0, 1, 2], [0, slope, 1], arm) for arm, slope in (("a", 0.2), ("b", 0.9))]
+    chart = Chart("", "", [Panel("", "x", "y", lines)], {"a": "#0072B2", "b": "#D55E00"})
+    assert len(Image.open(io.BytesIO(export(draw(chart))[0])).getcolors()) <= 64
+
+    ramp = Image.linear_gradient("L")
+    photograph = Image.merge("RGB", (ramp, ramp.rotate(90), Image.radial_gradient("L")))
+    assert len(with_few_colours(photograph).getcolors()) > 128

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
-from PIL import Image
+from PIL import Image, ImageChops
 
 from rlrepro.errors import InputError
 from rlrepro.reports.charts import fonts, marks
@@ -27,6 +27,8 @@ WIDTH = 9.0  # inches, as are all lengths here
 COLUMN = 3.25  # of a paper in two columns
 CHARACTER = 0.075
 DPI = 100
+# What a palette may do to a colour channel, out of 255. A larger mean tints bands and heatmaps.
+WORST_ERROR, MEAN_ERROR = 24, 0.25
 STYLE: dict[str, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
@@ -118,7 +120,7 @@ def as_figure(figure: object) -> Figure:
 
 
 def export(figure: Figure) -> tuple[bytes, bytes]:
-    """A PNG of 256 colours, a third of the usual size, and a PDF with no date."""
+    """A PNG with a palette, under a third of the usual size, and a PDF with no date."""
     figure.set_dpi(DPI)
     canvas = FigureCanvasAgg(figure)
     usual = _choose_fonts(figure)
@@ -126,8 +128,18 @@ def export(figure: Figure) -> tuple[bytes, bytes]:
     canvas.draw()
     png = io.BytesIO()
     picture = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-    picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(png, "PNG", optimize=True)
+    with_few_colours(picture).save(png, "PNG", optimize=True)
     return png.getvalue(), _pdf(figure, usual)
+
+
+def with_few_colours(picture: Image.Image) -> Image.Image:
+    """The smallest palette that looks the same. Lines need few colours, and photographs all 256."""
+    for colours in (32, 48, 64, 96, 128, 256):
+        reduced = picture.quantize(colours, Image.Quantize.MAXCOVERAGE)
+        error = np.asarray(ImageChops.difference(picture, reduced.convert("RGB")))
+        if error.max() <= WORST_ERROR and error.mean() <= MEAN_ERROR:
+            break
+    return reduced
 
 
 def _fix_layout(figure: Figure) -> None:
