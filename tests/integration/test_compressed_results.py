@@ -9,7 +9,7 @@ import pytest
 
 import rlrepro
 from rlrepro.results.loading import TABLES
-from rlrepro.results.tables import LONG, compress
+from rlrepro.results.table_files import LONG, compress
 from toy_runs import ALGORITHMS, contents, write_experiment
 
 ARMS = {"fused": ALGORITHMS["fused"], "random": {"agent": {"algorithm": "random"}}}

@@ -13,6 +13,7 @@ from rlrepro.planning.registering import record_results
 from rlrepro.results import tables
 from rlrepro.results.description import changed_since, read_description, recorded_arms
 from rlrepro.results.scoring import DIGITS, OPTIONAL, Scorer, Tables, write_tables
+from rlrepro.results.table_files import compress, table_file
 from rlrepro.results.tables import read_table, write_table
 from rlrepro.results.testing import FinishedRun
 from rlrepro.store.differences import first_few
@@ -42,7 +43,7 @@ def evaluate(plan: Plan, out: Path, pool: Pool) -> None:
         record_results(plan.experiment, folders, new)
         metrics = _write_for_dvc(new, jobs, scorer.tables)
         if plan.experiment.compress:
-            tables.compress(new)
+            compress(new)
     if replaced:
         log.warning("%s replaced results of other settings: %s.", folders.results, replaced)
     for name, scores in metrics.items():
@@ -56,7 +57,7 @@ def written_before(results: Path) -> list[str]:
     if not ("platform" in about or b"seed,status,note,exact,steps," in header):
         return []
     held = (name for name in DIGITS if name not in OPTIONAL or name in about.get("rows", OPTIONAL))
-    files = [tables.table_file(results, name, about).name for name in held]
+    files = [table_file(results, name, about).name for name in held]
     return [*files, "experiment.json", "metrics.json", "curves.csv"]
 
 

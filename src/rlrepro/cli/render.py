@@ -12,7 +12,8 @@ from rlrepro.experiments.plan import Folders, Plan, RunId
 from rlrepro.files import read_json_object, write_json
 from rlrepro.formatting import on_task
 from rlrepro.planning.matching import require_settings
-from rlrepro.results.tables import read_table, table_file
+from rlrepro.results.table_files import table_file
+from rlrepro.results.tables import read_table
 from rlrepro.results.testing import FinishedRun
 from rlrepro.results.videos import write_gif
 from rlrepro.training.environments.episode_rows import Row

@@ -27,7 +27,8 @@ from rlrepro.planning.registering import registration_of
 from rlrepro.results.description import changed_since, description, read_description, recorded_arms
 from rlrepro.results.loading import Results, load_results
 from rlrepro.results.scoring import Scorer, Tables
-from rlrepro.results.tables import read_table, table_file
+from rlrepro.results.table_files import table_file
+from rlrepro.results.tables import read_table
 from rlrepro.store import stored_runs
 from rlrepro.store.differences import changes
 from rlrepro.store.keys import Job, jobs_of

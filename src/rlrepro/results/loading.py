@@ -16,7 +16,7 @@ from rlrepro.files import read_versioned
 from rlrepro.formatting import listing
 from rlrepro.migrations import results as migration
 from rlrepro.results.scales import TaskFacts as TaskFacts
-from rlrepro.results.tables import table_bytes, table_file
+from rlrepro.results.table_files import table_bytes, table_file
 
 FORMAT = 1  # of a report's documents
 RESULTS_FORMAT = 2

@@ -1,6 +1,5 @@
 """A run's logs and test episodes, condensed into the rows of `results/`."""
 
-import bz2
 import csv
 import io
 import math
@@ -11,10 +10,10 @@ from typing import Any
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.metrics import Episodes, computed, spans
 from rlrepro.experiments.settings import Settings
-from rlrepro.files import read_json, write_atomically, write_json
+from rlrepro.files import write_atomically
+from rlrepro.results.table_files import table_bytes
 from rlrepro.training.environments.episode_rows import Row, means
 
-LONG = ("test", "items", "training", "updates")  # the tables that `compress` applies to
 _SPIKY = ("value_loss", "critic_loss", "loss")
 
 
@@ -85,31 +84,6 @@ def write_table(path: Path, rows: Sequence[Row], digits: int, first: Sequence[st
     writer.writerow(_cell(column, digits) for column in columns)
     writer.writerows([_cell(row.get(column), digits) for column in columns] for row in rows)
     write_atomically(path, text.getvalue())
-
-
-def table_file(folder: Path, table: str, about: dict[str, Any]) -> Path:
-    """Where the results in `folder`, whose `experiment.json` is `about`, have a table."""
-    return folder / (f"{table}.csv.bz2" if table in about.get("compressed", ()) else f"{table}.csv")
-
-
-def compress(folder: Path) -> None:
-    """Replace the long tables of `folder` by compressed ones with the same content.
-
-    bzip2 stores no time or name, and its bytes do not vary with the library as gzip's and xz's do.
-    """
-    about = read_json(folder / "experiment.json")
-    plain = {table: folder / f"{table}.csv" for table in LONG if table in about["rows"]}
-    about["compressed"] = list(plain)
-    for table, file in plain.items():
-        write_atomically(table_file(folder, table, about), bz2.compress(file.read_bytes()))
-    write_json(folder / "experiment.json", about)
-    for file in plain.values():
-        file.unlink()
-
-
-def table_bytes(path: Path) -> bytes:
-    content = path.read_bytes()
-    return bz2.decompress(content) if path.suffix == ".bz2" else content
 
 
 def read_table(path: Path) -> list[dict[str, str]]:

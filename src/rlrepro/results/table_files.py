@@ -1,0 +1,34 @@
+"""The files that hold the tables of `results/`, plain or compressed."""
+
+import bz2
+from pathlib import Path
+from typing import Any
+
+from rlrepro.files import read_json, write_atomically, write_json
+
+LONG = ("test", "items", "training", "updates")  # the tables that `compress` applies to
+
+
+def table_file(folder: Path, table: str, about: dict[str, Any]) -> Path:
+    """Where the results in `folder`, whose `experiment.json` is `about`, have a table."""
+    return folder / (f"{table}.csv.bz2" if table in about.get("compressed", ()) else f"{table}.csv")
+
+
+def compress(folder: Path) -> None:
+    """Replace the long tables of `folder` by compressed ones with the same content.
+
+    bzip2 stores no time or name, and its bytes do not vary with the library as gzip's and xz's do.
+    """
+    about = read_json(folder / "experiment.json")
+    plain = {table: folder / f"{table}.csv" for table in LONG if table in about["rows"]}
+    about["compressed"] = list(plain)
+    for table, file in plain.items():
+        write_atomically(table_file(folder, table, about), bz2.compress(file.read_bytes()))
+    write_json(folder / "experiment.json", about)
+    for file in plain.values():
+        file.unlink()
+
+
+def table_bytes(path: Path) -> bytes:
+    content = path.read_bytes()
+    return bz2.decompress(content) if path.suffix == ".bz2" else content
