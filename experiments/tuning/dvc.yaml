@@ -205,6 +205,7 @@ stages:
         - src/rlrepro/results/description.py
         - src/rlrepro/results/loading.py
         - src/rlrepro/results/scales.py
+        - src/rlrepro/results/table_files.py
         - src/rlrepro/results/tables.py
         - src/rlrepro/store/certificate.py
         - src/rlrepro/store/defaults.py
