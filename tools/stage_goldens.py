@@ -88,7 +88,7 @@ def _stopped(case: dict, seeds: dict, differences: list[float]) -> str:
             own = {"seeds": seeds | {"start": attempt * seeds["at_most"]}}
             file.write_text(json.dumps(written | case | own))
             experiment = read_experiment(file, ())
-            plan = plan_of(experiment, file, (), out)
+            plan = plan_of(experiment, file, ())
             jobs, rows = follow_looks(plan, out, jobs_of(plan), partial(_drawn, means))
             write_tables(folders.results, plan, rows)
             record_results(experiment, folders, folders.results)

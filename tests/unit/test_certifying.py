@@ -172,7 +172,7 @@ def test_an_edit_outdates_its_own_plans_until_it_is_certified(
     monkeypatch.setattr(certificate, "CERTIFICATE", package / "certificate.json")
     uncached = certificate.uncertified_digest.__wrapped__
     monkeypatch.setattr(certificate, "uncertified_digest", uncached)
-    plan = plan_of(read_experiment(file, ()), file, (), tmp_path)
+    plan = plan_of(read_experiment(file, ()), file, ())
 
     def planned():
         write_plan(plan, tmp_path)
