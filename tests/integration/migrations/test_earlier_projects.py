@@ -17,7 +17,7 @@ AUTO_DQN = layered(ALGORITHMS["dqn"], {"agent": {"engine": "auto"}})
 
 
 def failing_once(arm, mark):
-    wrapper = {"wrapper": "golden_parts:FailsOnce", "kwargs": {"mark": mark, "at": 80}}
+    wrapper = {"wrapper": "planned_failure:FailsOnceInTraining", "kwargs": {"mark": mark, "at": 80}}
     return layered(arm, STATEFUL, {"env": {"wrappers": [wrapper]}})
 
 
