@@ -52,6 +52,7 @@ def compute(tmp_path, monkeypatch, requests):
                 )
         file = f"{name.removesuffix('-search')}.yaml"
         request = {"format": 2, "name": name, "file": file, "project": ".", "history": folders}
+        request["out"] = "."
         request["runs"] = [{"folder": folder} for folder in folders[:2]]
         (home / "experiments").mkdir(parents=True, exist_ok=True)
         (home / "experiments" / f"{name}.json").write_text(json.dumps(request))
