@@ -152,7 +152,8 @@ def renew_receipt(stage: Stage) -> None:
     """A receipt says what there is to publish. Of that, a new report changes only the summary."""
     folders = Folders(ROOT, subject_of(stage))
     summary = folders.report / "summary.json"
-    if [Path(str(change)).resolve() for change in changes(stage)] == [summary]:
+    files = (change for change in changes(stage) if not isinstance(change, ParamsDependency))
+    if {Path(str(file)).resolve() for file in files} <= {summary}:
         write_json(folders.receipt, read_json(folders.receipt) | {"summary": file_digest(summary)})
         record(stage)
 

@@ -112,7 +112,11 @@ def test_one_command_brings_a_refactor_up_to_date_and_trains_nothing(clone):
 
 
 def test_it_names_what_needs_training_and_goes_on_to_redraw_the_rest(clone):
-    clone.edit("experiments/speedometer.yaml", "steps: 64", "steps: 128")
+    clone.edit(
+        "experiments/speedometer.yaml",
+        "speedometer: true}",
+        "speedometer: true}, max_episode_steps: 9",
+    )
     clone.edit("src/rlrepro/analysis/summary.py", '"answer": answer,', '"answer": answer + "!",')
     before = read(clone, "receipts/own.json")
     output = clone("nox", "-s", "refresh", status=1)
@@ -123,5 +127,9 @@ def test_it_names_what_needs_training_and_goes_on_to_redraw_the_rest(clone):
     assert not (clone.folder / "runs").exists()
     clone("nox", "-s", "fresh", "--", "study")
     # Without its data, a plan whose settings have changed cannot be vouched for.
-    clone.edit("experiments/study/own.yaml", "steps: 64", "steps: 128")
+    clone.edit(
+        "experiments/study/own.yaml",
+        "speedometer: true}",
+        "speedometer: true}, max_episode_steps: 9",
+    )
     assert "own: plan" in clone("nox", "-s", "refresh", "--", "own", status=1)

@@ -22,16 +22,17 @@ _JOBS = {
         results/readers/logs results/readers/sheets results/readers/text_files
     """,
     "testing": """
-        cli/evaluate experiments/metrics results/description results/scoring results/tables
-        results/testing
+        cli/evaluate experiments/metrics results/description results/scoring results/table_files
+        results/tables results/testing
     """,
     "stopping": """
         analysis/attempts analysis/betting analysis/claims analysis/estimates analysis/items
         analysis/missing analysis/registration analysis/rules analysis/scopes analysis/sequential
         analysis/targets analysis/typical analysis/verdicts experiments/claims experiments/metrics
         experiments/schema planning/looks planning/registering results/loading results/scales
+        results/table_files
     """,
-    "filming": "cli/render results/tables results/testing results/videos",
+    "filming": "cli/render results/table_files results/testing results/videos",
     "searching": """
         cli/tune experiments/metrics planning/search reports/search results/loading results/scales
         results/tables
