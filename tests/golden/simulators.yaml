@@ -43,4 +43,4 @@ arms:
   mountain-car: {env: {id: MountainCar-v0, options: {low: -1.2, high: 0.55}}}
   continuous-mountain-car:
     env: {id: MountainCarContinuous-v0, options: {low: -1.2, high: 0.55}, max_episode_steps: 100}
-  own: {env: {id: "simulated:Probe-v0", numbered: true}}
+  own: {env: {id: "simulated:Probe-v0", numbered: true}, evaluation: {on_seen_items: true}}
