@@ -231,6 +231,8 @@ SAC = ALGORITHMS["sac"]
         ([on(), {"evaluation": {"env": POPPING}}], set(), {"arguments"}),
         ([on(), scripted("ordered")], set(), {"arguments"}),
         ([steering()], {"steering"}, set()),
+        ([{"agent": {"callbacks": ["toy_callbacks:Tally"]}}], set(), set()),
+        ([{"agent": {"algorithm": "toy_callbacks:CountingA2C"}}], set(), set()),
         ([{"agent": {"algorithm": "sb3_contrib:TRPO"}}], set(), set()),
         ([SAC, {"agent": {"target_update_interval": 2}}], {"targets"}, set()),
         ([SAC, {"agent": {"target_update_interval": 2, "gradient_steps": -1}}], set(), set()),

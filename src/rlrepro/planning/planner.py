@@ -111,7 +111,7 @@ class _Planner:
                 *advice(agent, facts.spaces),
                 *simulator_advice(settings, facts),
             ),
-            behaviour=of_training(settings, self.probe),
+            behaviour=of_training(settings, self.probe, self._tracer),
             test_behaviour=of_testing(settings, self.probe),
             rehearsal=rehearsal_for(settings, facts, (*trained, *tested)),
         )

@@ -1,18 +1,29 @@
 """The behaviour versions that concern only some arms, so that raising one retrains no other."""
 
+import re
 from collections.abc import Sequence
+
+from packaging.utils import canonicalize_name
 
 from rlrepro.experiments.agent_settings import LearnerSettings, ScriptedSettings
 from rlrepro.experiments.settings import Settings
 from rlrepro.planning.checks import Probe
+from rlrepro.planning.dependencies import Tracer
 from rlrepro.training import behaviour
 from rlrepro.training.environments import atari
 from rlrepro.training.environments.building import nested
 from rlrepro.training.environments.probing import Facts
 from rlrepro.training.environments.spaces import parts_of
 
+# What code must spell to reach a value that the loop schedules, or the progress that those follow.
+_STEERS = re.compile(
+    rb"lr_schedule|learning_rate|clip_range|ent_coef|gae_lambda|progress_remaining"
+    rb"|[gs]etattr|__dict__|\bvars\("
+)
+_NEVER_STEER = {"gymnasium", "numpy", "sb3-contrib", "stable-baselines3", "torch"}
 
-def of_training(settings: Settings, probe: Probe) -> dict[str, int]:
+
+def of_training(settings: Settings, probe: Probe, tracer: Tracer) -> dict[str, int]:
     agent = settings.agent
     main = [probe.facts(env) for env in (settings.env, settings.validation_env)]
     versions = {"atari": atari.BEHAVIOUR} if any(env.whole_games for env in main) else {}
@@ -22,7 +33,7 @@ def of_training(settings: Settings, probe: Probe) -> dict[str, int]:
     versions |= _of_environments([*main, *map(probe.facts, stages)])
     if nested(getattr(agent, "objective_kwargs", {})):
         versions["arguments"] = behaviour.ARGUMENTS
-    if agent.steerable:
+    if agent.steerable and _may_steer(agent, tracer):
         versions["steering"] = behaviour.STEERING
     if _spaces_targets_across_updates(agent, settings.env.n_envs):
         versions["targets"] = behaviour.TARGETS
@@ -34,6 +45,14 @@ def of_testing(settings: Settings, probe: Probe) -> dict[str, int]:
     if isinstance(settings.agent, ScriptedSettings) and nested(settings.agent.policy_kwargs):
         versions["arguments"] = behaviour.ARGUMENTS
     return versions
+
+
+def _may_steer(agent: LearnerSettings, tracer: Tracer) -> bool:
+    """Most callbacks only watch. Another library's code is not read, and so may do anything."""
+    paths = [entry.callback for entry in agent.callbacks] + [agent.algorithm] * agent.own_algorithm
+    code = tracer.trace(paths)
+    spelled = any(_STEERS.search(file.read_bytes()) for file in code.modules.values())
+    return spelled or not _NEVER_STEER.issuperset(map(canonicalize_name, code.libraries))
 
 
 def _of_environments(environments: Sequence[Facts]) -> dict[str, int]:
