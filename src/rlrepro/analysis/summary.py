@@ -11,6 +11,7 @@ from rlrepro.analysis.parameters import differences, in_effect, variance_explain
 from rlrepro.analysis.registration import Registration, variants_tried
 from rlrepro.analysis.scopes import scope_of
 from rlrepro.analysis.suites import Suite, describe_suite
+from rlrepro.analysis.task_effects import on_each_task
 from rlrepro.analysis.verdicts import unseen_rate
 from rlrepro.experiments.metrics import METRICS
 from rlrepro.experiments.plan import RunId
@@ -73,6 +74,7 @@ def analyse(
     for hypothesis in experiment.hypotheses:
         entry = attempts.judged(results, hypothesis, experiment, registration)
         lines = fairness.on_hypothesis(known, hypothesis, experiment, entry)
+        entry |= on_each_task(results, hypothesis, experiment, entry)
         hypotheses.append(entry | {"cautions": lines + entry["cautions"]})
     targets = []
     for target in experiment.targets:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from pandas import DataFrame, Series
 
-_NUMERIC = re.compile(r"(n/a|under| to | of |[-+\d.,e%± ])*( \(.*\))?")
+_NUMERIC = re.compile(r"(n/a|under|over| to | of |[-+\d.,e%± ])*(\s\(.*\))?")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Code:
 
 @dataclass(frozen=True)
 class Table:
+    """On the page, what follows a cell's first line is in small print."""
+
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]

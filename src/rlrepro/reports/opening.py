@@ -1,18 +1,25 @@
 """The top of a report: the verdict, the targets, and what a reader must know beside them."""
 
-from collections import Counter
+import math
+from operator import itemgetter
 
 from rlrepro.analysis.summary import Analysis
 from rlrepro.analysis.verdicts import MAX_SEEDS, POWER, unseen_rate
 from rlrepro.experiments.claims import TYPICAL
+from rlrepro.experiments.metrics import RECENT_EPISODES
 from rlrepro.files import Json
 from rlrepro.formatting import count, exact, listing, number, on_task, p_value, span
-from rlrepro.reports import attempts, ranking
+from rlrepro.reports import attempts, findings, ranking
+from rlrepro.reports.charts import effects
+from rlrepro.reports.charts.marks import Chart
 from rlrepro.reports.document import Block, Bullets, Caution, Links, Paragraph, Table
 from rlrepro.reports.wording import (
+    beside,
     claim_with_statement,
+    disagreement,
     mean_and_worst,
     measure,
+    needs,
     outliers,
     percent,
     sides,
@@ -20,6 +27,7 @@ from rlrepro.reports.wording import (
     verdict_sentence,
     with_attempt,
 )
+from rlrepro.results.loading import Results
 
 LINKS = {
     "Interactive page": "index.html",
@@ -29,34 +37,45 @@ LINKS = {
 }
 
 
-def headline(analysis: Analysis) -> str:
-    """The verdict in one sentence. Without hypotheses, which arms can be told apart."""
+def answer(analysis: Analysis) -> list[str]:
+    """The finding, and then the sentences that qualify it."""
     hypotheses = analysis.hypotheses
-    if len(hypotheses) == 1:
-        return verdict_sentence(hypotheses[0])
-    if hypotheses:
-        tally = Counter(verdict_label(hypothesis) for hypothesis in hypotheses)
-        parts = [
-            f"{amount} {'is' if amount == 1 else 'are'} {word.replace('no verdict', 'not judged')}"
-            for word, amount in tally.items()
-        ]
-        about = " about a typical run" * all(h["statistic"] == TYPICAL for h in hypotheses)
-        return f"Of {len(hypotheses)} hypotheses{about}, {listing(parts)}."
-    return ranking.headline(analysis)
+    if not hypotheses:
+        return ranking.answer(analysis)
+    if len(hypotheses) > 1:
+        splits = _places(list(map(disagreement, hypotheses))).items()
+        caveats = [f"The tasks disagree on {_named(of, analysis)}: {how}." for how, of in splits]
+        return [findings.sentences(hypotheses), *caveats]
+    [entry] = hypotheses
+    caveat = f" The tasks disagree: {disagreement(entry)}." * bool(disagreement(entry))
+    veto = [f"The interval would decide, but {entry['veto']}."] if entry["veto"] else []
+    return [verdict_sentence(entry) + caveat, *veto, *beside(entry["arms"])]
 
 
-def first_screen(analysis: Analysis) -> list[Block]:
-    blocks: list[Block] = [Paragraph(headline(analysis), strong=True)]
+def headline(analysis: Analysis) -> str:
+    return " ".join(answer(analysis))
+
+
+def is_large(analysis: Analysis) -> bool:
+    """Whether it is more than one comparison, and so opens with a figure of the effects."""
+    return len(analysis.hypotheses) > (0 if analysis.suite else 1)
+
+
+def first_screen(analysis: Analysis) -> list[Block | Chart]:
+    finding, *rest = answer(analysis)
+    blocks: list[Block | Chart] = [Paragraph(finding, strong=True)]
+    blocks += [Paragraph(" ".join(rest))] if rest else []
     blocks += [*map(Caution, analysis.cautions), Links(LINKS)]
-    blocks += [verdicts(analysis)] if analysis.hypotheses else ranking.tables(analysis)
-    blocks += [targets(analysis)] if analysis.targets else []
-    blocks.append(attempts.table(analysis))
-    notes = analysis.experiment.notes.split("\n\n")
-    blocks += [Paragraph(note) for note in notes if note.strip()]
-    lines = [line for line in far_runs(analysis) if line not in headline(analysis)]
+    tables = [verdicts(analysis)] if analysis.hypotheses else ranking.tables(analysis)
+    tables += [targets(analysis)] if analysis.targets else []
+    notes = [Paragraph(note) for note in analysis.experiment.notes.split("\n\n") if note.strip()]
+    lines = [line for line in far_runs(analysis) if line not in rest]
     lines += _on_hypotheses(analysis) + attempts.remarks(analysis)
     lines += _on_runs(analysis) + limits(analysis)
-    return [*blocks, Bullets(lines)] if lines else blocks
+    remarks = [Bullets(lines)] if lines else []
+    if is_large(analysis):  # the figure gives the sizes, so the limits need not wait for the table
+        return [*blocks, effects.verdicts(analysis.hypotheses), *remarks, *tables, *notes]
+    return [*blocks, *tables, attempts.table(analysis), *notes, *remarks]
 
 
 def verdicts(analysis: Analysis) -> Table:
@@ -64,20 +83,21 @@ def verdicts(analysis: Analysis) -> Table:
     measures = list(map(measure, hypotheses))
     for index, entry in enumerate(hypotheses, 1):
         arms = zip((entry["treatment"], entry["control"]), sides(entry), strict=True)
-        rest = {arm["arm"]: f" ({mean_and_worst(arm)})" for arm in entry["arms"]}
+        rest = {arm["arm"]: f"\n({mean_and_worst(arm)})" for arm in entry["arms"]}
+        caveat = "\n(tasks disagree)" * bool(disagreement(entry))
         rows.append(
             [
                 f"{index}. " * (len(hypotheses) > 1) + claim_with_statement(entry),
-                with_attempt(verdict_label(entry), entry),
+                with_attempt(verdict_label(entry), entry) + caveat,
                 *([measure(entry)] if len(set(measures)) > 1 else []),
                 *(f"{arm}: {value}{rest.get(arm, '')}" for arm, value in arms),
                 number(entry["difference"]),
                 _interval(entry, hypotheses),
-                p_value(entry["p_value"]),
+                needs(entry),
                 " and ".join(map(str, dict.fromkeys(entry["seeds"]))),
             ]
         )
-    header = ["Treatment", "Control", "Difference", _interval_heading(hypotheses), "p", "Seeds"]
+    header = ["Treatment", "Control", "Difference", _interval_heading(hypotheses), "Needs", "Seeds"]
     if len(set(measures)) > 1:
         return Table("", ["Hypothesis", "Verdict", "Measure", *header], rows)
     return Table(values_shown(hypotheses), ["Hypothesis", "Verdict", *header], rows)
@@ -111,13 +131,16 @@ def far_runs(analysis: Analysis) -> list[str]:
     about = [(claim["metric"], claim["task"], claim["arms"]) for claim in analysis.hypotheses]
     about = about or [(r.metric, None, list(r.arms.values())) for r in analysis.rankings]
     about += [(target["metric"], target["task"], target["arms"]) for target in analysis.targets]
-    several = len({claim[:2] for claim in about}) > 1
-    lines = [
-        f"In {on_task(metric, task)}: o{line[1:]}" if several else line
-        for metric, task, arms in about
-        for line in outliers(arms)
+    found: dict[str, dict[str, Json]] = {}
+    for metric, task, arms in about:
+        of_arms = found.setdefault(on_task(metric, task), {})
+        for arm in arms:  # claims may have stopped at different looks, and the last shows the most
+            of_arms[arm["arm"]] = max(of_arms.get(arm["arm"], arm), arm, key=itemgetter("runs"))
+    return [
+        f"In {what}: {line[0].lower()}{line[1:]}" if len(found) > 1 else line
+        for what, of_arms in found.items()
+        for line in outliers(list(of_arms.values()))
     ]
-    return list(dict.fromkeys(lines))
 
 
 def targets(analysis: Analysis) -> Table:
@@ -148,25 +171,52 @@ def _target_row(target: Json) -> list[str]:
         remarks.append(f"measured in {100 * target['measured_share']:.3g}% of episodes")
     arm = target["arm"] + ("" if target["seed"] is None else f" seed {target['seed']}")
     what = measure(target).removeprefix("mean " * bool(target["per"]))
-    return [f"{arm}: {what} {level}", result, measured + f" ({'; '.join(remarks)})" * bool(remarks)]
+    measured += f"\n({'; '.join(remarks)})" * bool(remarks)
+    return [f"{arm}: {what} {level}", result, measured]
+
+
+def _named(places: list[int], analysis: Analysis) -> str:
+    if len(analysis.hypotheses) == 1:
+        return "the hypothesis"
+    return f"hypothes{'es' if len(places) > 1 else 'is'} {listing(places, len(places))}"
+
+
+def _places(remarks: list[str]) -> dict[str, list[int]]:
+    """The numbers of the hypotheses to which each remark applies. An empty one is none."""
+    places: dict[str, list[int]] = {}
+    for index, remark in enumerate(remarks, 1):
+        if remark:
+            places.setdefault(remark, []).append(index)
+    return places
+
+
+def _on_looks(analysis: Analysis, unit: str) -> list[str]:
+    looks = analysis.experiment.looks
+    ends = [
+        f"{'left open after' if entry['verdict'] == 'inconclusive' else 'decided at'} look "
+        f"{len(entry['looks'])} of {len(looks)}, on the first {entry['seeds_used']} seeds"
+        if len(looks) > 1 and entry["interval"] and not entry["changes"]
+        else ""
+        for entry in analysis.hypotheses
+    ]
+    told = [
+        f"{_named(of, analysis)} {'were' if len(of) > 1 else 'was'} {end}"
+        for end, of in _places(ends).items()
+    ]
+    return [f"Seeds were added in batches, and {'; '.join(told)} per {unit}."] if told else []
 
 
 def _on_hypotheses(analysis: Analysis) -> list[str]:
-    lines = []
-    several, looks = len(analysis.hypotheses) > 1, analysis.experiment.looks
-    unit = "arm and task" if analysis.tasks else "arm"
-    for index, entry in enumerate(analysis.hypotheses, 1):
-        name = f"hypothesis {index}" if several else "the hypothesis"
+    hypotheses, unit = analysis.hypotheses, "arm and task" if analysis.tasks else "arm"
+    several, lines = len(hypotheses) > 1, []
+    if several:  # the answer says the same of a lone one
+        for reason, of in _places([entry["reason"] for entry in hypotheses]).items():
+            lines.append(f"There is no verdict on {_named(of, analysis)}: {reason}.")
+    lines += _on_looks(analysis, unit)
+    for index, entry in enumerate(hypotheses, 1):
+        name = _named([index], analysis)
         if entry["interval"] is None:
-            if several:
-                lines.append(f"There is no verdict on {name}: {entry['reason']}.")
             continue
-        if len(looks) > 1 and not entry["changes"]:
-            end = "is still open after" if entry["verdict"] == "inconclusive" else "was decided at"
-            lines.append(
-                f"Seeds were added in batches, and {name} {end} look {len(entry['looks'])} of "
-                f"{len(looks)}, on the first {entry['seeds_used']} seeds per {unit}."
-            )
         if entry["interval_over_seeds"]:
             lines.append(
                 f"The interval of {name} covers the luck of the seeds and of the "
@@ -175,24 +225,29 @@ def _on_hypotheses(analysis: Analysis) -> list[str]:
             )
         if entry["veto"] and several:
             lines.append(f"The interval of {name} would decide, but {entry['veto']}.")
-        if entry["verdict"] == "inconclusive":
-            lines.append(_what_would_settle(entry, name, unit))
-        elif entry["interval"][0] == entry["interval"][1]:
+        if entry["verdict"] != "inconclusive" and entry["interval"][0] == entry["interval"][1]:
             lines.append(
                 f"In {name}, most runs of each arm score alike, so the interval has no width."
             )
-    return lines
+    return lines + _what_would_settle(analysis, unit)
 
 
-def _what_would_settle(hypothesis: Json, name: str, unit: str) -> str:
-    needed = hypothesis["seeds_needed"]
-    if not needed and hypothesis["items"]:
-        return f"If the difference is as observed, seeds alone cannot settle {name}: add items."
-    seeds = f"about {needed:,}" if needed else f"more than {MAX_SEEDS:,}"
-    return (
-        f"If the difference is as observed, a fresh experiment needs {seeds} seeds per {unit} "
-        f"for an {POWER:.0%} chance to settle {name}."
-    )
+def _what_would_settle(analysis: Analysis, unit: str) -> list[str]:
+    amounts: list[str] = []
+    lines = []
+    for index, entry in enumerate(analysis.hypotheses, 1):
+        name, needed = _named([index], analysis), entry["seeds_needed"]
+        if entry["verdict"] != "inconclusive" or entry["interval"] is None:
+            continue
+        seeds = f"about {needed:,}" if needed else f"more than {MAX_SEEDS:,}"
+        if not needed and entry["items"]:
+            lines.append(f"seeds alone cannot settle {name}: add items")
+        elif amounts:
+            amounts.append(f"{seeds} for {name}")
+        else:
+            amounts.append(f"{seeds} seeds per {unit} for an {POWER:.0%} chance to settle {name}")
+    lines += [f"a fresh experiment needs {listing(amounts, len(amounts))}"] if amounts else []
+    return [f"If the difference is as observed, {line}." for line in lines]
 
 
 def _on_runs(analysis: Analysis) -> list[str]:
@@ -229,26 +284,54 @@ def limits(analysis: Analysis) -> list[str]:
 
 def rules(analysis: Analysis) -> list[str]:
     """The test behind each verdict."""
-    places: dict[str, list[int]] = {}
-    for index, entry in enumerate(analysis.hypotheses, 1):
-        places.setdefault(entry["rule"], []).append(index)
+    places = _places([entry["rule"] for entry in analysis.hypotheses])
     if len(places) == 1:
         return [f"The rule: {rule}" for rule in places]
-    return [
-        f"The rule of hypothes{'es' if len(of) > 1 else 'is'} {listing(of, len(of))}: {rule}"
-        for rule, of in places.items()
+    return [f"The rule of {_named(of, analysis)}: {rule}" for rule, of in places.items()]
+
+
+def p_values(analysis: Analysis) -> str:
+    several = len(analysis.hypotheses) > 1
+    values = [
+        p_value(entry["p_value"]) + f" ({index})" * several
+        for index, entry in enumerate(analysis.hypotheses, 1)
+        if entry["p_value"] is not None
     ]
+    told = f"Against a difference of zero, the two-sided p is {listing(values, len(values))}."
+    return f"{told} It ignores the margin, and decides nothing." if values else ""
 
 
 def unreached(analysis: Analysis) -> str:
-    scores = analysis.results.scores
-    if "reached_threshold" not in scores:
+    """Training's returns lag behind validation's, which the terminal announces."""
+    results = analysis.results
+    if "reached_threshold" not in results.scores:
         return ""
-    misses = scores.loc[scores["reached_threshold"] == 0, "arm"].value_counts(sort=False)
-    arms = [f"{count(amount, 'run')} of {arm}" for arm, amount in misses.items()]
+    misses = results.scores[results.scores["reached_threshold"] == 0]
+    amounts = misses["arm"].value_counts(sort=False)
+    if not (arms := [f"{count(amount, 'run')} of {arm}" for arm, amount in amounts.items()]):
+        return ""
+    validated = sum(map(_validated, results.by_task.values()))
     return (
-        f"{listing(arms)} never reached the threshold. Such a run counts with its whole budget, "
-        "so steps_to_threshold understates what its arm needs."
-        if arms
-        else ""
+        f"{listing(arms)} never reached the threshold in training, where {RECENT_EPISODES} "
+        "episodes in a row must average it"
+        + f", though {validated} of them reached it in a validation"
+        * bool(validated)
+        + ". Such a run counts with its whole budget, so steps_to_threshold understates what its "
+        "arm needs."
+    )
+
+
+def _validated(results: Results) -> int:
+    """Of one task, the runs that reached the threshold in a validation and not in training."""
+    if "return" not in results.validation:
+        return 0
+    best = results.validation.groupby(["arm", "seed"])["return"].max()
+    misses = results.scores[results.scores["reached_threshold"] == 0]
+    thresholds = {
+        arm: settings.get("evaluation", {}).get("threshold")
+        for arm, settings in results.settings.items()
+    }
+    return sum(
+        thresholds[arm] is not None and bool(best.get((arm, seed), -math.inf) >= thresholds[arm])
+        for arm, seed in zip(misses["arm"], misses["seed"], strict=True)
     )

@@ -9,8 +9,8 @@ from rlrepro.analysis.suites import Suite
 from rlrepro.analysis.summary import Analysis
 from rlrepro.errors import InputError
 from rlrepro.formatting import number, on_task
-from rlrepro.reports import opening, suite_tables, tables
-from rlrepro.reports.charts import parameters, scores, static, suites, training
+from rlrepro.reports import attempts, opening, suite_tables, tables
+from rlrepro.reports.charts import effects, parameters, scores, static, suites, training
 from rlrepro.reports.charts.marks import Chart, check_chart
 from rlrepro.reports.document import (
     Block,
@@ -44,13 +44,14 @@ def compose(
     diagnosis += [tables.findings(analysis, severity) for severity in ("warning", "note")]
     health = [] if analysis.suite else [scores.health(results, analysis.diagnoses)]
     comparison = _comparison(analysis)
+    top, *main = main_drafts(analysis)
     drafts = [
-        Draft("", opening.first_screen(analysis)),
+        top,
         *([] if comparison.folded else [comparison]),
-        *main_drafts(analysis),
-        Draft("Videos", _videos(preview)),
+        *main,
+        Draft("Videos", _videos(preview), folded=bool(analysis.suite)),
         *(section_draft(section, n, results.colours) for n, section in enumerate(sections, 1)),
-        Draft("Diagnosis", [*diagnosis, *health]),
+        Draft("Diagnosis", [*diagnosis, *health], folded=bool(analysis.suite)),
         *([comparison] if comparison.folded else []),
         *(_suite_details(analysis) if analysis.suite else _details(analysis)),
         Draft("Regenerate this report", _regenerating(command)),
@@ -65,13 +66,15 @@ def compose(
 
 
 def main_drafts(analysis: Analysis) -> list[Draft]:
-    """The evidence for the verdicts, which a paper needs too."""
+    """The answer and its evidence, which a paper needs too."""
+    top = Draft("", opening.first_screen(analysis))
     if analysis.suite:
-        return _suite_drafts(analysis, analysis.suite)
+        return [top, *_suite_drafts(analysis, analysis.suite)]
     results = analysis.results
     unreached = "" if "steps_to_threshold" in analysis.declared else opening.unreached(analysis)
     curves = [training.learning_curves(results), training.curves_of_each_arm(results)]
     return [
+        top,
         Draft("Learning curves", curves),
         Draft(
             "Scores",
@@ -91,47 +94,44 @@ def main_drafts(analysis: Analysis) -> list[Draft]:
 def _suite_drafts(analysis: Analysis, suite: Suite) -> list[Draft]:
     results = analysis.results
     unaveraged = f"The suite has no aggregates: {suite.reason}." if suite.reason else ""
+    by_task: list[Item] = [effects.on_each_task(analysis.hypotheses)]
+    by_task.append(suite_tables.effects(analysis))
+    whole: list[Item] = [suites.aggregates(results, suite), suite_tables.aggregates(suite)]
+    whole += [suites.profiles(results, suite), suites.over_training(results, suite)]
+    sweeps: list[Item] = [suites.robustness(results, suite), *map(suite_tables.sweep, suite.sweeps)]
+    each: list[Item] = [suite_tables.arms_by_tasks(analysis, m) for m in analysis.declared]
+    each.append(suites.every_seed(results, analysis.metric))
+    # Where no hypothesis spans the tasks, their scores stand in for its effects.
+    spanned = any("tasks" in hypothesis for hypothesis in analysis.hypotheses)
     return [
-        Draft(
-            "The whole suite",
-            [
-                suites.aggregates(results, suite),
-                suite_tables.aggregates(suite),
-                Paragraph(unaveraged),
-                *_verdicts(analysis),
-                suites.profiles(results, suite),
-                suites.over_training(results, suite),
-            ],
-        ),
-        Draft(
-            "Robustness",
-            [suites.robustness(results, suite), *map(suite_tables.sweep, suite.sweeps)],
-        ),
-        Draft("Learning curves", [suites.learning_curves(results, suite)]),
-        Draft(
-            "Scores on each task",
-            [
-                *(suite_tables.arms_by_tasks(analysis, metric) for metric in analysis.declared),
-                suites.every_seed(results, analysis.metric),
-            ],
-        ),
-        Draft("The tasks", [suite_tables.tasks(analysis)]),
-        Draft("What differs between the arms", [suite_tables.settings(analysis)]),
+        Draft("The effect on each task", by_task),
+        Draft("Robustness", sweeps),
+        Draft("Scores on each task", each, folded=spanned),
+        Draft("The whole suite", [*whole, Paragraph(unaveraged)], folded=True),
+        Draft("Learning curves", [suites.learning_curves(results, suite)], folded=True),
+        Draft("How the verdicts were reached", _verdicts(analysis), folded=True),
+        Draft("The tasks", [suite_tables.tasks(analysis)], folded=True),
+        Draft("What differs between the arms", [suite_tables.settings(analysis)], folded=True),
     ]
 
 
 def _verdicts(analysis: Analysis) -> list[Item]:
-    rules = map(Paragraph, opening.rules(analysis))
-    return [scores.verdicts(analysis.hypotheses), *rules, tables.looks(analysis)]
+    """What the top of the report leaves out."""
+    lines = map(Paragraph, [*opening.rules(analysis), opening.p_values(analysis)])
+    if opening.is_large(analysis):
+        return [*lines, tables.looks(analysis), attempts.table(analysis)]
+    return [effects.verdicts(analysis.hypotheses), *lines, tables.looks(analysis)]
 
 
 def _comparison(analysis: Analysis) -> Draft:
-    """Without hypotheses it is what the reader came for."""
+    """Of one task without hypotheses, it is what the reader came for."""
     results, metric = analysis.results, analysis.metric
     items: list[Item] = [tables.pairs(analysis), tables.pairs_within_tasks(analysis)]
     items += [] if analysis.suite else [scores.profiles(results, metric)]
     items.append(scores.improvement(results, analysis.pairs, metric))
-    return Draft("Comparison (exploratory)", items, folded=bool(analysis.hypotheses))
+    return Draft(
+        "Comparison (exploratory)", items, folded=bool(analysis.hypotheses or analysis.suite)
+    )
 
 
 def _suite_details(analysis: Analysis) -> list[Draft]:

@@ -9,17 +9,16 @@ from rlrepro.formatting import count, exact, listing, number, span
 from rlrepro.reports.document import Table
 from rlrepro.reports.wording import beside, measure
 
-MAX_CLAUSES = 3
-MAX_NAMES = 8
+MAX_NAMES = 3  # of arms in a list; the table has all
+MAX_WORDS = 16  # for all the pairs that are told apart
 MAX_BESIDE = 4  # arms whose means the headline gives; the table has all
 NO_VERDICT = "No hypothesis was declared, so there is no verdict."
 
 
-def headline(analysis: Analysis) -> str:
+def answer(analysis: Analysis) -> list[str]:
+    """The finding, and then the sentences that qualify it."""
     arms = [arm for ranking in analysis.rankings for arm in ranking.arms.values()]
-    return " ".join(
-        [_finding(analysis), *_too_few(analysis), *beside(arms * (len(arms) <= MAX_BESIDE))]
-    )
+    return [*_finding(analysis), *_too_few(analysis), *beside(arms * (len(arms) <= MAX_BESIDE))]
 
 
 def _too_few(analysis: Analysis) -> list[str]:
@@ -33,38 +32,39 @@ def _too_few(analysis: Analysis) -> list[str]:
     return [line] * (analysis.fewest_seeds < needed)
 
 
-def _finding(analysis: Analysis) -> str:
+def _finding(analysis: Analysis) -> list[str]:
     rankings = analysis.rankings
     if not rankings:
-        return NO_VERDICT
+        return [NO_VERDICT]
     what = _measure(analysis, rankings[0])
     values = [f"{arm} {number(v)}" for ranking in rankings for arm, v in ranking.values.items()]
     if len(values) == 1 and rankings[0].statistic == CHANCE:  # of beating no other arm
-        return NO_VERDICT
+        return [NO_VERDICT]
     if len(values) == 1:
         [(arm, value)] = rankings[0].values.items()
-        return f"{NO_VERDICT.removesuffix('.')}; the {what} of {arm} is {number(value)}."
+        return [f"{NO_VERDICT.removesuffix('.')}; the {what} of {arm} is {number(value)}."]
     untested = all(pair["interval"] is None for pair in analysis.pairs)
     if len(rankings) == 1 and untested and analysis.fewest_seeds < fewest_seeds(Rule.alpha):
-        ranked, fewest = listing(values, limit=6), analysis.fewest_seeds
+        ranked, fewest = listing(values, MAX_NAMES), analysis.fewest_seeds
         seeds = "one seed" if fewest == 1 else count(fewest, "seed")
-        return f"No verdict is possible from {seeds} per arm; the {what} is {ranked}."
+        return [f"No verdict is possible from {seeds} per arm; the {what} is {ranked}."]
     if len(rankings) == 1:
-        return f"By the {what}, {_told_apart(rankings[0])} {NO_VERDICT}"
+        return [f"By the {what}, {_told_apart(rankings[0])}", NO_VERDICT]
+    opening = (
+        f"The arms were tested in {len(rankings)} different environments, so their {what} is "
+        "compared only within each."
+    )
     sentences = [
         f"Of {listing(list(ranking.values), MAX_NAMES)}, {_told_apart(ranking)}"
         for ranking in rankings
         if len(ranking.values) > 1
     ]
-    opening = (
-        f"The arms were tested in {len(rankings)} different environments, so their {what} is "
-        "compared only within each."
-    )
-    return " ".join([opening, *sentences[:MAX_CLAUSES], NO_VERDICT])
+    return [opening, *sentences[:MAX_NAMES], NO_VERDICT]
 
 
 def tables(analysis: Analysis) -> list[Table]:
-    if all(pair["probability_of_improvement"] is None for pair in analysis.pairs):
+    untested = all(pair["probability_of_improvement"] is None for pair in analysis.pairs)
+    if untested and sum(len(ranking.values) for ranking in analysis.rankings) <= MAX_NAMES:
         return []
     return [_table(analysis, ranking) for ranking in analysis.rankings]
 
@@ -88,7 +88,7 @@ def _told_apart(ranking: Ranking) -> str:
     flipped = {(worse, better) for better, worse in apart}
     ways = [_clauses(arms, apart, "better"), _clauses(arms, flipped, "worse")]
     clauses = min(ways, key=lambda way: (len(way), " are " in way[0]))
-    if len(clauses) <= MAX_CLAUSES:
+    if len(" ".join(clauses).split()) <= MAX_WORDS:
         rest = " No other pair can be told apart." if len(apart) < pairs else ""
         return f"{'; '.join(clauses)}.{rest}"
     alike = [arm for arm in arms[1:] if (arms[0], arm) not in apart]

@@ -3,8 +3,10 @@
 from typing import Any
 
 from rlrepro.analysis.parameters import differences, learns
+from rlrepro.analysis.scopes import scope_of
 from rlrepro.analysis.suites import Suite, Sweep
 from rlrepro.analysis.summary import Analysis
+from rlrepro.files import Json
 from rlrepro.formatting import MISSING, exact, listing, number, span
 from rlrepro.reports.charts.suites import AGGREGATES
 from rlrepro.reports.document import Table
@@ -22,6 +24,30 @@ def aggregates(suite: Suite) -> Table:
         "of the tasks' means, and the optimality gap is the mean shortfall from 1."
     )
     return Table(caption, ["Arm", *AGGREGATES.values()], rows)
+
+
+def effects(analysis: Analysis) -> Table:
+    """The figure's normalised differences, in each task's own points."""
+
+    def cell(hypothesis: Json, task: str) -> str:
+        unit, of = (
+            scope_of(analysis.results, hypothesis["metric"]).unit(task),
+            hypothesis["tasks"][task],
+        )
+        if of["difference"] is None:
+            return MISSING
+        interval = of["interval"] and [unit * end for end in of["interval"]]
+        return _with_interval(unit * of["difference"], interval).replace(" (", "\n(")
+
+    cells = {
+        f"{n}. " * (len(analysis.hypotheses) > 1) + f"{entry['treatment']} vs {entry['control']}": [
+            cell(entry, task) for task in analysis.tasks
+        ]
+        for n, entry in enumerate(analysis.hypotheses, 1)
+        if entry["normalised"] and "tasks" in entry
+    }
+    caption = "The same differences and intervals as measured, before they were normalised."
+    return by_arm(caption, "Hypothesis", list(analysis.tasks), cells, "Task")
 
 
 def arms_by_tasks(analysis: Analysis, metric: str) -> Table:

@@ -218,11 +218,13 @@ def _cell(value: Any) -> str:
     return number(value) if pd.api.types.is_float(value) else str(value)
 
 
-def by_arm(caption: str, corner: str, arms: list[str], cells: dict[str, list[str]]) -> Table:
+def by_arm(
+    caption: str, corner: str, arms: list[str], cells: dict[str, list[str]], kind: str = "Arm"
+) -> Table:
     """A column per arm, or a row per arm where that is narrower and the columns would not fit."""
     if len(arms) > MAX_COLUMNS and len(arms) > len(cells) > 0:
         rows = [[arm, *row] for arm, *row in zip(arms, *cells.values(), strict=True)]
-        return Table(caption, ["Arm", *cells], rows)
+        return Table(caption, [kind, *cells], rows)
     return Table(caption, [corner, *arms], [[name, *row] for name, row in cells.items()])
 
 

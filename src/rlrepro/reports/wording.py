@@ -2,7 +2,7 @@
 
 from rlrepro.experiments.claims import CHANCE, TYPICAL
 from rlrepro.files import Json
-from rlrepro.formatting import MISSING, count, exact, number, on_task, span
+from rlrepro.formatting import MISSING, count, exact, listing, number, on_task, span
 from rlrepro.results.scales import SHARES
 
 STATISTICS = {TYPICAL: "", "mean": "mean", "iqm": "IQM of the", CHANCE: "chance of a higher"}
@@ -25,7 +25,31 @@ def with_attempt(outcome: str, claim: Json) -> str:
 def claim_with_statement(hypothesis: Json) -> str:
     """Words are free, so what was judged stands beside them."""
     claim, statement = hypothesis["claim"], hypothesis.get("statement")
-    return f"{claim} (Judged as: {statement})" if statement and statement != claim else str(claim)
+    line = " ".join(claim.split())
+    return f"{line}\n(Judged as: {statement})" if statement and statement != claim else line
+
+
+def needs(hypothesis: Json) -> str:
+    """Of the difference, for the claim to hold.
+
+    >>> needs({"expect": "lower", "margin": 0.5}), needs({"expect": "equivalent", "margin": 2})
+    ('under -0.5', '-2 to 2')
+    """
+    low, high = exact(0 - hypothesis["margin"]), exact(hypothesis["margin"])
+    sides = {"higher": f"over {high}", "lower": f"under {low}"}
+    return sides.get(hypothesis["expect"], f"{low} to {high}")
+
+
+def disagreement(hypothesis: Json) -> str:
+    """How a suite's tasks disagree, if they do."""
+    words = {
+        "higher": f"{hypothesis['treatment']} is higher",
+        "lower": "lower",
+        "holds": "the claim holds",
+        "fails": "not",
+    }
+    sides = hypothesis.get("disagreement", {}).items()
+    return ", but ".join(f"{words[side]} on {listing(tasks, 3)}" for side, tasks in sides)
 
 
 def measure(claim: Json) -> str:
@@ -61,13 +85,19 @@ def outliers(arms: list[Json]) -> list[str]:
     """
     >>> outliers([{"arm": "ppo", "runs": 10, "far_below": 2}, {"arm": "a2c", "far_below": 0}])
     ['Of the 10 runs of ppo, 2 fell far below the rest.']
+    >>> outliers([{"arm": arm, "runs": 10, "far_above": 1} for arm in "ab"])
+    ['Some runs lay far above the rest: 1 of 10 (a) and 1 of 10 (b).']
     """
-    return [
-        f"Of the {count(arm['runs'], 'run')} of {arm['arm']}, {arm[key]} {how} the rest."
-        for arm in arms
-        for key, how in (("far_below", "fell far below"), ("far_above", "lay far above"))
-        if arm.get(key)
-    ]
+    lines = []
+    for key, how in (("far_below", "fell far below"), ("far_above", "lay far above")):
+        far = [arm for arm in arms if arm.get(key)]
+        if len(far) == 1:
+            runs = f"{count(far[0]['runs'], 'run')} of {far[0]['arm']}"
+            lines.append(f"Of the {runs}, {far[0][key]} {how} the rest.")
+        elif far:
+            shares = [f"{arm[key]} of {arm['runs']} ({arm['arm']})" for arm in far]
+            lines.append(f"Some runs {how} the rest: {listing(shares, len(shares))}.")
+    return lines
 
 
 def beside(arms: list[Json]) -> list[str]:
@@ -77,11 +107,6 @@ def beside(arms: list[Json]) -> list[str]:
 
 
 def verdict_sentence(hypothesis: Json) -> str:
-    veto = [f"The interval would decide, but {hypothesis['veto']}."] if hypothesis["veto"] else []
-    return " ".join([_finding(hypothesis), *veto, *beside(hypothesis["arms"])])
-
-
-def _finding(hypothesis: Json) -> str:
     if hypothesis["interval"] is None:
         return f"{verdict_label(hypothesis).capitalize()}: {hypothesis['reason']}."
     verdict = with_attempt(hypothesis["verdict"].capitalize(), hypothesis)

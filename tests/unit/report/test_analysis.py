@@ -88,7 +88,7 @@ def test_a_narrowly_missed_target_is_not_rounded_up_to_it(folder):
     targets = [{"arm": "good", "at_least": 275}, {"arm": "good", "at_most": 300}]
     analysis = analysed(folder, targets=targets)
     assert [(t["met"], t["clear"]) for t in analysis.targets] == [(False, False)] * 2
-    assert "274.98 (mean 275.0, worst seed 274.0)" in opening.targets(analysis).rows[0]
+    assert "274.98\n(mean 275.0, worst seed 274.0)" in opening.targets(analysis).rows[0]
 
 
 def test_failed_runs_count_and_are_marked(folder):

@@ -1,12 +1,17 @@
 import io
+import math
+from itertools import combinations
 
 import pytest
+from matplotlib.colors import to_rgb
 from PIL import Image
 
 import rlrepro
+from rlrepro.reports.charts.interactive import on_dark
 from rlrepro.reports.charts.marks import Chart, Line, Panel
 from rlrepro.reports.charts.static import draw, export, with_few_colours
 from rlrepro.reports.charts.training import learning_curves
+from rlrepro.results.loading import PALETTE
 from synthetic_results import write_results
 
 
@@ -52,3 +57,11 @@ def test_a_figure_gets_as_few_colours_as_look_the_same():
     ramp = Image.linear_gradient("L")
     photograph = Image.merge("RGB", (ramp, ramp.rotate(90), Image.radial_gradient("L")))
     assert len(with_few_colours(photograph).getcolors()) > 128
+
+
+def test_arms_are_as_far_apart_on_a_dark_page_as_on_a_light_one():
+    def closest(colours):
+        return min(math.dist(*two) for two in combinations(map(to_rgb, colours), 2))
+
+    for arms in (6, 10):
+        assert closest(map(on_dark, PALETTE[:arms])) > 0.9 * closest(PALETTE[:arms])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -6,8 +8,8 @@ from rlrepro.analysis.summary import analyse
 from rlrepro.charts import Chart, Line, Panel
 from rlrepro.experiments.schema import Experiment
 from rlrepro.reports import opening, ranking, tables, writing
-from rlrepro.reports.charts import scores
-from rlrepro.reports.charts.marks import Points
+from rlrepro.reports.charts import effects
+from rlrepro.reports.charts.marks import Points, Region
 from rlrepro.reports.document import Caution
 from rlrepro.reports.outline import section_draft
 from rlrepro.results.loading import Results
@@ -61,13 +63,13 @@ def test_each_look_is_a_row_and_a_caution_follows_the_verdict_into_the_index(tmp
     claim["statistic"] = "mean"
     seeds = {"first": 6, "batch": 2, "at_most": 10}
     analysis = analysed({"a": 0, "b": 0}, hypotheses=claim, seeds=seeds)
-    (panel,), (hypothesis,) = scores.verdicts(analysis.hypotheses).panels, analysis.hypotheses
+    (panel,), (hypothesis,) = effects.verdicts(analysis.hypotheses).panels, analysis.hypotheses
     assert panel.rows == ["6 seeds", "8 seeds", "10 seeds"]
     intervals = [mark.x for mark in panel.marks if isinstance(mark, Line)]
     assert intervals == [look["interval"] for look in hypothesis["looks"]]
     blocks = opening.first_screen(analysis)
-    assert blocks[1] == Caution(hypothesis["cautions"][0])
-    assert "still open after look 3 of 3" in blocks[-1].items[0]
+    assert blocks[2] == Caution(hypothesis["cautions"][0])
+    assert "left open after look 3 of 3" in blocks[-1].items[0]
     summary = {"question": "", "hypotheses": [hypothesis], "targets": []}
     text = writing.index_text(tmp_path, {"made": summary | {"cautions": analysis.cautions}})
     assert "worst seed -30.<br>Caution: A collapse that no run has shown" in text
@@ -93,7 +95,10 @@ def test_with_items_the_interval_over_seeds_alone_is_shown_beside_the_one_that_d
     assert opening.headline(analysis).startswith("Inconclusive")
     line = opening.first_screen(analysis)[-1].items[0]
     assert line.endswith("10 test items that they share. Over seeds alone it would be 80 to 120.")
-    assert scores.verdicts(analysis.hypotheses).panels[0].rows == ["seeds and items", "seeds alone"]
+    assert effects.verdicts(analysis.hypotheses).panels[0].rows == [
+        "seeds and items",
+        "seeds alone",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -108,3 +113,60 @@ def test_with_items_the_interval_over_seeds_alone_is_shown_beside_the_one_that_d
 def test_a_sections_faulty_figure_is_refused_by_name(figure, message):
     with pytest.raises(rlrepro.InputError, match=f"'Mine' of 'Part' .*{message}"):
         section_draft(rlrepro.Section("Part", figures={"Mine": figure}), 1, {"fast": "#000000"})
+
+
+@pytest.mark.parametrize(
+    ("claims", "words"),
+    [
+        (
+            [("a", "b", "higher", 0), ("a", "c", "higher", 0), ("a", "d", "higher", 0)],
+            "Supported (2 of 3): in a typical run, the return of a is higher than that of c and d. "
+            "Inconclusive (1 of 3): the same comparison with b.",
+        ),
+        (
+            [("c", "a", "higher", 5), ("d", "a", "higher", 5)],
+            "Refuted (2 of 2): in a typical run, the return of c or d is not over 5 higher than "
+            "that of a.",
+        ),
+        (
+            [("a", "b", "equivalent", 1), ("d", "a", "lower", 0)],
+            "Supported (1 of 2): in a typical run, the return of d is lower than that of a. "
+            "Inconclusive (1 of 2): whether the return of a is within 1 of that of b.",
+        ),
+    ],
+)
+def test_several_hypotheses_are_named_and_share_an_axis_with_their_own_margins(claims, words):
+    keys = ("treatment", "control", "expect", "margin")
+    claims = [dict(zip(keys, claim, strict=True)) for claim in claims]
+    analysis = analysed({"a": 200, "b": 200, "c": 0, "d": 0}, hypotheses=claims)
+    assert opening.headline(analysis) == words
+    (panel,) = effects.verdicts(analysis.hypotheses).panels
+    assert len(panel.rows) == len(claims)
+    if claims[0]["expect"] == "equivalent":
+        regions = [mark for mark in panel.marks if isinstance(mark, Region)]
+        assert regions == [Region(-1, 1, 0), Region(panel.x_range[0], 0, 1)]
+
+
+def test_a_crowd_of_arms_leaves_its_names_to_the_table():
+    levels = {f"arm{n}": 1000 * (n // 5) + n for n in range(10)}
+    results = analysed(levels).results
+    many = pd.concat([results.scores, results.scores.assign(seed=results.scores["seed"] + 10)])
+    analysis = analyse(replace(results, scores=many), Experiment(arms={"a": None}, seeds=20))
+    assert opening.answer(analysis)[0] == (
+        "By the return of a typical run, arm9, arm8, arm7 and 2 more are better than arm4, arm3, "
+        "arm2 and 2 more. No other pair can be told apart."
+    )
+
+
+def test_a_threshold_that_only_validation_reached_is_told_apart_from_trainings():
+    analysis = analysed({"a": 0})
+    results = replace(
+        analysis.results,
+        settings={"a": {"evaluation": {"threshold": 475}}},
+        scores=analysis.results.scores.assign(reached_threshold=[1] + [0] * 9),
+        validation=pd.DataFrame({"arm": "a", "seed": range(4), "return": [500, 500, 475, 474]}),
+    )
+    assert opening.unreached(replace(analysis, results=results)).startswith(
+        "9 runs of a never reached the threshold in training, where 100 episodes in a row must "
+        "average it, though 2 of them reached it in a validation."
+    )

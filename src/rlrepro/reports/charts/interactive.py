@@ -10,6 +10,7 @@ from rlrepro.files import Json
 from rlrepro.formatting import rounded
 from rlrepro.reports.charts import marks
 from rlrepro.reports.charts.marks import Chart, Panel
+from rlrepro.results.colours import ON_DARK
 
 INK, PAPER, GRID, WALL_GRID, MIDDLE = "#444444", "#FFFFFF", "#ECECEC", "#C8C8C8", "#F7F7F7"
 _AT_THE_TOP = {"y": 1, "yref": "container", "yanchor": "top", "pad": {"t": 18}}
@@ -18,9 +19,11 @@ _AT_THE_TOP = {"y": 1, "yref": "container", "yanchor": "top", "pad": {"t": 18}}
 def on_dark(colour: str) -> str:
     """The same hue, light enough to stand out on a dark page.
 
-    >>> on_dark("#332288"), on_dark("#56B4E9")
-    ('#857ab8', '#56b4e9')
+    >>> on_dark("#0072B2"), on_dark("#000080")
+    ('#2E86F0', '#7c7cbe')
     """
+    if colour in ON_DARK:
+        return ON_DARK[colour]
     rgb = np.array(to_rgb(colour))
     luminance = float(rgb @ [0.2126, 0.7152, 0.0722])
     return to_hex(tuple(rgb + (1 - rgb) * max(0, (0.51 - luminance) / (1.01 - luminance))))
@@ -42,7 +45,7 @@ def plot(panel: Panel, chart: Chart) -> Json:
         "plot_bgcolor": PAPER,
         "meta": {"arms_in_rows": chart.arms_in_rows(panel)},
         "height": 130 + 28 * len(panel.rows) if panel.rows else 320 if chart.across < 3 else 250,
-        "margin": {"l": 60, "r": 15, "t": 40, "b": 50},
+        "margin": {"l": 60, "r": 15, "t": 40 if panel.title else 10, "b": 50},
         "showlegend": False,
         "hovermode": "closest",
         "shapes": [shape for mark in panel.marks for shape in _shapes(mark, chart)],
@@ -132,6 +135,8 @@ def _shapes(mark: marks.Mark, chart: Chart) -> list[Json]:
     across: Json = {"yref": "paper", "y0": 0, "y1": 1}
     if isinstance(mark, marks.Region):
         look = {"type": "rect", "fillcolor": marks.AGREES, "line": {"width": 0}, "layer": "below"}
+        if mark.row is not None:
+            across = {"yref": "y", "y0": mark.row - 0.5, "y1": mark.row + 0.5}
         return [across | look | {"x0": mark.low, "x1": mark.high}]
     if isinstance(mark, marks.Rule):
         colour = chart.colour(mark.arm)

@@ -66,6 +66,7 @@ class Region:
 
     low: float
     high: float
+    row: int | None = None  # by default it spans the panel
 
 
 @dataclass(frozen=True)
@@ -176,6 +177,12 @@ def _checked(mark: Mark, colours: dict[str, str]) -> Mark:
     if len({array.shape for array in arrays.values()}) > 1:
         raise InputError(f"has a {kind} whose {' and '.join(arrays)} differ in length")
     return replace(mark, **arrays)
+
+
+def on_bands(panels: Sequence[Panel], sentence: str) -> str:
+    """For a caption. A crowd of arms has no bands, and nor has a single seed."""
+    drawn = any(isinstance(mark, Band) for panel in panels for mark in panel.marks)
+    return f" {sentence}" if drawn else ""
 
 
 def shortened(text: str, length: int = 32) -> str:

@@ -12,7 +12,7 @@ from rlrepro.analysis.parameters import numeric_settings
 from rlrepro.formatting import number
 from rlrepro.reports.charts.marks import Chart, Heatmap, Line, Mark, Panel, Points
 from rlrepro.reports.charts.scores import LABELS
-from rlrepro.reports.charts.training import BANDS, STEPS, over_time
+from rlrepro.reports.charts.training import STEPS, on_lines, over_time
 from rlrepro.results.loading import Results
 
 MAX_ACTIONS = 8
@@ -27,7 +27,7 @@ def actions(results: Results) -> Chart:
         label = "Mean action" if column.endswith(".mean") else "Share of steps"
         curves = curves_by_arm(updates, column, moving_average)
         panels.append(over_time(results, column, label, curves))
-    caption = f"What the agents did while they trained. {BANDS}"
+    caption = f"What the agents did while they trained. {on_lines(panels)}"
     if columns:
         # A choice taken with share p, counted as 0 or 1, has the variance p (1 - p).
         parts = [

@@ -9,72 +9,15 @@ import pandas as pd
 
 from rlrepro.analysis.diagnosis import Diagnosis
 from rlrepro.analysis.verdicts import mean_interval
-from rlrepro.experiments.claims import CHANCE, TYPICAL
 from rlrepro.experiments.metrics import METRICS
 from rlrepro.experiments.plan import RunId
-from rlrepro.formatting import exact, number, span
+from rlrepro.formatting import exact, number
 from rlrepro.reports.charts import marks as charts
-from rlrepro.reports.charts.marks import Chart, Heatmap, Line, Mark, Panel, Points, Region, Rule
+from rlrepro.reports.charts.marks import Chart, Heatmap, Line, Mark, Panel, Points, Rule
 from rlrepro.results.loading import Results
 
 MAX_PANELS = 12
-MAX_LOOKS = 12
 LABELS = {name: kind.label for name, kind in METRICS.items()}
-
-
-def verdicts(hypotheses: list[dict[str, Any]]) -> Chart:
-    panels = []
-    for index, entry in enumerate(hypotheses[:MAX_PANELS], 1):
-        if entry["interval"] is None:
-            continue
-        rows, margin = _intervals(entry), entry["margin"]
-        edges = {"higher": [margin], "lower": [-margin]}.get(entry["expect"], [-margin, margin])
-        ends = [0, *edges, *(end for _, interval in rows.values() for end in interval)]
-        room = 0.15 * (max(ends) - min(ends)) or 1.0
-        left, right = min(ends) - room, max(ends) + room
-        agrees = {"higher": (margin, right), "lower": (left, -margin)}.get(entry["expect"], edges)
-        marks: list[Mark] = [Region(*agrees), Rule(0)]
-        for row, (difference, interval) in enumerate(rows.values()):
-            hover = [f"{number(difference)} ({span(interval)})"]
-            marks += [Line(interval, [row, row]), Points([difference], [row], None, "mean", hover)]
-        title = f"Hypothesis {index}: {entry['verdict']}"
-        panels.append(Panel(title, _axis_of(entry), "", marks, list(rows), x_range=(left, right)))
-    caption = (
-        "The difference, with its interval. The claim holds in the shaded range: it is supported "
-        "if the interval lies wholly inside, and refuted if wholly outside."
-    )
-    if any(entry["veto"] for entry in hypotheses):
-        caption += " The means must agree too, and missing values must not be able to turn it."
-    if any(len(entry["looks"]) > 1 for entry in hypotheses):
-        caption += " Each row is a look, so the interval narrows downwards as seeds are added."
-    if any(entry["interval_over_seeds"] for entry in hypotheses):
-        caption += " The interval over seeds alone decides nothing."
-    return Chart("verdicts", caption, panels, columns=1)
-
-
-def _intervals(hypothesis: dict[str, Any]) -> dict[str, tuple[float, tuple[float, float]]]:
-    """Each row's difference and interval. Of many looks, some that are evenly spread."""
-    looks = [look for look in hypothesis["looks"] if look["interval"]]
-    whole = hypothesis["difference"], hypothesis["interval"]
-    rows = {"seeds and items" if hypothesis["items"] else "": whole}
-    if len(looks) > 1:
-        chosen = (looks[i] for i in np.linspace(0, len(looks) - 1, MAX_LOOKS).round().astype(int))
-        rows = {f"{look['seeds']} seeds": (look["difference"], look["interval"]) for look in chosen}
-    if hypothesis["interval_over_seeds"]:
-        rows["seeds alone"] = (hypothesis["difference"], hypothesis["interval_over_seeds"])
-    return rows
-
-
-def _axis_of(hypothesis: dict[str, Any]) -> str:
-    treatment, control, task = (hypothesis[key] for key in ("treatment", "control", "task"))
-    metric = f"{'normalised ' * hypothesis['normalised']}{hypothesis['metric']}"
-    metric += f" on {task}" if task else ""
-    if hypothesis["statistic"] == CHANCE:
-        return f"Chance that {treatment} has a higher {metric} than {control}, minus 0.5"
-    if hypothesis["statistic"] == TYPICAL:
-        return f"Difference in {metric} of a typical run: {treatment} minus {control}"
-    of = "the IQM of the " if hypothesis["statistic"] == "iqm" else "mean "
-    return f"Difference in {of}{metric}: {treatment} minus {control}"
 
 
 def every_seed(results: Results, metrics: list[str], targets: list[dict[str, Any]]) -> Chart:
@@ -102,7 +45,7 @@ def every_seed(results: Results, metrics: list[str], targets: list[dict[str, Any
     if unusual:
         caption += " A cross is a run that diverged or is not exact."
     if unreached and "steps_to_threshold" in metrics:
-        caption += " Under steps_to_threshold, a cross is a run that never got there."
+        caption += " Under steps_to_threshold, a cross is a run that never got there in training."
     return Chart("scores", caption, panels, results.colours, columns_for(results))
 
 

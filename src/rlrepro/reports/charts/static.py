@@ -69,7 +69,7 @@ def draw(chart: Chart) -> Figure:
             row, column = divmod(index, columns)
             left = 0.8
             if panel.rows:
-                left = 0.3 + CHARACTER * max(len(shortened(name)) for name in panel.rows)
+                left = 0.3 + CHARACTER * max(map(len, _row_names(panel, chart)))
             x, y = column / columns + left / WIDTH, ((rows - 1 - row) * cell + below) / height
             box = (x, y, 1 / columns - (left + 0.22) / WIDTH, plot_height / height)
             axes = figure.add_axes(box)
@@ -177,6 +177,10 @@ def _plot_height(panel: Panel, columns: int) -> float:
     return {1: 2.6, 2: 2.6}.get(columns, 1.55)
 
 
+def _row_names(panel: Panel, chart: Chart) -> list[str]:
+    return [shortened(name, 56 if chart.columns == 1 else 32) for name in panel.rows]
+
+
 def _room_below(panel: Panel) -> float:
     return 0.5 + 0.045 * max((len(shortened(name)) for name in panel.column_names), default=0)
 
@@ -237,7 +241,7 @@ def draw_panel(axes: Axes, panel: Panel, chart: Chart, width: float) -> None:
             axes.text(*place, f" {mark.text}", transform=axes.get_xaxis_transform(), **style)
             labelled += 1
     if panel.rows:
-        axes.set_yticks(range(len(panel.rows)), [shortened(name) for name in panel.rows])
+        axes.set_yticks(range(len(panel.rows)), _row_names(panel, chart))
         axes.set_ylim(len(panel.rows) - 0.5, -0.5)
         axes.tick_params(axis="y", length=0)
         axes.grid(False, axis="y")
@@ -280,6 +284,9 @@ def _draw_mark(axes: Axes, mark: marks.Mark, chart: Chart) -> None:
             axes.plot(mark.x, mark.y, color=colour, linestyle="", **shapes[mark.shape])
         case marks.Rule():
             axes.axvline(mark.x, color=colour, linewidth=1, linestyle=":")
+        case marks.Region(row=int(row)):
+            ends = (mark.low, mark.high), row - 0.5, row + 0.5
+            axes.fill_between(*ends, color=marks.AGREES, linewidth=0, zorder=0)
         case marks.Region():
             axes.axvspan(mark.low, mark.high, color=marks.AGREES, linewidth=0, zorder=0)
         case marks.Box():

@@ -10,12 +10,13 @@ from rlrepro.analysis.curves import curves_by_arm, moving_average
 from rlrepro.analysis.suites import Suite
 from rlrepro.formatting import number
 from rlrepro.reports.charts import scores, training
-from rlrepro.reports.charts.marks import CROWD, Band, Chart, Line, Mark, Panel, Points
+from rlrepro.reports.charts.marks import CROWD, Band, Chart, Line, Mark, Panel, Points, on_bands
 from rlrepro.results.loading import Results
 
 MAX_TASKS = 60  # panels in a grid
 AGGREGATES = {"iqm": "IQM", "mean": "Mean", "median": "Median", "optimality_gap": "Optimality gap"}
 NORMALISED = "Normalised return"
+BANDS = "Bands are 95% intervals at each point."
 
 
 def aggregates(results: Results, suite: Suite) -> Chart:
@@ -35,10 +36,8 @@ def aggregates(results: Results, suite: Suite) -> Chart:
 def profiles(results: Results, suite: Suite) -> Chart:
     marks = _banded(suite.profiles)
     panel = Panel("Performance profiles", NORMALISED, "Share of runs above it", marks)
-    caption = (
-        "For each normalised return, the share of an arm's runs on all tasks that beat it. Bands "
-        "are 95% intervals at each point."
-    )
+    caption = "For each normalised return, the share of an arm's runs on all tasks that beat it."
+    caption += on_bands([panel], BANDS)
     if marks:  # a few runs far beyond the references must not squeeze all the rest
         bands = suite.profiles.values()
         (low, *_, high) = grid = next(iter(bands)).x
@@ -55,7 +54,7 @@ def over_training(results: Results, suite: Suite) -> Chart:
     if marks:  # with two or three seeds, a band can be far wider than all the learning
         values = np.concatenate([band.value for band in suite.training.values()])
         panel = replace(panel, y_range=training.padded(values, 0.15))
-    caption = "The IQM of the training returns over all tasks. Bands are 95% intervals."
+    caption = "The IQM of the training returns over all tasks." + on_bands([panel], BANDS)
     return Chart("aggregate-over-training", caption, [panel] if marks else [], results.colours, 1)
 
 
@@ -72,9 +71,8 @@ def robustness(results: Results, suite: Suite) -> Chart:
         title = f"{sweep.tasks[0]} to {sweep.tasks[-1]}"
         label = scores.LABELS.get(sweep.metric, sweep.metric)
         panels.append(Panel(title, sweep.setting, label, marks, x_names=names))
-    caption = (
-        "The same runs, tested under each condition: the mean over seeds and its 95% interval."
-    )
+    caption = "The same runs, tested under each condition: the mean over seeds."
+    caption += on_bands(panels, BANDS)
     return Chart("robustness", caption, panels, results.colours)
 
 
@@ -91,8 +89,8 @@ def learning_curves(results: Results, suite: Suite) -> Chart:
             panels.append(training.returns(title, curves, levels, [], seeds=False))
     caption = (
         "Each task's training returns, as moving averages over a twentieth of the run. Lines are "
-        "means over seeds, and bands their 95% intervals."
-    )
+        "means over seeds."
+    ) + on_bands(panels, BANDS)
     if any(getattr(mark, "stroke", "") == "level" for panel in panels for mark in panel.marks):
         caption += " A dashed level is the test return of an arm that does not learn."
     return _grid("learning-curves", caption, panels, results, 4 if len(panels) > 9 else 3)
@@ -105,7 +103,7 @@ def every_seed(results: Results, metric: str) -> Chart:
     ]
     caption = "A dot is one seed's score; below them are the mean and its 95% interval."
     if any(getattr(mark, "shape", "") == "marked" for panel in panels for mark in panel.marks):
-        caption += " A cross is a run that diverged, is not exact, or never reached the threshold."
+        caption += " A cross is a run that diverged, is not exact, or fell short in training."
     columns = 3 if max(map(len, results.arms)) <= 12 else scores.columns_for(results)
     return _grid("scores", caption, panels, results, columns)
 

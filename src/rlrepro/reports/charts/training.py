@@ -6,14 +6,14 @@ import numpy as np
 
 from rlrepro.analysis.curves import Curves, curves_by_arm, drawdown, moving_average
 from rlrepro.analysis.parameters import learns
-from rlrepro.reports.charts.marks import CROWD, Band, Chart, Line, Mark, Panel, Rule
+from rlrepro.reports.charts.marks import CROWD, Band, Chart, Line, Mark, Panel, Rule, on_bands
 from rlrepro.results.loading import Results
 
 STEPS = "Environment steps"
 MAX_ARMS = 24
 MAX_PANELS = 9
-SEEDS = "Thick lines are means over seeds, bands their 95% intervals, and thin lines seeds."
-BANDS = "Lines are means over seeds. A band spans an arm's lowest to its highest seed."
+MEANS = "A thick line is an arm's mean over its seeds."
+SEEDS = "Its band is the 95% interval, and thin lines are seeds."
 # Title, the y axis, and the columns of updates.csv that hold it in different algorithms.
 DIAGNOSTICS = (
     ("Policy loss", "Loss", ("policy_gradient_loss", "policy_loss", "actor_loss")),
@@ -36,8 +36,7 @@ def learning_curves(results: Results) -> Chart:
         for title, curves in (("Training episodes", training), ("Validation", validation))
         if curves
     ]
-    crowded = len(training | validation) > CROWD
-    caption = "A line is an arm's mean over its seeds." if crowded else SEEDS
+    caption = MEANS + on_bands(panels, SEEDS)
     if training and validation:  # one wild validation must not flatten all the rest
         (low, high), (lowest, highest) = (panel.y_range or (0, 0) for panel in panels)
         floor = min(2 * low - high, *(curves.values[:, -1].min() for curves in validation.values()))
@@ -60,12 +59,13 @@ def curves_of_each_arm(results: Results) -> Chart:
     """For more arms than one panel can hold with their seeds."""
     by_arm = curves_by_arm(results.training, "return", moving_average)
     by_arm = by_arm or curves_by_arm(results.validation, "return")
-    panels, caption = [], SEEDS
+    panels = []
     if len(by_arm) > CROWD and any(len(curves.seeds) > 1 for curves in by_arm.values()):
         shared = padded(np.concatenate([curves.values.ravel() for curves in by_arm.values()]))
         for arm, curves in list(by_arm.items())[:MAX_ARMS]:
             panel = returns(arm, {arm: curves}, {}, stage_rules(results, [arm]))
             panels.append(replace(panel, y_range=shared))
+    caption = MEANS + on_bands(panels, SEEDS)
     if len(by_arm) > MAX_ARMS:
         caption += f" The first {MAX_ARMS} of {len(by_arm)} arms are shown."
     return Chart("learning-curves-by-arm", caption, panels, results.colours, 4)
@@ -90,9 +90,8 @@ def diagnostics(results: Results) -> Chart:
                 panel = replace(panel, y_label=f"{label} (log scale)")
                 panel = replace(panel, log_y=True, y_range=(floor, 1.5 * values.max()))
             panels.append(panel)
-    return Chart(
-        "updates", f"Losses and diagnostics of the updates. {BANDS}", panels, results.colours, 3
-    )
+    caption = f"Losses and diagnostics of the updates. {on_lines(panels)}"
+    return Chart("updates", caption, panels, results.colours, 3)
 
 
 def schedules(results: Results) -> Chart:
@@ -143,7 +142,7 @@ def stability(results: Results) -> Chart:
             )
             if curves
         ]
-    caption = f"Reward and its stability over the training episodes. {BANDS}"
+    caption = f"Reward and its stability over the training episodes. {on_lines(panels)}"
     return Chart("stability", caption, panels, results.colours)
 
 
@@ -159,7 +158,7 @@ def episode_metrics(results: Results, wanted: list[str]) -> Chart:
             curves := curves_by_arm(results.training, column, moving_average)
         ):
             panels.append(over_time(results, column, labels.get(column, "Per episode"), curves))
-    caption = f"Other measures of the training episodes, as moving averages. {BANDS}"
+    caption = f"Other measures of the training episodes, as moving averages. {on_lines(panels)}"
     return Chart("training-episodes", caption, panels, results.colours, 3)
 
 
@@ -171,6 +170,10 @@ def over_time(results: Results, title: str, label: str, by_arm: dict[str, Curves
             marks.append(Band(curves.steps, low, high, arm))
         marks.append(Line(curves.steps, curves.mean, arm))
     return Panel(title, STEPS, label, marks)
+
+
+def on_lines(panels: list[Panel]) -> str:
+    return MEANS + on_bands(panels, "Its band spans the lowest to the highest seed.")
 
 
 def stage_rules(results: Results, arms: list[str]) -> list[Rule]:

@@ -76,7 +76,9 @@ def _rows(mark: marks.Mark, in_rows: bool) -> list[Row]:
         case marks.Rule():
             return [{"label": mark.text, "x": mark.x}]
         case marks.Region():
-            return [{"low": mark.low, "high": mark.high}]
+            return [
+                {"low": mark.low, "high": mark.high} | ({} if mark.row is None else {"y": mark.row})
+            ]
         case marks.Box():
             named = zip(_BOX, mark.values, strict=True)
             return [{"label": label, "x": x, "y": mark.row} for label, x in named]

@@ -13,7 +13,7 @@ LINE = 88  # characters of a table that fit across a page 5.5 inches wide
 WIDEST = 36  # characters of a column, beyond which its cells wrap
 GAP = 2  # characters between columns
 PAGE = 44  # lines of a table
-_INTERVAL = re.compile(r" (?=\()")
+_INTERVAL = re.compile(r"\s(?=\()")
 # pylatexenc's table will not do: it has commands, such as \cyrzh, that need further packages.
 _SYMBOLS = {
     **{character: f"\\{character}" for character in "&%$#_{}"},

@@ -6,7 +6,7 @@ from typing import Any
 
 from rlrepro.analysis.parameters import flatten, learns
 from rlrepro.analysis.summary import Analysis
-from rlrepro.formatting import listing
+from rlrepro.formatting import listing, p_value
 from rlrepro.reports import opening, ranking, suite_tables, tables
 from rlrepro.reports.document import Table
 from rlrepro.reports.wording import measure
@@ -51,6 +51,8 @@ def _verdicts(analysis: Analysis) -> list[Table]:
             for table in ranking.tables(analysis)
         ]
     table, measures = opening.verdicts(analysis), set(map(measure, analysis.hypotheses))
+    tested = zip(table.rows, analysis.hypotheses, strict=True)
+    table = Table("", [*table.header, "p"], [[*row, p_value(h["p_value"])] for row, h in tested])
     if len(measures) > 1:  # each goes with its claim, which has a line to itself
         rows = [[f"{claim} ({of})", verdict, *rest] for claim, verdict, of, *rest in table.rows]
         table = Table("", [*table.header[:2], *table.header[3:]], rows)
