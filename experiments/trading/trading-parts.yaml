@@ -55,6 +55,7 @@ tasks:
   regimes: {env: {kwargs: {instrument: regimes}}}
   exits: {env: {kwargs: {instrument: exits}}}
   streaks: {env: {kwargs: {instrument: streaks}}}
+varies: [env.kwargs.regime, env.kwargs.risk, env.kwargs.gate_two, env.kwargs.hold]
 arms:
   full: {}
   no-regime: {env: {kwargs: {regime: false}}}

@@ -20,6 +20,7 @@ tasks:
   walk-4: {env: {kwargs: {instrument: walk-4}}}
   walk-5: {env: {kwargs: {instrument: walk-5}}}
   walk-6: {env: {kwargs: {instrument: walk-6}}}
+varies: [env.kwargs.risk]  # parts of the agent, which the environment holds
 arms:
   full: {}
   no-gates: {use: {trader: no-gates}}

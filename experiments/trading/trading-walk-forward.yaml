@@ -54,6 +54,7 @@ tasks:
   FAS-1: {env: {kwargs: {instrument: FAS, fold: 1}}}
   FAS-2: {env: {kwargs: {instrument: FAS, fold: 2}}}
   FAS-3: {env: {kwargs: {instrument: FAS, fold: 3}}}
+varies: [env.kwargs.risk, env.kwargs.hold]  # parts of the agent, which the environment holds
 arms:
   full: {}
   logistic: {use: {trader: logistic}}

@@ -16,6 +16,7 @@ _HOMES = {
     "MergeFrames": "rlrepro.training.environments.wrappers",
     "Results": "rlrepro.results.loading",
     "RunError": "rlrepro.errors",
+    "figures": "rlrepro.reports.notebooks",
     "load": "rlrepro.training.policy",
     "map_runs": "rlrepro.cli.map_runs",
     "run": "rlrepro.cli.run",

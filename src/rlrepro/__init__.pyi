@@ -6,6 +6,7 @@ from rlrepro.cli.run import run as run
 from rlrepro.errors import InputError as InputError
 from rlrepro.errors import RunError as RunError
 from rlrepro.reports.document import Section as Section
+from rlrepro.reports.notebooks import figures as figures
 from rlrepro.results.loading import Results as Results
 from rlrepro.results.loading import load_results as load_results
 from rlrepro.results.testing import FinishedRun as FinishedRun

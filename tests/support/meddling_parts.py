@@ -57,16 +57,20 @@ class Words(spaces.Space):
 class Board(Piecework):
     """As in MiniGrid, a small picture: alone, or with a direction and perhaps a mission."""
 
-    def __init__(self, parts=()):
+    def __init__(self, parts=(), missions=("go",)):
         super().__init__()
         every = {"image": spaces.Box(0, 255, (7, 7, 3), np.uint8), "direction": spaces.Discrete(4)}
         every["mission"] = Words()
-        self.parts = parts
+        self.parts, self.missions = parts, missions
         self.observation_space = spaces.Dict({p: every[p] for p in parts}) or every["image"]
 
     def observe(self):
         image = self.np_random.integers(0, 9, (7, 7, 3), dtype=np.uint8)
-        every = {"image": image, "direction": self.left % 4, "mission": "go"}
+        every = {
+            "image": image,
+            "direction": self.left % 4,
+            "mission": self.missions[image.item(0) % len(self.missions)],
+        }
         return {part: every[part] for part in self.parts} or image
 
 

@@ -44,3 +44,8 @@ def by_parts(ratios, advantages):
 
 def not_a_number(batch):
     return (-batch.ratios).log().mean()
+
+
+def falling(progress, start=0.5):
+    """A schedule."""
+    return start + (0 - start) * progress

@@ -39,6 +39,7 @@ class ComparedArm:
     steps_before: int | None = None  # the mean of those behind the agents that its runs start from
     scored_by: tuple[str, ...] = ()  # how the runs of a command without `load` got their scores
     weights: Mapping[int, str] = field(default_factory=dict)  # the final ones' digest, by seed
+    varies: Sequence[str] = ()  # the keys in which the experiment means its arms to differ
 
     @property
     def test_env(self) -> Json:
@@ -109,7 +110,8 @@ def unequal_tests(arms: Arms) -> Iterator[str]:
     # Another tool's log tells the id at most, and an older result lacks the newer keys.
     keys = [key for key in next(iter(envs.values()), ()) if all(key in e for e in envs.values())]
     found = differences({name: {"env": {k: env[k] for k in keys}} for name, env in envs.items()})
-    if found:
+    meant = tuple(f"{key}." for arm in arms for key in arm.varies)
+    if found := {key: values for key, values in found.items() if not f"{key}.".startswith(meant)}:
         key, values = next(iter(found.items()))
         told = _by_value({name: _shown(values.get(name)) for name in envs})
         more = f", with {count(len(found) - 1, 'more difference')}" if len(found) > 1 else ""
@@ -153,6 +155,17 @@ def same_weights(arms: Arms) -> Iterator[str]:
 def _trained_alike(one: ComparedArm, other: ComparedArm) -> bool:
     seeds = one.weights.keys() & other.weights.keys()
     return bool(seeds) and all(one.weights[seed] == other.weights[seed] for seed in seeds)
+
+
+@caution("comparison")
+def scored_in_training(arms: Arms) -> Iterator[str]:
+    own = [arm.name for arm in _commands(arms) if "training" in " ".join(arm.scored_by)]
+    others = [arm.name for arm in arms if arm.name not in own and learns(arm.settings)]
+    if own and others:
+        yield (
+            f"to compare like with like, the return of {listing(others, MAX_NAMED)} is taken from "
+            f"the last training episodes too, as that of {listing(own, MAX_NAMED)} is."
+        )
 
 
 @caution("comparison", when=lambda question: question.metric in BY_THRESHOLD)
@@ -214,8 +227,8 @@ def own_scores(arms: Arms) -> Iterator[str]:
     }
     for way, names in _grouped(ways):
         yield (
-            f"the score of {names} is the trainer's own, taken from {way}, and not from the test "
-            "episodes that other arms play. Set agent.load to test its policy."
+            f"the score of {names} is the trainer's own, taken from {way}, and not from test "
+            "episodes. Set agent.load to test its policy."
         )
 
 

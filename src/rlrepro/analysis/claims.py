@@ -9,6 +9,7 @@ from rlrepro.analysis.estimates import Sample
 from rlrepro.analysis.items import is_rate, luck_of, why_no_items, why_too_few_items
 from rlrepro.analysis.rules import Found, Rule
 from rlrepro.analysis.scopes import Scope, scope_of
+from rlrepro.analysis.training_scores import scored_alike
 from rlrepro.analysis.verdicts import Judgement, apply, worded
 from rlrepro.experiments.claims import CHANCE, Hypothesis, Items
 from rlrepro.experiments.schema import Experiment, SequentialSeeds
@@ -43,7 +44,7 @@ def judge_hypothesis(
 ) -> Json:
     """On all the runs, or on those of `seeds`."""
     metric, arms = hypothesis.metric, (hypothesis.treatment, hypothesis.control)
-    rule = rule_of(hypothesis, experiment)
+    results, rule = scored_alike(results, arms), rule_of(hypothesis, experiment)
     scope = replace(scope_of(results, metric, hypothesis.task), seeds=seeds)
     held = [min(len(scope.scores(arm, task)) for task in scope.tasks) for arm in arms]
     unscaled = "" if hypothesis.task else why_not_averaged(results.tasks, metric, bool(rule.bounds))

@@ -21,7 +21,9 @@ MAX_TASKS_TOLD = 3  # different sentences of one rule
 NOT_LEARNING = ("no_learning", "frozen_policy")
 
 
-def compared_arms(results: "Results", diagnoses: Mapping[RunId, "Diagnosis"]) -> Field:
+def compared_arms(
+    results: "Results", diagnoses: Mapping[RunId, "Diagnosis"], varies: Sequence[str] = ()
+) -> Field:
     runs: dict[tuple[str, str], list[Json]] = {}
     for row in results.runs.to_dict("records"):
         runs.setdefault(RunId.of_row(row)[:2], []).append(row)
@@ -46,6 +48,7 @@ def compared_arms(results: "Results", diagnoses: Mapping[RunId, "Diagnosis"]) ->
                 sorted({row["scored_by"] for row in rows if isinstance(row.get("scored_by"), str)})
             ),
             {row["seed"]: row["weights"] for row in rows if isinstance(row.get("weights"), str)},
+            varies,
         )
 
     return {

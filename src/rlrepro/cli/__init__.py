@@ -24,6 +24,7 @@ for command in (
     commands.add,
     commands.verify,
     commands.export,
+    commands.export_policy,
     commands.doctor,
     commands.gc,
     commands.secrets,

@@ -370,6 +370,21 @@ def export(
     export(file, overrides or (), out, to, anonymous, include or (), allow or ())
 
 
+def export_policy(
+    run: Annotated[
+        Path, typer.Argument(metavar="RUN", help="A run's folder, or its best/ or a snapshot.")
+    ],
+    to: Annotated[Path, typer.Option(metavar="FILE.onnx", help="The model to write.")],
+) -> None:
+    """Write a run's policy as ONNX, which needs neither rlrepro nor torch, with a model card.
+
+    Example: rlrepro export-policy runs/cartpole/ppo/0 --to model/policy.onnx
+    """
+    from rlrepro.cli.export_policy import export_policy
+
+    export_policy(run, to)
+
+
 def doctor(
     file: Annotated[
         Path | None,

@@ -17,6 +17,7 @@ from rlrepro.experiments.plan import Arm, Folders, Plan
 from rlrepro.experiments.reading import pipeline_folder
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import read_json_object, value_digest, write_json
+from rlrepro.formatting import listing
 from rlrepro.planning.registering import foresee, record_as_they_stand
 from rlrepro.planning.traits import foreseen_cautions
 from rlrepro.results.description import references
@@ -107,14 +108,16 @@ def _describe(plan: Plan) -> None:
     tasks = f" x {len(plan.tasks)} tasks" if plan.experiment.tasks else ""
     seeds = f"{looks[0]} to {looks[-1]}" if len(looks) > 1 else looks[0]
     log.info("%s: %d arms%s x %s seeds.", plan.name, len(plan.arm_names), tasks, seeds)
-    lines = []
+    lines, advised = [], dict[str, dict[str, None]]()
     for arm in plan.every_arm():
         engine = getattr(arm.settings.agent, "engine", None)
         how = f", {engine} engine" if engine else ""
         why = f" ({arm.engine_reason})" if arm.engine_reason else ""
-        lines.append((arm.name, f"  {arm.name}: {arm.settings.agent.algorithm}{how}{why}"))
-        lines += [(arm.name, f"    {line}") for line in arm.advice]
-    for _, line in dict.fromkeys(lines):  # an arm's tasks mostly say the same
+        lines.append(f"  {arm.name}: {arm.settings.agent.algorithm}{how}{why}")
+        for line in arm.advice:
+            advised.setdefault(line, {})[arm.name] = None
+    lines += (f"For {listing([*arms], limit=5)}: {line}" for line, arms in advised.items())
+    for line in dict.fromkeys(lines):  # an arm's tasks mostly say the same
         log.info("%s", line)
     settings = {task: {n: a.settings for n, a in arms.items()} for task, arms in plan.tasks.items()}
     for line, enough in seeds_advice(plan.experiment, settings):

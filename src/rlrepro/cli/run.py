@@ -2,10 +2,10 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
@@ -13,13 +13,17 @@ from rlrepro import outputs
 from rlrepro.errors import InputError
 from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.imports import imported
+from rlrepro.experiments.mappings import write_experiment
 from rlrepro.experiments.plan import Folders, state_folder
 from rlrepro.experiments.reading import name_of, read_experiment
-from rlrepro.files import read_json, value_digest
+from rlrepro.files import value_digest
 from rlrepro.planning.checks import require_held_out
 from rlrepro.reports.ownership import check_report_folder, recover_report
 from rlrepro.reports.regenerating import regenerating_command
 from rlrepro.tracking.activity import at_work
+
+if TYPE_CHECKING:
+    from rlrepro.reports.notebooks import Summary
 
 log = logging.getLogger(__name__)
 STAGES = ("plan", "train", "evaluate", "render", "report", "publish")
@@ -144,18 +148,21 @@ def run_stages(
 
 
 def run(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Mapping[str, Any],
     overrides: Sequence[str] = (),
     out: str | os.PathLike[str] = ".",
     *,
     workers: int | None = None,
-) -> dict[str, Any]:
+) -> "Summary":
     """Run every stage of the experiment in `path`, and give the content of its `summary.json`.
 
+    A mapping with a `name` can stand for the file, and is written to `experiments/NAME.yaml`.
     `overrides` are `KEY=VALUE` strings. Raises `InputError` before any training if the input is
     bad, and `RunError` if a run fails.
     """
-    file = Path(path)
+    from rlrepro.reports.notebooks import Summary
+
     overrides = [overrides] if isinstance(overrides, str) else list(overrides)
+    file = write_experiment(path, overrides, Path(out)) if isinstance(path, Mapping) else Path(path)
     run_stages(STAGES, file, overrides, Path(out), workers)
-    return dict(read_json(Folders(Path(out), name_of(file)).report / "summary.json"))
+    return Summary(Folders(Path(out).absolute(), name_of(file)))

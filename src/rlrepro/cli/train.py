@@ -1,12 +1,14 @@
 """The train stage: finish in the store every run that is needed, then copy them to `runs/`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from rlrepro.errors import InputError, RunError
+from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.files import write_json
 from rlrepro.migrations import runs as migration
@@ -22,7 +24,7 @@ from rlrepro.store.requests import start_afresh
 from rlrepro.tracking.monitor import Watched, monitor
 from rlrepro.workers import lineage
 from rlrepro.workers.pool import Pool
-from rlrepro.workers.supervisor import Failure, call_for
+from rlrepro.workers.supervisor import Call, Failure, call_for
 
 log = logging.getLogger(__name__)
 MAX_EXPLAINED = 10  # arms whose missing runs are explained
@@ -121,6 +123,30 @@ def fill_store(
     return folders
 
 
+def _commands_tried_first(
+    pool: Pool, jobs: Sequence[Job], calls: Sequence[Call]
+) -> Iterator[tuple[int, Any]]:
+    """A command's further seeds wait for its first, which may fail as all of them would."""
+    commands: dict[tuple[str, str], list[int]] = {}
+    for place, job in enumerate(jobs):
+        if isinstance(job.settings.agent, CommandSettings):
+            commands.setdefault(job.id[:2], []).append(place)
+    at_once = max(1, pool.width() // len(commands)) if commands else 0
+    waiting = {place for places in commands.values() for place in places[at_once:]}
+    hopeless = set()
+
+    def run(places: list[int]) -> Iterator[tuple[int, Any]]:
+        chosen = [jobs[place] for place in places], [calls[place] for place in places]
+        return ((places[n], result) for n, result in lineage.in_order(pool, *chosen))
+
+    first = set(range(len(jobs))) - waiting
+    for place, result in run(sorted(first, key=lambda p: (jobs[p].id[:2] not in commands, p))):
+        if isinstance(result, Failure) and result.bad_input:
+            hopeless.add(jobs[place].id[:2])
+        yield place, result
+    yield from run([place for place in sorted(waiting) if jobs[place].id[:2] not in hopeless])
+
+
 def _train(
     plan: Plan, home: Path, lacking: dict[str, list[Job]], folders: dict[str, Path], pool: Pool
 ) -> None:
@@ -136,9 +162,10 @@ def _train(
         for job in todo
     ]
     watched = [Watched(job.id, folders[job.key]) for twins in lacking.values() for job in twins]
+    untried = len(todo)
     with monitor(plan, watched, home) as watcher:
-        for place, result in lineage.in_order(pool, todo, calls):
-            key = todo[place].key
+        for place, result in _commands_tried_first(pool, todo, calls):
+            key, untried = todo[place].key, untried - 1
             if not isinstance(result, Failure) and (edits := stored_runs.changed_reads(result)):
                 result = Failure(read_otherwise(edits))
             if isinstance(result, Failure):
@@ -153,6 +180,8 @@ def _train(
     if failures:
         head = f"{len(failures)} of {len(folders)} runs failed, so there is no verdict:"
         tail = "The other runs are stored. The same command continues from the last checkpoints."
+        if untried:
+            tail = f"Further seeds would fail alike, so {untried} more did not start. {tail}"
         raise RunError("\n".join([head, *(failures[place] for place in sorted(failures)), tail]))
 
 

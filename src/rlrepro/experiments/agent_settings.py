@@ -19,7 +19,7 @@ from rlrepro.experiments.fields import (
     Record,
     Whole,
 )
-from rlrepro.experiments.schedule_settings import Argument, Lambda, Scheduled
+from rlrepro.experiments.schedule_settings import Argument, Discount, Lambda, Scheduled
 
 # They say where the source is, and a key holds what it is.
 WHEREABOUTS = {"arm", "experiment", "task", "model", "normalization"}
@@ -164,7 +164,7 @@ class LearnerSettings(Record):
 class OnPolicySettings(LearnerSettings):
     """What PPO and A2C share."""
 
-    gamma: Fraction = 0.99
+    gamma: Discount = 0.99
     """Discount per step."""
     ent_coef: Scheduled = 0.0
     """Weight of the entropy bonus."""
@@ -258,7 +258,7 @@ TrainFreq = Annotated[
 class OffPolicySettings(LearnerSettings):
     """What DQN, SAC and TD3 share."""
 
-    gamma: Fraction = 0.99
+    gamma: Discount = 0.99
     """Discount per step."""
     buffer_size: Count = 1_000_000
     """Steps that the replay buffer holds."""
@@ -357,6 +357,8 @@ class ImportedSettings(LearnerSettings):
     clip_range: Scheduled | None = None
     """By default the class's own."""
     ent_coef: Scheduled | str | None = None
+    """By default the class's own."""
+    gamma: Argument = None
     """By default the class's own."""
     gae_lambda: Lambda | None = None
     """By default the class's own."""

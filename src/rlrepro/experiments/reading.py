@@ -91,7 +91,11 @@ def _overridden(document: dict[str, Any], override: str, file: Path) -> dict[str
 
 
 def read_experiment(file: Path, overrides: Sequence[str] = ()) -> Experiment:
-    document = merged(_defaults(file), read_mapping(file, []))
+    return checked_experiment(read_mapping(file, []), file, overrides)
+
+
+def checked_experiment(content: dict[str, Any], file: Path, overrides: Sequence[str]) -> Experiment:
+    document = merged(_defaults(file), content)
     name_of(file)
     for override in overrides:
         document = _overridden(document, override, file)

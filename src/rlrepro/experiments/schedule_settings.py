@@ -1,11 +1,12 @@
 """How a hyperparameter that changes during a run is written."""
 
+from itertools import pairwise
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Discriminator, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Tag, model_validator
 
 from rlrepro.errors import suggestion
-from rlrepro.experiments.fields import Fraction, NonNegative, Record, Whole, lower_case
+from rlrepro.experiments.fields import Fraction, ImportPath, NonNegative, Record, Whole, lower_case
 
 
 class Linear(Record):
@@ -45,6 +46,33 @@ class Cosine(Record):
     """Steps of warm-up."""
 
 
+class Piecewise(Record):
+    """Straight lines between points, and level before the first and after the last."""
+
+    schedule: Literal["piecewise"]
+    """The kind of schedule."""
+    points: tuple[tuple[Fraction, NonNegative], ...]
+    """`[[progress, value], ...]`, where progress is the share of the budget that is spent. Two
+    points at one progress make a jump."""
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "Piecewise":
+        if not self.points or any(a[0] > b[0] for a, b in pairwise(self.points)):
+            raise ValueError("list the points by rising progress, as in [[0, 1e-3], [0.5, 1e-4]]")
+        return self
+
+
+class Function(Record):
+    """Any function of the progress. A bare import path will do."""
+
+    schedule: Literal["function"]
+    """The kind of schedule."""
+    function: ImportPath
+    """`(progress, **kwargs) -> value`, where progress rises from 0 to 1 over the budget."""
+    kwargs: dict[str, Any] = {}
+    """Further arguments of the function."""
+
+
 class Adaptive(Record):
     """GAE's lambda, `high` while the critic explains nothing and `low` when it explains all."""
 
@@ -64,13 +92,17 @@ class Adaptive(Record):
         return self
 
 
-Schedule = Linear | Exponential | Cosine | Adaptive
+Schedule = Linear | Exponential | Cosine | Piecewise | Function | Adaptive
 
 
 def _schedule_of(*kinds: str) -> BeforeValidator:
     def tidy(value: Any) -> Any:
+        if "function" in kinds and isinstance(value, str) and ":" in value:
+            value = {"schedule": value}
         if not isinstance(value, dict):
             return value
+        if ":" in str(value.get("schedule")):
+            value = value | {"schedule": "function", "function": value["schedule"]}
         kind = lower_case(value.get("schedule"))
         if kind == "constant":
             if set(value) not in ({"schedule", "start"}, {"schedule", "value"}):
@@ -97,10 +129,23 @@ Scheduled = Annotated[
     Annotated[NonNegative, Tag("<constant>")]
     | Annotated[Linear, Tag("<linear>")]
     | Annotated[Exponential, Tag("<exponential>")]
-    | Annotated[Cosine, Tag("<cosine>")],
+    | Annotated[Cosine, Tag("<cosine>")]
+    | Annotated[Piecewise, Tag("<piecewise>")]
+    | Annotated[Function, Tag("<function>")],
     Discriminator(_schedule_kind),
-    _schedule_of("linear", "exponential", "cosine"),
+    _schedule_of("linear", "exponential", "cosine", "piecewise", "function"),
 ]
+
+
+def _at_most_one(given: Schedule | float) -> Schedule | float:
+    levels = [getattr(given, key, 0) for key in ("start", "end", "floor")]
+    levels += [value for _, value in getattr(given, "points", ())]
+    if (highest := given if isinstance(given, float) else max(levels)) > 1:
+        raise ValueError(f"a discount is at most 1, not {highest:g}")
+    return given
+
+
+Discount = Annotated[Scheduled, AfterValidator(_at_most_one)]
 # A schedule where the key `schedule` says so, and otherwise any value.
 Argument = Annotated[
     Annotated[Any, Tag("<value>")] | Annotated[Scheduled, Tag("<schedule>")],

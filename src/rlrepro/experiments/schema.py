@@ -197,6 +197,9 @@ class Experiment(Record):
     arms: Annotated[dict[Name, dict[str, Any] | None], Field(min_length=1)]
     """Each arm's changes to `base`. An arm may have its own `use`, a `grid`, and under `tasks`
     changes for single tasks."""
+    varies: Annotated[tuple[str, ...], OneOrMany] = ()
+    """Keys in which the arms' environments are meant to differ, such as `env.kwargs.speedometer`
+    in an ablation of what the agent observes. No caution is given for them."""
     inputs: Annotated[tuple[str, ...], OneOrMany] = ()
     """Files and folders that runs depend on, from the working folder. An edit retrains."""
     libraries: Annotated[tuple[str, ...], OneOrMany] = ()
@@ -244,6 +247,14 @@ class Experiment(Record):
             fewest = fewest_seeds(self.alpha / max(len(self.hypotheses), 1))
             self.__dict__["seeds"] = tuple(range(max(fewest, len(self.seed_list))))  # it is frozen
         return self
+
+    @field_validator("varies")
+    @classmethod
+    def _of_the_environment(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
+        for key in keys:
+            if not key.startswith("env."):
+                raise ValueError(f"{key!r} is not under env; write a key such as env.kwargs.noise")
+        return keys
 
     @field_validator("format", mode="before")
     @classmethod

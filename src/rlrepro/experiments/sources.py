@@ -15,6 +15,7 @@ from rlrepro.experiments.agent_settings import (
     LearnerSettings,
     ScriptedSettings,
 )
+from rlrepro.experiments.schedule_settings import Function
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.files import file_digest, value_digest
 
@@ -146,6 +147,11 @@ def env_paths(env: EnvSettings) -> Iterator[str]:
     yield from (wrapper.wrapper for wrapper in env.wrappers)
 
 
+def schedule_functions(agent: LearnerSettings) -> list[str]:
+    values = (*agent.hyperparameters().values(), *getattr(agent, "objective_kwargs", {}).values())
+    return [value.function for value in values if isinstance(value, Function)]
+
+
 def training_paths(settings: Settings) -> Iterator[str]:
     """Every import path that training follows."""
     yield from env_paths(settings.env)
@@ -158,6 +164,7 @@ def training_paths(settings: Settings) -> Iterator[str]:
         yield from (entry.callback for entry in agent.callbacks)
         if agent.algorithm == "ppo" and (objective := getattr(agent, "objective", None)):
             yield objective
+        yield from schedule_functions(agent)
         if agent.algorithm not in ALGORITHMS:
             yield agent.algorithm
         named = {"policy_class": agent.policy, **agent.policy_kwargs, **agent.hyperparameters()}

@@ -17,8 +17,9 @@ from rlrepro.experiments.agent_settings import (
     activation_name,
 )
 from rlrepro.experiments.settings import RewardSettings, Settings
+from rlrepro.experiments.sources import schedule_functions
 from rlrepro.training.engines.table import ENGINES
-from rlrepro.training.environments.probing import Facts
+from rlrepro.training.environments.probing import PROBE_RESETS, Facts
 from rlrepro.training.environments.spaces import Space, Translation, is_image, parts_of
 from rlrepro.training.environments.wrappers import (
     MIN_SIDE,
@@ -89,12 +90,15 @@ def _check_actions_and_policy(agent: LearnerSettings, actions: Space) -> None:
         raise InputError("batch_size: one step has no deviation to normalise by; use 2 or more")
 
 
-def settled(agent: LearnerSettings, own: Translation) -> tuple[LearnerSettings, str]:
+def settled(
+    agent: LearnerSettings, own: Translation, needs_all: bool = False
+) -> tuple[LearnerSettings, str]:
     """The agent with its engine chosen, and why `auto` passed over the fused one.
 
+    `needs_all` forbids leaving out a part of the observations that no network can take.
     Raises `InputError`, with a message that starts at the key under `agent`.
     """
-    _check_observations(own.observations)
+    _check_observations(own.observations if needs_all else own.kept)
     observations, actions = observations_for(agent, own.agent_observations), own.agent_actions
     _check_actions_and_policy(agent, actions)
     activation = activation_name(agent.policy_kwargs.get("activation_fn", ""))
@@ -212,6 +216,12 @@ def advice(agent: object, own: Translation) -> tuple[str, ...]:
 
 def warnings_for(settings: Settings, facts: Facts) -> list[str]:
     lines, (own, wrapped) = pixel_warnings(settings.agent, facts.spaces), facts.skips
+    if isinstance(settings.agent, LearnerSettings):
+        lines += (
+            f"The agent does not see observation[{name!r}], which no network can take, and with "
+            f"which {PROBE_RESETS} episodes began alike."
+            for name in facts.spaces.left_out
+        )
     if own > 1 and wrapped > 1:
         lines.append(
             f"{settings.env.id} skips frames, and so do its wrappers, so an action lasts "
@@ -246,6 +256,6 @@ def rehearsal_for(settings: Settings, facts: Facts, import_paths: Iterable[str])
         usual = agent.model_copy(update={"device": "cpu", "kernels": "pinned"})
         seen = observations_for(agent, spaces.agent_observations)
         lacking = ENGINES["fused"].lacks(usual, seen, spaces.agent_actions)
-        if lacking or not _is_ordinary(agent, settings.env.n_envs):
+        if lacking or schedule_functions(agent) or not _is_ordinary(agent, settings.env.n_envs):
             return "model"
     return "" if all(path.startswith(_CONFORMING) for path in import_paths) else "code"

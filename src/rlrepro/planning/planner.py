@@ -77,7 +77,7 @@ class _Planner:
         if isinstance(agent, LearnerSettings):
             with under(self._experiment, name, task, "agent"):
                 asked = agent.model_copy(update={"engine": "sb3"}) if stock_because else agent
-                agent, reason = settled(asked, facts.spaces)
+                agent, reason = settled(asked, facts.spaces, bool(facts.varying))
                 check_pixels(agent, facts.spaces)
                 check_replay(written, facts)
         if evaluation.threshold is None and facts.threshold is not None:

@@ -87,7 +87,10 @@ def with_traits(plan: Plan) -> Plan:
 def foreseen_cautions(plan: Plan) -> list[str]:
     field = {
         task: {
-            n: ComparedArm(n, a.settings.model_dump(mode="json"), a.traits) for n, a in arms.items()
+            n: ComparedArm(
+                n, a.settings.model_dump(mode="json"), a.traits, varies=plan.experiment.varies
+            )
+            for n, a in arms.items()
         }
         for task, arms in plan.tasks.items()
     }

@@ -15,6 +15,7 @@ from rlrepro.errors import InputError, suggestion
 from rlrepro.files import read_versioned
 from rlrepro.formatting import listing
 from rlrepro.migrations import results as migration
+from rlrepro.results.differences import differences
 from rlrepro.results.scales import TaskFacts as TaskFacts
 from rlrepro.results.table_files import table_bytes, table_file
 
@@ -27,6 +28,7 @@ PALETTE = (
     *("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#117733", "#CC6677", "#DDCC77"),
     *("#77AADD", "#EE8866", "#BBCC33", "#FFAABB", "#888888"),
 )
+_BY_STEP = ("training", "validation", "updates")
 _TEXT_COLUMNS = ("arm", "task", "status", "note", "weights", "reason", "scored_by")
 
 
@@ -117,6 +119,46 @@ class Results:
                 values = scores[column].to_numpy(dtype=float, na_value=np.nan)[own]
                 return pd.Series(np.where(np.isfinite(values), values, np.nan), seeds, name=column)
         return pd.Series(np.nan, index=seeds, name=metric)
+
+    def tidy(self) -> pd.DataFrame:
+        """A row for each run: its names, the settings that differ, and then its scores.
+
+        A setting that is a list or a schedule stands there as JSON, so that rows can be grouped.
+        """
+        cells = {(a, t): s for t, of in self.by_task.items() for a, s in of.settings.items()}
+        table = self.scores.copy()
+        runs = list(zip(table["arm"], table.get("task", [""] * len(table)), strict=True))
+        for place, (key, values) in enumerate(differences(cells).items(), 3 if self.tasks else 2):
+            column = (values.get(run) for run in runs)
+            table.insert(
+                place, key, [json.dumps(v) if isinstance(v, list | dict) else v for v in column]
+            )
+        return table
+
+    def curves(
+        self, column: str = "return", table: str = "training", points: int = 100
+    ) -> pd.DataFrame:
+        """A logged value of every run at the same evenly spaced steps, a row for each run and step.
+
+        Values are interpolated. A run keeps its last one until its arm's longest run ends.
+        """
+        if table not in _BY_STEP:
+            raise InputError(f"{table!r} is no table of curves; {suggestion(table, _BY_STEP)}")
+        logged = getattr(self, table)
+        if column not in logged:
+            raise InputError(f"{table} has no column {column!r}; {suggestion(column, logged)}")
+        logged, parts = logged.dropna(subset=column), []
+        names = ["arm", "task", "seed"] if self.tasks else ["arm", "seed"]
+        for _, rows in logged.groupby("task", sort=False) if self.tasks else [("", logged)]:
+            ends = rows.groupby("arm")["step"].max()
+            grid = np.unique(np.linspace(rows["step"].min(), ends.max(), points).round())
+            for keys, run in rows.groupby(names, sort=False):
+                steps = grid[: np.searchsorted(grid, ends[keys[0]]) + 1].astype(int)
+                values = {"step": steps, column: np.interp(steps, run["step"], run[column])}
+                parts.append(pd.DataFrame(dict(zip(names, keys, strict=True)) | values))
+        return pd.concat(
+            parts or [pd.DataFrame(columns=[*names, "step", column])], ignore_index=True
+        )
 
     def behind(self, metric: str) -> tuple[pd.DataFrame, str] | None:
         """The table of items or test episodes whose mean is a run's `metric`, and its column."""

@@ -28,22 +28,22 @@ _JOBS = {
     "stopping": """
         analysis/attempts analysis/betting analysis/claims analysis/estimates analysis/items
         analysis/missing analysis/registration analysis/rules analysis/scopes analysis/sequential
-        analysis/targets analysis/typical analysis/verdicts experiments/claims experiments/metrics
-        experiments/schema planning/looks planning/registering results/loading results/scales
-        results/table_files
+        analysis/targets analysis/training_scores analysis/typical analysis/verdicts
+        experiments/claims experiments/metrics experiments/schema planning/looks
+        planning/registering results/differences results/loading results/scales results/table_files
     """,
     "filming": "cli/render results/table_files results/testing results/videos",
     "searching": """
-        cli/tune experiments/metrics planning/search reports/search results/loading results/scales
-        results/tables
+        cli/tune experiments/metrics planning/search reports/search results/differences
+        results/loading results/scales results/tables
     """,
 }
 JOBS = tuple(_JOBS)
 # These lie in training's packages. They word messages, or all that they do shows in the plan.
 _NOT_TRAINING = """
     experiments/ambiguity experiments/arms experiments/claims experiments/composition
-    experiments/documents experiments/interpolation experiments/messages experiments/metrics
-    experiments/pipelines experiments/reading experiments/schema experiments/zoo
+    experiments/documents experiments/interpolation experiments/mappings experiments/messages
+    experiments/metrics experiments/pipelines experiments/reading experiments/schema experiments/zoo
     training/behaviour training/environments/conformance training/environments/determinism
 """
 

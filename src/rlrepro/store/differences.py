@@ -13,6 +13,7 @@ from rlrepro.store.defaults import training_settings
 from rlrepro.store.keys import Job
 
 MAX_SHOWN = 4
+NEAR = 3  # settings that may differ
 
 
 def changes(then: Any, now: Any, path: str = "") -> Iterator[str]:
@@ -74,10 +75,17 @@ def from_record(record: stored_runs.Record, job: Job) -> list[str]:
     return lines or list(changes(then, now))
 
 
+def _is_near(record: stored_runs.Record, job: Job) -> bool:
+    then = _with_later_defaults(record.get("settings"))
+    lines = list(changes(then, training_settings(job.settings)))
+    other_kind = any(line.startswith(("env.id was", "agent.algorithm was")) for line in lines)
+    return len(lines) <= NEAR and not other_kind
+
+
 def from_nearest(home: Path, jobs: Sequence[Job]) -> Iterator[tuple[Job, str]]:
     """For one job of each arm and task, what keeps the most similar stored run from serving.
 
-    Nothing is said of a job that only has a new seed, or that has already begun.
+    Nothing is said of a job that only has a new seed, has already begun, or has no run near it.
     """
     stored, kinds = stored_runs.folders_by_key(home), {}
     for record in filter(None, (stored_runs.record_in(folders[0]) for folders in stored.values())):
@@ -90,5 +98,7 @@ def from_nearest(home: Path, jobs: Sequence[Job]) -> Iterator[tuple[Job, str]]:
             continue
         elif job.key in stored:
             yield job, "another build of Python or torch trained it, or it was pulled"
-        elif nearest := min((from_record(r, job) for r in kinds.values()), key=len, default=None):
-            yield job, first_few(nearest)
+        else:
+            near = (from_record(record, job) for record in kinds.values() if _is_near(record, job))
+            if nearest := min(near, key=len, default=None):
+                yield job, first_few(nearest)

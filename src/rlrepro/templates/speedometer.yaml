@@ -18,6 +18,7 @@ base:
     gamma: 0.95
   steps: 30_000
   evaluation: {episodes: 20, validation_episodes: 3}
+varies: [env.kwargs.speedometer]  # the one way in which the arms' environments may differ
 arms:
   speedometer: {env: {kwargs: {speedometer: true}}}
   position-only: {env: {kwargs: {speedometer: false}}}

@@ -1,10 +1,12 @@
-"""Progress while training: live bars on a terminal, plain log lines anywhere else."""
+"""Progress while training: bars on a terminal or in a notebook, and log lines anywhere else."""
 
 import logging
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from html import escape
+from importlib import import_module
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
@@ -22,6 +24,9 @@ MAX_BARS = 16
 @contextmanager
 def display(name: str) -> Iterator[Show]:
     console = Console(stderr=True)
+    if console.is_jupyter:
+        yield _in_a_notebook(name)
+        return
     if not console.is_interactive:
         yield _log_lines(name)
         return
@@ -42,6 +47,17 @@ def display(name: str) -> Iterator[Show]:
         finally:
             for handler in handlers:
                 handler.setStream(terminal)
+
+
+def _in_a_notebook(name: str) -> Show:
+    ipython = import_module("IPython.display")  # there is none outside a notebook
+    output = ipython.display(ipython.HTML(""), display_id=True)
+
+    def show(statuses: Sequence[Status]) -> None:
+        words = escape(f"{name}: {headline(statuses)}")
+        output.update(ipython.HTML(f'<progress value="{share_done(statuses)}"></progress> {words}'))
+
+    return show
 
 
 def _log_lines(name: str) -> Show:

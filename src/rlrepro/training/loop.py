@@ -29,7 +29,7 @@ from rlrepro.training.schedules import (
     clocks_ahead,
     schedules_of,
     smoothed_variance,
-    value_at,
+    values_at,
 )
 from rlrepro.training.starts import Trained, read_trained, take_normalization, take_weights
 
@@ -109,7 +109,8 @@ class Run:
         self.settings, self.agent, self.seed, self.folder = settings, settings.agent, seed, folder
         self.envs, self.engine, self.logs, self.progress = envs, engine, logs, progress
         self.schedules = schedules_of(settings.agent)
-        self.multi_round = engine if isinstance(engine, MultiRoundEngine) else None
+        steady = "gamma" not in self.schedules  # rounds that are taken together share a discount
+        self.multi_round = engine if steady and isinstance(engine, MultiRoundEngine) else None
         self.state = RunState()
         progress.start(None)
 
@@ -153,13 +154,15 @@ class Run:
         clocks = [self.state.clock]
         if self.multi_round:
             clocks = clocks_ahead(self.multi_round, self.settings, clocks[0], self._is_due)
-        values = [{name: value_at(s, c) for name, s in self.schedules.items()} for c in clocks]
+        values = [values_at(self.schedules, clock) for clock in clocks]
         if self.multi_round and len(clocks) > 1:
             return (
                 self.multi_round.take_rounds(values, clocks[-1].progress),
                 values[-1],
                 len(clocks),
             )
+        if "gamma" in self.schedules:
+            self.envs.set_discount(values[0]["gamma"])
         self.engine.collect(values[0], clocks[0].progress)
         return self.engine.update(), values[0], 1
 

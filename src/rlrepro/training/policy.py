@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -75,18 +75,20 @@ def policy_files(engine: Engine, agent: LearnerSettings, envs: TrainingEnvs) -> 
         "normalization": envs.state.observation_scaler.as_json(),
     }
     own = envs.translation
-    extra = {"env_observation_space": own.observations} if own.flattens else {}
+    extra = {"env_observation_space": own.kept} if own.flattens else {}
     extra |= {"env_action_space": own.actions} if own.shifts else {}
     model = model_zip(engine.model, extra)
     return {"model.zip": model, "policy.json": json.dumps(description).encode()}
 
 
-def load(folder: str | Path, deterministic: bool = True, device: str = "cpu") -> Policy:
-    """The policy in `runs/NAME/ARM/SEED`, or in its `best` or `snapshots/STEP` folder.
+class StoredPolicy(NamedTuple):
+    model: Any
+    engine: str
+    own: Translation
+    scaler: ObservationScaler
 
-    Like any Stable-Baselines3 model it is unpickled, so load only runs that you trust.
-    """
-    folder = Path(folder)
+
+def read_policy(folder: Path, device: str = "cpu") -> StoredPolicy:
     if not (folder / "policy.json").is_file():
         raise InputError(
             f"{folder} holds no trained policy; name a folder such as runs/NAME/ARM/SEED "
@@ -96,10 +98,18 @@ def load(folder: str | Path, deterministic: bool = True, device: str = "cpu") ->
     search_working_folder()
     with globals_preserved():  # loading seeds them
         model = loaded_model(description["algorithm"], folder / "model.zip", device)
-    actor = imported(ENGINES[description["engine"]].actor)(model)
     own = Translation(
         getattr(model, "env_observation_space", model.observation_space),
         getattr(model, "env_action_space", model.action_space),
     )
     scaler = ObservationScaler.from_json(description["normalization"])
-    return Policy(actor, own, scaler, deterministic)
+    return StoredPolicy(model, description["engine"], own, scaler)
+
+
+def load(folder: str | Path, deterministic: bool = True, device: str = "cpu") -> Policy:
+    """The policy in `runs/NAME/ARM/SEED`, or in its `best` or `snapshots/STEP` folder.
+
+    Like any Stable-Baselines3 model it is unpickled, so load only runs that you trust.
+    """
+    model, engine, own, scaler = read_policy(Path(folder), device)
+    return Policy(imported(ENGINES[engine].actor)(model), own, scaler, deterministic)

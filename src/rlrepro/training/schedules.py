@@ -3,14 +3,25 @@
 An off-policy update can take less time than the loop's own bookkeeping.
 """
 
+import copy
 import math
-from bisect import bisect_left
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import Context, Decimal
 
+from rlrepro.errors import InputError
 from rlrepro.experiments.agent_settings import LearnerSettings, PPOSettings
-from rlrepro.experiments.schedule_settings import Adaptive, Cosine, Exponential, Linear, Schedule
+from rlrepro.experiments.imports import imported
+from rlrepro.experiments.schedule_settings import (
+    Adaptive,
+    Cosine,
+    Exponential,
+    Function,
+    Linear,
+    Piecewise,
+    Schedule,
+)
 from rlrepro.experiments.settings import Settings
 from rlrepro.training.engines.protocol import MultiRoundEngine
 
@@ -38,6 +49,19 @@ def _cos_pi(share: float) -> float:
     return max(-1.0, min(1.0, total))
 
 
+def _called(schedule: Function, progress: float) -> float:
+    function, told = imported(schedule.function), f"agent: the schedule {schedule.function}"
+    try:
+        value = float(function(progress, **copy.deepcopy(schedule.kwargs)))
+    except (ArithmeticError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{told} gives no number at a progress of {progress:g}: {error}"
+        ) from error
+    if not 0 <= value < math.inf:
+        raise InputError(f"{told} gives {value} at a progress of {progress:g}; give 0 or more")
+    return value
+
+
 def value_at(schedule: Schedule | float, clock: Clock) -> float:
     match schedule:
         case Linear(start=start, end=end):
@@ -53,15 +77,32 @@ def value_at(schedule: Schedule | float, clock: Clock) -> float:
             warm = clock.progress * warmup / clock.step if warmup else 0.0
             share = (clock.progress - warm) / (1 - warm)
             return end + (start - end) * (1 + _cos_pi(share)) / 2
+        case Piecewise(points=points):
+            passed = bisect_right(points, clock.progress, key=lambda point: point[0])
+            if passed in (0, len(points)):
+                return points[max(passed - 1, 0)][1]
+            (left, start), (right, end) = points[passed - 1 : passed + 1]
+            return start + (end - start) * (clock.progress - left) / (right - left)
+        case Function():
+            return _called(schedule, clock.progress)
         case Adaptive(low=low, high=high):
             return high - (high - low) * clock.explained_variance
     return schedule
+
+
+def values_at(schedules: Mapping[str, Schedule | float], clock: Clock) -> dict[str, float]:
+    values = {name: value_at(schedule, clock) for name, schedule in schedules.items()}
+    if values.get("gamma", 0) > 1:
+        raise InputError(f"agent.gamma: a discount is at most 1, not {values['gamma']:g}")
+    return values
 
 
 def schedules_of(agent: LearnerSettings) -> dict[str, Schedule | float]:
     """The agent's schedulable settings that hold a number or a schedule."""
     given = {name: getattr(agent, name, None) for name in SCHEDULED}
     own = {name: value for name, value in given.items() if isinstance(value, Schedule | float)}
+    if isinstance(gamma := getattr(agent, "gamma", None), Schedule):
+        own["gamma"] = gamma
     arguments = agent.objective_kwargs if isinstance(agent, PPOSettings) else {}
     return own | {OBJECTIVE + k: v for k, v in arguments.items() if isinstance(v, Schedule)}
 

@@ -30,6 +30,7 @@ targets:
 # All seeds are tested on the same months, so the verdicts cover the luck of those too.
 items: independent
 scores: [rlrepro.studies.trading.v1.by_month:scores_by_month]
+varies: [env.kwargs.risk, env.kwargs.hold]  # parts of the agent, which the environment holds
 arms:
   full: {}
   logistic: {use: {trader: logistic}}

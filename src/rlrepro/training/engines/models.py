@@ -32,7 +32,7 @@ from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ALGORITHMS, ActionNoise, LearnerSettings
 from rlrepro.experiments.imports import imported
 from rlrepro.training.environments.spaces import Space, is_image, parts_of
-from rlrepro.training.schedules import Clock, schedules_of, value_at
+from rlrepro.training.schedules import Clock, schedules_of, values_at
 
 Model = OnPolicyAlgorithm | OffPolicyAlgorithm
 _REFUSALS = (AssertionError, AttributeError, KeyError, TypeError, ValueError, NotImplementedError)
@@ -159,7 +159,9 @@ def _refuse_unknown(arguments: dict[str, Any], algorithm: Any) -> None:
 def build_model(agent: LearnerSettings, env: VecEnv, seed: int, steps: int | None) -> Model:
     algorithm = algorithm_class(agent.algorithm)
     arguments = _with_classes(agent.hyperparameters())
-    arguments |= {k: value_at(s, Clock()) for k, s in schedules_of(agent).items() if k in arguments}
+    arguments |= {
+        k: v for k, v in values_at(schedules_of(agent), Clock()).items() if k in arguments
+    }
     if "clip_range_vf" in schedules_of(agent):
         arguments["clip_range_vf"] = 1.0  # the constructor refuses 0; each rollout sets it
     if arguments.get("action_noise"):

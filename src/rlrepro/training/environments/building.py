@@ -4,6 +4,7 @@ import copy
 import inspect
 import re
 from contextlib import ExitStack, closing, suppress
+from importlib.metadata import entry_points
 from typing import Any
 
 import gymnasium as gym
@@ -57,9 +58,19 @@ def make_env(settings: EnvSettings, *, render: bool = False) -> Env:
     return _made_from(settings.model_copy(deep=True), render)  # it may keep and change its kwargs
 
 
+def _register_plugin(name: str) -> None:
+    """MinAtar and others register a namespace by an entry point, which Gymnasium 1 ignores."""
+    name = name.rpartition(":")[2]
+    if "/" in name and name not in gym.registry:
+        for plugin in entry_points(group="gymnasium.envs", name=name.partition("/")[0]):
+            if callable(register := plugin.load()):
+                register()
+
+
 def _made_from(settings: EnvSettings, render: bool = False) -> Env:
     search_working_folder()
     atari.register_games(settings.id)
+    _register_plugin(settings.id)
     kwargs = settings.kwargs | ({"render_mode": "rgb_array"} if render else {})
     limit = settings.max_episode_steps
     if settings.atari is not None:  # its wrappers skip the frames, and count the agent's steps

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rlrepro.errors import InputError
+from rlrepro.experiments.agent_settings import LearnerSettings
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.training.environments.building import make_env, reset_options
 from rlrepro.training.environments.probing import Facts
@@ -102,7 +103,8 @@ def check_simulator(settings: Settings) -> None:
 
 def simulator_advice(settings: Settings, facts: Facts) -> tuple[str, ...]:
     """Lines for `plan`, if the arm could train in a compiled simulator and does not."""
-    if not (facts.simulated and settings.learns) or settings.env.simulator == "compiled":
+    learns_here = isinstance(settings.agent, LearnerSettings)
+    if not (facts.simulated and learns_here) or settings.env.simulator == "compiled":
         return ()
     compiled = settings.env.changed({"simulator": "compiled"})
     try:

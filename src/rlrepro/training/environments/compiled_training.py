@@ -69,7 +69,7 @@ class CompiledEnvs(TrainingEnvs):
         self._figures = figures[0]
         for name, value in {
             "epsilon": EPSILON,
-            "gamma": getattr(self._settings.agent, "gamma", 0.99),
+            "gamma": self.state.reward_scaler.gamma,
             "clip_observations": normalize.clip_observations,
             "clip_rewards": normalize.clip_rewards,
             "method": _METHODS[normalize.rewards],
@@ -83,6 +83,9 @@ class CompiledEnvs(TrainingEnvs):
         window = np.zeros(normalize.window if normalize.rewards == "window" else 0)
         row = figures.view(np.float64).reshape(1, -1)
         return Scalers(row, np.zeros(width), np.ones(width), np.zeros(self.n_envs), window)
+
+    def set_discount(self, gamma: float) -> None:
+        self._figures["gamma"] = gamma
 
     def reward_statistics(self) -> Row:
         figures, method = self._figures, self._settings.normalize.rewards

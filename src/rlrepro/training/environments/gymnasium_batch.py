@@ -25,7 +25,7 @@ class GymnasiumBatch:
         if isinstance(env, TimeLimit) and type(env.env) is OrderEnforcing:
             env.env = env.env.env  # two calls a step, to check for a reset that always came
         self._translation = own = Translation(env.observation_space, env.action_space)
-        if own.flattens:
+        if own.flattens or own.left_out:
             env = TransformObservation(env, own.observation, own.agent_observations)
         return TransformAction(env, own.action, own.agent_actions) if own.shifts else env
 

@@ -104,7 +104,7 @@ class RewardScaler:
     """clip((reward - centre) / deviation), by either method of `normalize.rewards`."""
 
     def __init__(self, settings: NormalizeSettings, n_envs: int, gamma: float) -> None:
-        self._settings, self._gamma = settings, gamma
+        self._settings, self.gamma = settings, gamma
         self.centre, self.deviation = 0.0, 1.0
         self._returns = np.zeros(n_envs)
         self._moments = Moments(np.zeros(()), np.ones(()))
@@ -114,7 +114,7 @@ class RewardScaler:
 
     def add(self, rewards: Array, dones: Array) -> None:
         if self._settings.rewards == "returns":
-            self._returns = self._returns * self._gamma + rewards
+            self._returns = self._returns * self.gamma + rewards
             self._moments.add(self._returns)
             self._returns[dones] = 0
             self.deviation = float(self._moments.deviation)

@@ -10,16 +10,19 @@ from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.settings import EnvSettings
 from rlrepro.training.environments import atari
 from rlrepro.training.environments.building import (
+    Env,
     alters_its_arguments,
     functions_given,
     make_env,
     reset_options,
 )
 from rlrepro.training.environments.episode_rows import episode_row, means
+from rlrepro.training.environments.randomness import globals_preserved
 from rlrepro.training.environments.spaces import Translation
 from rlrepro.training.simulators.catalogue import simulator_of
 
 PROBE_STEPS = 5000
+PROBE_RESETS = 20
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,16 @@ class Facts:
     whole_games: bool  # an Atari game, whose wrappers change only what training sees
     skips: tuple[int, int]  # such a game's frames per step, and steps per action
     alters_arguments: bool = False
+    varying: tuple[str, ...] = ()  # the parts in `spaces.left_out` that differ between episodes
+
+
+def _varying(env: Env, settings: EnvSettings, names: list[str]) -> tuple[str, ...]:
+    with globals_preserved():
+        first = [
+            env.reset(seed=episode, options=reset_options(settings, episode) or None)[0]
+            for episode in range(PROBE_RESETS if names else 0)
+        ]
+    return tuple(name for name in names if len({repr(seen[name]) for seen in first}) > 1)
 
 
 def facts_of(settings: EnvSettings) -> Facts:
@@ -73,6 +86,7 @@ def facts_of(settings: EnvSettings) -> Facts:
             computes_rewards=env.has_wrapper_attr("compute_reward"),
             whole_games=env.has_wrapper_attr("whole_games"),
             skips=atari.frames_per_action(env),
+            varying=_varying(env, settings, spaces.left_out),
         )
     classes = (entry or "", *(wrapper.wrapper for wrapper in settings.wrappers))
     if all(path.startswith(("gymnasium.", "ale_py", "rlrepro.")) for path in classes):

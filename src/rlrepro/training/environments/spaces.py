@@ -35,6 +35,15 @@ def _supported(space: Space) -> bool:
     return isinstance(space, spaces.MultiBinary | spaces.Box) and space.shape != ()
 
 
+def _is_numeric(space: Space) -> bool:
+    """A space of an environment's own kind, such as MiniGrid's for missions, may not be."""
+    try:
+        spaces.flatten_space(space)
+    except NotImplementedError:
+        return False
+    return True
+
+
 @dataclass(frozen=True)
 class Translation:
     """Flattens tuples and nested observations, and counts an agent's choices from zero."""
@@ -43,8 +52,20 @@ class Translation:
     actions: Space
 
     @cached_property
+    def left_out(self) -> list[str]:
+        """The parts of a dictionary that no network can take, if another remains."""
+        parts = parts_of(self.observations)
+        names = [name for name, p in parts.items() if not (_supported(p) or _is_numeric(p))]
+        return names if len(names) < len(parts) else []
+
+    @cached_property
+    def kept(self) -> Space:
+        parts = [(n, p) for n, p in parts_of(self.observations).items() if n not in self.left_out]
+        return spaces.Dict(parts) if self.left_out else self.observations
+
+    @cached_property
     def flattens(self) -> bool:
-        return not all(map(_supported, parts_of(self.observations).values()))
+        return not all(map(_supported, parts_of(self.kept).values()))
 
     @cached_property
     def shifts(self) -> bool:
@@ -53,7 +74,7 @@ class Translation:
 
     @property
     def agent_observations(self) -> Space:
-        return spaces.flatten_space(self.observations) if self.flattens else self.observations
+        return spaces.flatten_space(self.kept) if self.flattens else self.kept
 
     @property
     def agent_actions(self) -> Space:
@@ -64,7 +85,11 @@ class Translation:
         return self.actions
 
     def observation(self, own: Any) -> Any:
-        return spaces.flatten(self.observations, own) if self.flattens else own
+        if self.flattens:
+            return spaces.flatten(self.kept, own)
+        return (
+            {name: own[name] for name in self.kept} if isinstance(self.kept, spaces.Dict) else own
+        )
 
     def action(self, chosen: Any) -> Any:
         if not self.shifts:

@@ -113,10 +113,13 @@ class TrainingEnvs:
         self.action_space = self.translation.agent_actions
         self._shaper = Shaper(settings.reward.terms)
         self._shaped = settings.reward != RewardSettings()
+        gamma = getattr(settings.agent, "gamma", None)  # the loop sets one that has a schedule
         self.state = EnvState(
             curriculum,
             ObservationScaler.fresh(self.observation_space, settings.normalize),
-            RewardScaler(settings.normalize, count, getattr(settings.agent, "gamma", 0.99)),
+            RewardScaler(
+                settings.normalize, count, gamma if isinstance(gamma, int | float) else 0.99
+            ),
             returns=np.zeros(count),
         )
         self.episode_rows: list[Row] = []  # the loop empties these two
@@ -165,6 +168,10 @@ class TrainingEnvs:
         with environment_call:
             first = self._reset(index)
         put(raw, index, take(stack(self.observation_space, [first]), 0))
+
+    def set_discount(self, gamma: float) -> None:
+        """That of the returns by which rewards are normalised."""
+        self.state.reward_scaler.gamma = gamma
 
     def reward_statistics(self) -> Row:
         return self.state.reward_scaler.statistics()

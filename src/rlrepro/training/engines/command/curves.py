@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rlrepro.errors import RunError
+from rlrepro.errors import InputError
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import write_atomically
@@ -19,6 +19,7 @@ from rlrepro.training.environments.episode_rows import Row
 from rlrepro.training.logs import log_file
 
 _LENGTHS = ("charts/episodic_length",)
+_CLEANRL = "charts/SPS"  # which all its scripts log
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,17 @@ class Curves:
     def require_score(self) -> None:
         if self.scored_by:
             return
+        if _CLEANRL in self.tags and not any("return" in tag for tag in self.tags):
+            raise InputError(
+                "its logs hold no returns. CleanRL's scripts log them only under Gymnasium 0.29, "
+                "so start it with the Python of an environment that has gymnasium==0.29.1"
+            )
         if self.tags:
-            raise RunError(
+            raise InputError(
                 f"its logs hold no returns, only {listing(self.tags, limit=30)}; "
                 "name the right one in agent.returns"
             )
-        raise RunError(
+        raise InputError(
             "its command logged no returns; have it write TensorBoard events, a monitor.csv or a "
             "progress.csv into {folder}, or set agent.working_folder: run"
         )

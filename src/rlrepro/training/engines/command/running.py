@@ -1,6 +1,7 @@
 """One run of another program, watched until it ends."""
 
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -22,6 +23,8 @@ from rlrepro.training.logs import Logs, Progress
 from rlrepro.training.reads.recording import watched
 
 TAIL_LINES, TAIL_BYTES = 15, 4000
+USAGE_ERROR = 2  # the exit status of argparse, tyro and click
+_CANNOT_LOAD = re.compile(r"\| (ModuleNotFound|Import|Syntax|Indentation)Error: .*$")
 READ_EVERY = 2.0  # seconds, at the least
 READING_SHARE = 0.03  # of a core, at the most, since each reading starts from the first line
 
@@ -29,7 +32,7 @@ READING_SHARE = 0.03  # of a core, at the most, since each reading starts from t
 def train(settings: Settings, seed: int, run: Path, meanwhile: Callable[[], object]) -> Row:
     """Run the command for the run in folder `run`, put its curves there, and summarise it.
 
-    `meanwhile` is called now and then.
+    `meanwhile` is called now and then. An `InputError` is a failure that every seed would meet.
     """
     agent, folder = settings.agent, (run / TRAINER).absolute()
     assert isinstance(agent, CommandSettings)
@@ -57,10 +60,15 @@ def train(settings: Settings, seed: int, run: Path, meanwhile: Callable[[], obje
     try:
         with watched(_variables(settings, seed, folder)) as variables:
             _run(settings, seed, folder, variables, run / OUTPUT, show_so_far)
-        curves = read_curves(folder, settings)
+        try:
+            curves = read_curves(folder, settings)
+        except InputError as error:  # a damaged log
+            raise RunError(str(error)) from None
         curves.require_score()
     except (InputError, RunError) as error:
-        raise RunError(f"{error}{_end_of(run / OUTPUT)}") from None
+        end = _end_of(run / OUTPUT)
+        always = isinstance(error, InputError) or _CANNOT_LOAD.search(end)
+        raise (InputError if always else RunError)(f"{error}{end}") from None
     show(curves, ended=True)
     return curves.summary() | {"exact": not (interrupted and agent.resumes)}
 
@@ -102,7 +110,7 @@ def _run(
                 stderr=subprocess.STDOUT,
             )
         except (OSError, ValueError) as error:
-            raise RunError(f"its command cannot start: {error}") from None
+            raise InputError(f"its command cannot start: {error}") from None
     try:
         status = _wait(process, folder, output, settings.stall_timeout, on_news)
     finally:
@@ -111,7 +119,8 @@ def _run(
         process.wait()
         mask_file(output)
     if status:
-        raise RunError(f"its command ended with {ending(status)}")
+        kind = InputError if status == USAGE_ERROR else RunError
+        raise kind(f"its command ended with {ending(status)}")
 
 
 def _wait(

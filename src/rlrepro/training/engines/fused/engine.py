@@ -31,6 +31,7 @@ _RESUMED = (
     "clip_range_vf",
     "ent_coef",
     "gae_lambda",
+    "gamma",
 )
 
 

@@ -17,6 +17,7 @@ from rlrepro.training.kernels.elementary import Floats
 _RESUMED = {
     *("num_timesteps", "_n_updates", "_n_calls", "_episode_num", "_total_timesteps"),
     *("_current_progress_remaining", "learning_rate", "ent_coef", "gae_lambda", "exploration_rate"),
+    "gamma",
 }
 
 

@@ -78,7 +78,7 @@ def draw(buffer: Buffer, generator: np.random.Generator) -> Batch:
 class Replay:
     def __init__(self, model: Any, envs: TrainingEnvs, normalize: NormalizeSettings) -> None:
         self._envs, self._features = envs, Features(envs.observation_space)
-        self._drawing = self._features.inputs, model.batch_size, model.n_steps, float(model.gamma)
+        self._model, self._drawing = model, (self._features.inputs, model.batch_size, model.n_steps)
         limit = math.inf if normalize.rewards == "none" else float(normalize.clip_rewards)
         self._reward_rule = np.array([0, 1, limit], np.float64)
         width = 2 * self._features.column_count + math.prod(model.action_space.shape) + 2
@@ -105,4 +105,5 @@ class Replay:
         state = self._envs.state
         rules, scaler = self._features.rules(state.observation_scaler), state.reward_scaler
         self._reward_rule[0], self._reward_rule[1] = scaler.centre, scaler.deviation
-        return Buffer(self.steps, self.added, rules, self._reward_rule, *self._drawing)
+        gamma = float(self._model.gamma)
+        return Buffer(self.steps, self.added, rules, self._reward_rule, *self._drawing, gamma)

@@ -71,6 +71,9 @@ class ScheduledValues:
             yield model, "lr_schedule", ConstantSchedule(value)
         if name == "gae_lambda":
             yield model.rollout_buffer, name, value
+        for buffer in (getattr(model, kind, None) for kind in ("rollout_buffer", "replay_buffer")):
+            if name == "gamma" and hasattr(buffer, name):
+                yield buffer, name, value
         if name == "ent_coef" and hasattr(model, "ent_coef_tensor"):
             yield model, "ent_coef_tensor", torch.tensor(value, device=model.device)
 
