@@ -14,6 +14,7 @@ from rlrepro.results.scales import IN_RETURNS
 
 MAX_PANELS = 12
 MAX_LOOKS = 12
+_ANY_ARMS = {"treatment": "treatment", "control": "control"}
 
 
 @dataclass(frozen=True)
@@ -71,19 +72,17 @@ def on_each_task(hypotheses: list[Json]) -> Chart:
     for n, entry in shown.items():
         alike = [row for other in shown if labels[other] == labels[n] for row in rows[other]]
         title = f"{n}. " * (len(hypotheses) > 1) + f"{entry['treatment']} vs {entry['control']}"
-        label = labels[n].removesuffix(": the first arm minus the second")
+        label = f"Difference in {'normalised ' * entry['normalised']}{entry['metric']}"
+        label = "Chance of a higher score, minus 0.5" if entry["statistic"] == CHANCE else label
         panels.append(_panel(title, label, rows[n], _range(alike)))
     levels = " or ".join(dict.fromkeys(percent(e["task_confidence"]) for e in shown.values()))
-    caption = "The first arm against the second on each task, over all their seeds"
+    caption = "Each hypothesis's difference on each task, over all the seeds of its arms"
     if any(row.interval for effects in rows.values() for row in effects):
         caption += f", with {levels} intervals."
     else:
         caption += ", which are too few for intervals."
     caption += " The claim holds in the shaded range. These decide nothing."
     return Chart("effects-by-task", caption + _cut(panels), panels[:MAX_PANELS])
-
-
-_ANY_ARMS = {"treatment": "the first arm", "control": "the second"}
 
 
 def _cut(panels: list[Panel]) -> str:
