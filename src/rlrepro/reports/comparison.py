@@ -67,15 +67,15 @@ def _overview(results: Results, runs: Runs) -> pd.DataFrame:
     ways: dict[tuple[str, str], dict[str, None]] = {}
     for run, found in runs.items():
         ways.setdefault((run.arm, run.task), {})[found.scored_by] = None
-    rows = []
+    rows, metric = [], next((found.metric for found in runs.values()), "return")
     for task, own in results.by_task.items():
         episodes = pooled_episodes(own)
         for arm in own.arms:
-            scores = own.per_seed(arm).dropna()
+            scores = own.per_seed(arm, metric).dropna()
             row = {"Arm": arm, **({"Task": task} if task else {}), "Seeds": len(scores)}
             mean = scores.mean()
             row["Mean score"] = f"{mean:.2f}" if abs(mean) >= 10 else f"{mean:.4g}"
-            if len(results.test):
+            if "return" in results.test:
                 pooled = episodes.get(arm)
                 row["Episodes"] = pooled["episodes"] if pooled else 0
                 row["Their mean ± SD"] = (

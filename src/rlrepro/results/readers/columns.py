@@ -127,6 +127,10 @@ def find_scores(sheet: Sheet, labels: Labels, hints: Hints) -> Scores:
         raise _which(sheet, range(len(sheet.header)), labels)
     if len(stated) == 1 and not hints.across:
         return Scores(stated, None)
+    if hints.across == "steps":
+        raise InputError(f"--across steps is for arrays; give {sheet.path} a row for each step")
+    if hints.across == "seeds" and len(labels.rest) == 1:
+        return Scores(labels.rest, None)
     if hints.across:
         columns = stated if len(stated) > 1 else labels.rest
         return _distinct(sheet, Scores(columns, hints.across))  # type: ignore[arg-type]
@@ -137,10 +141,8 @@ def find_scores(sheet: Sheet, labels: Labels, hints: Hints) -> Scores:
     seeds = [c for c in columns if is_numbered(sheet.header[c])]
     beside = [sheet.header[c] for c in set(columns) - set(seeds)]
     if seeds and not labels.seed and all(map(headings.is_summary, beside)):
-        numbers = [int(name) for c in seeds if (name := sheet.header[c]).isdecimal()]
-        swept = len(numbers) > 1 and all(
-            n > 4 and (n % 1000 == 0 or n.bit_count() == 1) for n in numbers
-        )
+        numbers = [name for c in seeds if (name := sheet.header[c]).isdecimal()]
+        swept = len(numbers) > 1 and all(map(headings.is_swept, numbers))
         placed = has_arms or labels.task or labels.step or labels.episode or len(sheet) == 1
         if (has_arms and not swept) or (placed and not numbers):
             return _distinct(sheet, Scores(seeds, "seeds"))

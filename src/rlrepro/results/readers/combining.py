@@ -39,13 +39,14 @@ def combine(
         tree = settings[run.task].setdefault(run.arm, {})
         tree |= {"env": {"id": found.environment}} if found.environment else {}
         for table, own in found.tables.items():
-            rows[table].append(own.assign(**run._asdict()))
+            rows[table].append(own.rename(columns={"return": found.metric}).assign(**run._asdict()))
     for (arm, task), seeds in lost_seeds(list(runs.values()), list(lost)).items():
         if arm in settings.get(task, ()):
             traits[task].setdefault(arm, {})["lost_seeds"] = seeds
     if runs:
         names, steps = pd.DataFrame(list(runs)), [found.steps for found in runs.values()]
-        rows["scores"].append(names.assign(**{"return": [found.score for found in runs.values()]}))
+        scores = [{found.metric: found.score} for found in runs.values()]
+        rows["scores"].append(names.join(pd.DataFrame(scores)))
         rows["runs"].append(names.assign(status="finished", note="", exact=True, steps=steps))
     tables = {table: _joined(own, suite="" not in settings) for table, own in rows.items()}
     if "" in settings:

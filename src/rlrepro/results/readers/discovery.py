@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,16 +10,20 @@ from rlrepro.errors import InputError
 from rlrepro.files import file_digest
 from rlrepro.formatting import listing
 from rlrepro.results.loading import Results, load_results
+from rlrepro.results.readers import layouts, logs
+from rlrepro.results.readers.binary_files import ARRAYS, RECORDS, WORKBOOKS
 from rlrepro.results.readers.combining import Part
-from rlrepro.results.readers.foreign_runs import ForeignRun, check_count
-from rlrepro.results.readers.hints import Hints
-from rlrepro.results.readers.logged_runs import logged_runs, run_of
-from rlrepro.results.readers.logs import LOG_NAME, Log, is_log
+from rlrepro.results.readers.contents import read_runs
+from rlrepro.results.readers.foreign_runs import ForeignRun
+from rlrepro.results.readers.headings import key
+from rlrepro.results.readers.hints import Hints, option
+from rlrepro.results.readers.layouts import Source
 from rlrepro.results.readers.run_names import distinct_names
-from rlrepro.results.readers.score_tables import read_scores
-from rlrepro.results.readers.text_files import is_unsupported, read_opening, unsupported
+from rlrepro.results.readers.text_files import is_unsupported, unsupported
 
-_TIMED = re.compile(r"t_start|time_elapsed|time_total_s|\tTime\b")
+_OF_RESULTS = ("experiment.json", "scores.csv")
+# Of a folder without logs, the first of these kinds that it holds is read.
+_TABLES = ((".csv", ".tsv", *WORKBOOKS, *RECORDS), ARRAYS, (".txt",))
 
 
 @dataclass
@@ -45,16 +48,34 @@ def read_paths(
     """
     hints, reading = hints or Hints(), Reading()
     experiments: dict[Path, str | None] = {}
-    files: dict[Path, tuple[Path, str | None]] = {}
+    sources: dict[Path, Source] = {}
+    unread: list[Path] = []
     for argument in arguments:
         arm, path = _split(argument)
-        inner, others = _contents(path)
-        experiments |= {folder.resolve(): arm for folder in inner}
-        files |= {file.resolve(): (file, arm) for file in others}
-    _read_experiments(reading, experiments, alone=len(experiments) == 1 and not files)
-    _read_files(reading, list(files.values()), hints, suite)
+        inner, found = _contents(path)
+        own = _chosen(path, arm, found, hints.layout, required=not inner)
+        own = [] if inner and not any(source.kind for source in own) else own
+        unread += [] if inner else [file for file in found if _may_hold_scores(file)]
+        given = [*inner, *(source.file for source in own)]
+        if any(item.resolve() in experiments or item.resolve() in sources for item in given):
+            reading.notes.append(f"Runs in {path} are given twice, and shown once.")
+        for folder in inner:
+            experiments[folder.resolve()] = experiments.get(folder.resolve()) or arm
+        for source in own:
+            if (file := source.file.resolve()) not in sources or (arm and not sources[file].arm):
+                sources[file] = source
+    if unread := [file for file in unread if file.resolve() not in sources]:
+        names = listing(list(map(str, unread)), limit=3)
+        reading.notes.append(f"Not read: {names}. Name a file, or give --layout, to read it.")
+    _read_experiments(reading, experiments, alone=not sources)
+    if sources:
+        runs, notes = read_runs(list(sources.values()), hints, suite)
+        spellings = {_folded(run.arm): run.arm for run in reversed(runs)}  # `PPO` is `ppo`
+        reading.runs = [replace(run, arm=spellings[_folded(run.arm)]) for run in runs]
+        reading.notes += notes
     _settle_tasks(reading, hints, suite)
     hints.refuse_unused()
+    _settle_metric(reading, hints, suite)
     reading.lost = [run for run in reading.runs if run.lost]
     reading.runs = [run for run in reading.runs if not run.lost]
     if len(ways := {run.scored_by for run in reading.runs}) > 1:
@@ -63,7 +84,14 @@ def read_paths(
 
 
 def _read_experiments(reading: Reading, folders: dict[Path, str | None], alone: bool) -> None:
-    names = distinct_names(list(folders))
+    # A copy has the same name and files. Two revisions may too, but the user has named those.
+    first_with: dict[object, Path] = {}
+    for folder, arm in list(folders.items()):
+        mark = (arm, folder.name, *(file_digest(folder / name) for name in _OF_RESULTS))
+        if (twin := first_with.setdefault(mark, folder)) != folder:
+            reading.notes.append(f"{folder} repeats {twin}, so its runs are shown once.")
+            del folders[folder]
+    names, alone = distinct_names(list(folders)), alone and len(folders) == 1
     for folder, arm in folders.items():
         prefix = f"{arm or names[folder]}/" if arm or not alone else ""
         if any(part[0] == prefix for part in reading.parts):
@@ -73,37 +101,21 @@ def _read_experiments(reading: Reading, folders: dict[Path, str | None], alone: 
         reading.parts += parts or [(prefix, "", results)]
 
 
-def _read_files(
-    reading: Reading, files: list[tuple[Path, str | None]], hints: Hints, suite: bool
-) -> None:
-    logs: dict[tuple[Path, str | None], Log] = defaultdict(lambda: Log(hints))
-    tabled: list[ForeignRun] = []
-    first_with: dict[str, Path] = {}
-    for file, arm in files:
-        binary = file.suffix.lower() == ".npz" or "tfevents" in file.name
-        opening = None if binary else read_opening(file, hints)
-        if opening is None or is_log(opening) or file.name.lower().endswith("monitor.csv"):
-            logs[run_of(file), arm].add(file, opening)
-            # These hold the times of day, which two runs cannot share.
-            telling = "tfevents" in file.name or bool(opening and _TIMED.search(opening.text))
-        else:
-            runs, notes = read_scores(opening, hints)
-            several = len({run.arm for run in runs if not run.lost}) > 1
-            for run in runs:
-                name = run.arm if arm is None else f"{arm}/{run.arm}" if several else arm
-                tabled.append(replace(run, arm=name))
-            check_count(sum(not run.lost for run in tabled))
-            runs = [run for run in runs if not run.lost]
-            reading.notes += notes
-            telling = len({(r.arm, r.task, r.score) for r in runs}) > len(
-                {(r.arm, r.task) for r in runs}
-            )
-        if telling and (twin := first_with.setdefault(file_digest(file), file)) != file:
-            raise InputError(f"{file} is a copy of {twin}, and would count twice; leave one out")
-    spellings: dict[str, str] = {}  # the first of each, so that `PPO` and `ppo` are one arm
-    reading.runs += logged_runs(logs, hints.last, suite)
-    for run in tabled:
-        reading.runs.append(replace(run, arm=spellings.setdefault(_folded(run.arm), run.arm)))
+def _settle_metric(reading: Reading, hints: Hints, referenced: bool) -> None:
+    """Runs are compared on one metric. Reference scores are returns, and so are an experiment's."""
+    named = {key(run.metric): run.metric for run in reading.runs if not run.lost}
+    named |= {"return": "return"} if reading.experiments else {}
+    others = [name for name in named.values() if name != "return" and not hints.columns.get(name)]
+    if len(named) > 1 and others:
+        options = " ".join(option("--column", name, "score") for name in others)
+        raise InputError(
+            f"the runs are scored by {listing(list(named.values()))}; compare them apart, or if "
+            f"these are one metric, give {options}"
+        )
+    metric = "return" if referenced or len(named) != 1 else named.popitem()[1]
+    reading.runs = [replace(run, metric=metric) for run in reading.runs]
+    if metric != "return":
+        reading.notes.append(f"The metric is {metric}, which is not known to be a return.")
 
 
 def _folded(name: str) -> str:
@@ -146,7 +158,7 @@ def _split(argument: str) -> tuple[str | None, Path]:
 
 
 def _contents(path: Path) -> tuple[list[Path], list[Path]]:
-    """The results folders at or below `path`, and the files to read."""
+    """The results folders at or below `path`, and the other files."""
     if path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
         return [], [path]
     if path.is_file() or (path / "summary.json").is_file():  # an experiment file, or its report
@@ -159,18 +171,38 @@ def _contents(path: Path) -> tuple[list[Path], list[Path]]:
     experiments, found = [], []
     for top, folders, names in os.walk(path):
         folders[:] = sorted((f for f in folders if not f.startswith(".")), key=_natural)
-        if "experiment.json" in names and "scores.csv" in names:
+        if set(_OF_RESULTS) <= set(names):
             experiments.append(Path(top))
         elif "summary.json" not in names:
             found += [Path(top, n) for n in sorted(names, key=_natural) if not n.startswith(".")]
-    if (files := [file for file in found if LOG_NAME.search(file.name)]) or experiments:
-        return experiments, files
-    for suffixes in ((".csv", ".tsv"), (".txt",)):
-        if files := [file for file in found if file.suffix.lower() in suffixes]:
-            return [], files
+    return experiments, found
+
+
+def _chosen(
+    path: Path, arm: str | None, found: list[Path], layout: str | None, required: bool
+) -> list[Source]:
+    """The files that fit the layout: the logs among them, or else the tables."""
+    listed = path.is_file()
+    every = [Source(file, path.parent if listed else path, arm, listed) for file in found]
+    fitting = [source for source in every if not layout or layouts.match(layout, source)]
+    if listed and (fitting or (arm and required)):
+        return every
+    for sources in (fitting, every):
+        kinds = [[source for source in sources if source.kind]]
+        kinds += [[s for s in sources if s.file.suffix.lower() in own] for own in _TABLES]
+        if (own := next(filter(None, kinds), [])) and sources is fitting:
+            return own
+    if not required:
+        return []
+    if own:
+        raise layouts.refusal(f"nothing in {path} fits that layout, such as {own[0].file}", own)
     for file in filter(is_unsupported, found):
         raise unsupported(file)
     raise InputError(f"{path} holds no results, logs or tables of scores")
+
+
+def _may_hold_scores(file: Path) -> bool:
+    return bool(logs.kind_of(file)) or any(file.suffix.lower() in own for own in _TABLES)
 
 
 def _natural(name: str) -> list[str]:

@@ -27,6 +27,8 @@ class ForeignRun:
     task: str = ""
     environment: str | None = None  # where the source names it
     steps: int = 0  # the last that the source has, if any
+    metric: str = "return"
+    unlabelled: bool = False  # a row of a table that has no seeds, steps or episodes
 
     @property
     def lost(self) -> bool:
@@ -36,6 +38,16 @@ class ForeignRun:
 
 def episode_table(returns: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame({"episode": range(len(returns)), "return": returns})
+
+
+def still_standing(steps: np.ndarray) -> np.ndarray:
+    """Which points, in the order of their logging, no later restart went back over.
+
+    >>> still_standing(np.array([1, 2, 3, 2, 2])).tolist()
+    [True, False, False, True, True]
+    """
+    restarts = np.where(np.diff(steps) < 0, steps[1:], np.inf)
+    return np.asarray(steps < np.minimum.accumulate(np.append(restarts, np.inf)[::-1])[::-1])
 
 
 def check_count(runs: int, place: str = "") -> None:
@@ -79,7 +91,7 @@ def numbered(runs: list[ForeignRun]) -> dict[RunId, ForeignRun]:
             if run.seed is not None and (twin := stated.setdefault(run.seed, run)) is not run:
                 raise InputError(
                     f"seed {run.seed} of {arm}{f' on {task}' if task else ''} is in both "
-                    f"{twin.source} and {run.source}, and would count twice; leave one out, "
+                    f"{twin.source} and {run.source}, with other scores; leave one out, "
                     "renumber it, or name two arms as ARM=PATH"
                 )
         seeds = sorted(stated.items()) if len(stated) == len(own) else enumerate(own)

@@ -14,7 +14,7 @@ ROLES = {
         "episode": "episode episodes ep episodeid episodenumber episodeindex",
         "step": "step steps timestep timesteps totaltimesteps globalstep envstep envsteps "
         "environmentsteps totalsteps trainingsteps numtimesteps timestepstotal totalframes "
-        "envframes epoch iteration iter update generation",
+        "envframes frame frames epoch iteration iter update generation",
         "score": "score return finalscore finalreturn meanreturn meanreward",
         "index": "index idx id no nr n row unnamed0",
         "remark": "note notes comment comments remark remarks date walltime timestamp created "
@@ -118,6 +118,23 @@ def is_return(heading: str) -> bool:
     own = set(words(heading))
     extreme = (own & _STATISTICS) - _CENTRES - {"total", "sum"}
     return is_measurement(heading) and not extreme and bool(own & RETURNS or own <= _CENTRES)
+
+
+def metric_named(heading: str) -> str:
+    """
+    >>> [metric_named(name) for name in ("eval/mean_reward", "Final", "value_loss", "generation")]
+    ['return', 'return', 'value_loss', 'generation']
+    """
+    own = set(words(heading)) - _QUALIFIERS - _CENTRES - {"final", "performance", "total", "sum"}
+    other = own & (_QUANTITIES | SPREADS) - RETURNS
+    return "return" if own <= {"r"} or (own & RETURNS and not other) else heading
+
+
+def is_swept(number: str) -> bool:
+    """Whether it looks like the value of a setting, as 0.1, 64 and 5000 do, and unlike a seed."""
+    if not number.isdecimal():
+        return True
+    return 4 < int(number) < 10**8 and (int(number) % 1000 == 0 or int(number).bit_count() == 1)
 
 
 def is_summary(label: str) -> bool:

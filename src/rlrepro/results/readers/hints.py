@@ -42,9 +42,10 @@ class Hints:
     columns: Pairs = field(default_factory=lambda: Pairs("--column"))
     rows: Pairs = field(default_factory=lambda: Pairs("--row"))
     where: Pairs = field(default_factory=lambda: Pairs("--where"))
-    across: str | None = None  # what several columns of scores are: arms, seeds or tasks
+    across: str | None = None  # what several columns of scores are: arms, seeds, tasks or steps
     header: int | None = None  # its line; 0 if there is none
     decimal: str | None = None  # point or comma
+    layout: str | None = None  # what the parts of a path are
 
     def refuse_unused(self) -> None:
         for pairs in (self.columns, self.rows, self.where):
@@ -53,7 +54,7 @@ class Hints:
     def arguments(self) -> list[str]:
         """The options that give these hints."""
         parts = []
-        for name in ("last", "across", "header", "decimal"):
+        for name in ("last", "across", "header", "decimal", "layout"):
             if (value := getattr(self, name)) is not None:
                 parts += [f"--{name}", str(value)]
         for pairs in (self.columns, self.rows, self.where):
@@ -69,15 +70,17 @@ def parse_hints(
     across: str | None = None,
     header: int | None = None,
     decimal: str | None = None,
+    layout: str | None = None,
 ) -> Hints:
     return Hints(
         last,
         _pairs("--column", column, COLUMN_ROLES),
         _pairs("--row", row, ROW_ROLES),
         _pairs("--where", where),
-        across and _choice("--across", across, ("arms", "seeds", "tasks")),
+        across and _choice("--across", across, ("arms", "seeds", "tasks", "steps")),
         header,
         decimal and _choice("--decimal", decimal, ("point", "comma")),
+        layout,
     )
 
 

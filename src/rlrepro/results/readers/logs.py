@@ -4,9 +4,8 @@
 """
 
 import math
+import os
 import re
-import zipfile
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,13 +14,19 @@ import numpy as np
 import pandas as pd
 
 from rlrepro.errors import InputError
-from rlrepro.results.readers.foreign_runs import episode_table
-from rlrepro.results.readers.headings import key
+from rlrepro.results.readers.binary_files import read_arrays, read_tables
+from rlrepro.results.readers.foreign_runs import episode_table, still_standing
+from rlrepro.results.readers.headings import key, role
 from rlrepro.results.readers.hints import Hints
-from rlrepro.results.readers.text_files import MAX_BYTES, Opening, body, read_opening, read_sheet
+from rlrepro.results.readers.text_files import Opening, body, read_sheet
 
 SPANS = 100  # equal stretches of steps, over which a long log is averaged
-LOG_NAME = re.compile(r"tfevents|monitor\.csv$|^progress\.(csv|txt)$|evaluations.*\.npz$", re.I)
+_KINDS = re.compile(
+    r"(?P<events>tfevents)|(?P<monitor>monitor\.csv$)|(?P<progress>^progress\.(csv|txt)$)"
+    r"|(?P<evaluations>evaluations.*\.npz$)",
+    re.I,
+)
+EVALUATING = re.compile(r"(?<![a-z])(eval(uations?)?|test(ing)?|val(idation)?)(?![a-z])", re.I)
 _RLLIB = ("env_runners/episode_return_mean", "env_runners/episode_reward_mean")
 _RLLIB_TAGS = (*_RLLIB, "episode_reward_mean", "sampler_results/episode_reward_mean")
 VALIDATION_TAGS = (
@@ -41,40 +46,60 @@ _DIAGNOSTICS = ("train/", "losses/")
 Points = dict[float, float]  # by step
 
 
+@dataclass(frozen=True)
+class Monitor:
+    path: Path
+    episodes: pd.DataFrame  # return, length and time
+    start: float | None  # in Unix seconds
+    environment: str | None
+
+
 @dataclass
 class Log:
-    """All that the files of one run hold."""
+    """All that the files of one run hold. Where steps go back, the later training counts."""
 
     hints: Hints = field(default_factory=Hints)
-    episodes: list[pd.DataFrame] = field(default_factory=list)  # per monitor: return, length, time
-    starts: list[float | None] = field(default_factory=list)  # per monitor, in Unix seconds
-    environments: set[str] = field(default_factory=set)  # that the monitors name
+    monitors: list[Monitor] = field(default_factory=list)
     evaluations: tuple[np.ndarray, np.ndarray] | None = None  # steps; returns by step and episode
-    events: dict[str, Points] = field(default_factory=dict)  # by tag
-    # By tag and step, since the environments of a vector can end their episodes together.
-    every_event: dict[str, dict[float, list[float]]] = field(default_factory=dict)
+    # By tag, rows of a step and a value. A vector's environments can end episodes at one step.
+    events: dict[str, np.ndarray] = field(default_factory=dict)
     progress: dict[str, Points] = field(default_factory=dict)
+    restarted: bool = False
+    left_out: list[Path] = field(default_factory=list)  # monitors of evaluations
 
-    def add(self, path: Path, opening: Opening | None = None) -> None:
-        if path.suffix.lower() == ".npz":
-            if self.evaluations:
-                raise InputError(f"{path.parent} has two evaluation files; name one of them")
-            self._add_evaluations(path)
-        elif "tfevents" in path.name:
-            self._add_events(path)
-        elif _monitor_columns(opening := opening or read_opening(path, self.hints)):
+    def add(self, files: list[Path]) -> None:
+        """All the files of the run."""
+        written = [_read_events(file) for file in files if kind_of(file) == "events"]
+        for _, path, scalars in sorted(written, key=lambda own: own[:2]):
+            self._add_events(path, scalars)
+        if len(arrays := [file for file in files if file.suffix.lower() == ".npz"]) > 1:
+            raise InputError(f"{arrays[0]} and {arrays[1]} are of one run; name one of them")
+        for path in files:
+            if path in arrays:
+                self._add_evaluations(path)
+            elif kind_of(path) != "events":
+                self._add_text(next(iter(read_tables(path, self.hints).values())))
+        if len(self.monitors) > 1:  # episodes of evaluation never join those of training
+            paths = [monitor.path for monitor in self.monitors]
+            shared = len(os.path.commonpath(paths))
+            testing = [path for path in paths if EVALUATING.search(str(path)[shared:])]
+            self.left_out = testing if len(testing) < len(paths) else []
+            self.monitors = [own for own in self.monitors if own.path not in self.left_out]
+
+    def _add_text(self, opening: Opening) -> None:
+        if _monitor_columns(opening):
             self._add_monitor(opening)
         elif is_log(opening):
             self._add_progress(opening)
-        elif path.name.lower().endswith("monitor.csv"):
-            raise InputError(f"{path} lacks a monitor file's columns r, l and t")
+        elif kind_of(opening.path) == "monitor":
+            raise InputError(f"{opening.path} lacks a monitor file's columns r, l and t")
         else:
-            raise InputError(f"{path} has no column of steps, such as {_STEPS[0]}")
+            raise InputError(f"{opening.path} has no column of steps, such as {_STEPS[0]}")
 
     @property
     def scalars(self) -> dict[str, Points]:
         """Events hold fewer digits than a progress table, so they only tell what came before."""
-        merged = dict(self.events)
+        merged: dict[str, Points] = {tag: dict(rows.tolist()) for tag, rows in self.events.items()}
         for tag, points in self.progress.items():
             first = min(points, default=math.inf)
             merged[tag] = {s: v for s, v in merged.get(tag, {}).items() if s < first} | points
@@ -86,11 +111,10 @@ class Log:
         falls = table["time"].diff() < 0
         if 4 * falls.sum() < len(table):
             table["time"] += table["time"].shift().where(falls, 0).cumsum()
-        self.episodes.append(table)
         start = re.search(r't_start"*: *([\d.e+]+)', opening.text)
-        self.starts.append(float(start[1]) if start else None)
-        if (named := re.search(r'env_id"*: *"+([^"]+)', opening.text)) and named[1] != "None":
-            self.environments.add(named[1])
+        named = re.search(r'env_id"*: *"+(?!None")([^"]+)', opening.text)
+        began = float(start[1]) if start else None
+        self.monitors.append(Monitor(opening.path, table, began, named[1] if named else None))
 
     def _add_progress(self, opening: Opening) -> None:
         if opening.header_line == max(opening.rows):
@@ -103,61 +127,69 @@ class Log:
             for column, tag in tags.items()
             if key(tag) in known or tag.startswith(_DIAGNOSTICS) or self.hints.columns.get(tag)
         ]
-        steps, *values = sheet.numbers([sheet.find(_STEPS) or 0, *wanted]).T
+        if (axis := sheet.find(_STEPS)) is None:
+            axis = _step_column(sheet.header)
+        rows = sheet.numbers([axis or 0, *wanted])
+        steps, *values = self._standing(rows[~np.isnan(rows[:, 0])]).T
         for tag in tags.values():
             self.progress.setdefault(tag, {})
         for column, own in zip(wanted, values, strict=True):
             logged = ~np.isnan(steps + own)
             self.progress[tags[column]].update(zip(steps[logged], own[logged], strict=True))
 
+    def _standing(self, rows: np.ndarray, telling: bool = True) -> np.ndarray:
+        """Those that no restart went back over. Each begins with its step."""
+        kept = still_standing(rows[:, 0]) if len(rows) else np.ones(0, dtype=bool)
+        self.restarted |= telling and not kept.all()
+        return np.asarray(rows[kept])
+
     def _add_evaluations(self, path: Path) -> None:
+        arrays = read_arrays(path)
         try:
-            with zipfile.ZipFile(path) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-            if size <= MAX_BYTES:
-                with np.load(path, allow_pickle=False) as arrays:
-                    steps = arrays["timesteps"].astype(float).ravel()
-                    returns = arrays["results"].astype(float).reshape(len(steps), -1)
-        except (zipfile.BadZipFile, zlib.error, ValueError, KeyError, EOFError) as error:
-            raise InputError(
-                f"{path} is not an EvalCallback's evaluations.npz with plain arrays `timesteps` "
-                "and `results`; pickled arrays are never loaded"
-            ) from error
-        if size > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB")
+            steps = arrays["timesteps"].astype(float).ravel()
+            rows = np.column_stack([steps, arrays["results"].astype(float).reshape(len(steps), -1)])
+        except (KeyError, ValueError) as error:
+            raise InputError(f"{path} lacks EvalCallback's `timesteps` and `results`") from error
+        rows = self._standing(rows)
+        self._evaluated(path, rows[:, 0], np.ascontiguousarray(rows[:, 1:]))
+
+    def _evaluated(self, path: Path, steps: np.ndarray, returns: np.ndarray) -> None:
         if not returns.size or not np.isfinite(returns[-1]).all():
             raise InputError(f"{path} has no finite returns in its last evaluation")
         self.evaluations = steps, returns
 
-    def _add_events(self, path: Path) -> None:
-        from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
-        from tensorboard.util.tensor_util import make_ndarray
-
-        own: dict[str, dict[float, list[float]]] = {}
-        for event in EventFileLoader(str(path)).Load():
-            for value in event.summary.value:
-                tag = value.tag.removeprefix("ray/tune/")
-                if value.metadata.plugin_data.plugin_name == "scalars" or tag in own:
-                    number = float(make_ndarray(value.tensor).ravel()[0])
-                    own.setdefault(tag, {}).setdefault(event.step, []).append(number)
+    def _add_events(self, path: Path, own: dict[str, np.ndarray]) -> None:
         # After training, CleanRL logs each episode of one evaluation with its number as the step.
-        played, end = own.get(_CLEANRL_EVALUATION, {}), max(map(max, own.values()), default=0)
-        if 1 < len(played) <= end and list(played) == list(range(len(played))):
-            returns = [values[-1] for values in own.pop(_CLEANRL_EVALUATION).values()]
-            if not np.isfinite(returns).all():
-                raise InputError(f"{path} has no finite returns in its last evaluation")
-            self.evaluations = np.array([end], float), np.array([returns])
-        for tag, points in own.items():  # a later file replaces the steps that it repeats
-            self.every_event.setdefault(tag, {}).update(points)
-            self.events.setdefault(tag, {}).update({s: values[-1] for s, values in points.items()})
+        played = own.get(_CLEANRL_EVALUATION, np.empty((0, 2)))
+        end = max((rows[:, 0].max() for rows in own.values()), default=0)
+        if final := 1 < len(played) <= end and played[:, 0].tolist() == list(range(len(played))):
+            del own[_CLEANRL_EVALUATION]
+        old, scoring = self.events, {tag for tag in own if self._scores(tag)}
+        if back := [tag for tag in scoring & set(old) if own[tag][0, 0] < old[tag][-1, 0]]:
+            # What the abandoned training logged goes too, though the later one may lack the tag.
+            afresh = any(own[tag][0, 0] <= old[tag][0, 0] for tag in back)
+            since = -math.inf if afresh else min(own[tag][0, 0] for tag in back)
+            old = {tag: rows[rows[:, 0] < since] for tag, rows in old.items()}
+            self.restarted, self.evaluations = True, None
+        for tag, rows in own.items():
+            earlier = old.get(tag, rows[:0])
+            rows = np.concatenate([earlier[earlier[:, 0] < rows[0, 0]], rows])
+            old[tag] = self._standing(rows, tag in scoring)
+        self.events = {tag: rows for tag, rows in old.items() if len(rows)}
+        if final:
+            self._evaluated(path, np.array([end]), np.array([played[:, 1]]))
+
+    def _scores(self, tag: str) -> bool:
+        known = (*VALIDATION_TAGS, *AVERAGED_TAGS, *EPISODE_TAGS)
+        return tag in known or bool(self.hints.columns.get(tag))
 
     def training_episodes(self) -> pd.DataFrame:
         """`step` and `return`. Monitors in one folder are the environments of one run."""
-        if not any(map(len, self.episodes)):
+        if not any(sizes := [len(monitor.episodes) for monitor in self.monitors]):
             return self.curve(EPISODE_TAGS, repeats=True)
-        table = pd.concat(self.episodes, ignore_index=True)
-        if None not in self.starts:
-            table["time"] += np.repeat(np.array(self.starts), list(map(len, self.episodes)))
+        table = pd.concat([monitor.episodes for monitor in self.monitors], ignore_index=True)
+        if None not in (starts := [monitor.start for monitor in self.monitors]):
+            table["time"] += np.repeat(np.array(starts), sizes)
         table = table.sort_values("time", kind="stable", ignore_index=True)
         return table.assign(step=table["length"].cumsum()).drop(columns="time")
 
@@ -166,35 +198,62 @@ class Log:
         scalars = self.scalars
         for tag in tags:
             points = sorted(scalars.get(tag, {}).items())
-            if repeats and not self.progress.get(tag):
-                points = [(step, v) for step, _ in points for v in self.every_event[tag][step]]
+            if repeats and tag in self.events and not self.progress.get(tag):
+                points = self.events[tag].tolist()
             if finite := [point for point in points if math.isfinite(point[1])]:
                 return pd.DataFrame(finite, columns=["step", "return"], dtype=float)
         return pd.DataFrame(columns=["step", "return"], dtype=float)
 
 
+def kind_of(file: Path) -> str | None:
+    """`events`, `monitor`, `progress` or `evaluations`, if its name is that of a log."""
+    return found.lastgroup if (found := _KINDS.search(file.name)) else None
+
+
 def read_log(folder: Path, hints: Hints | None = None) -> Log:
     """Every log at any depth in `folder`, as one run's. It is empty if there is none."""
     log = Log(hints or Hints())
-    for file in sorted(folder.rglob("*")):
-        if file.is_file() and LOG_NAME.search(file.name):
-            log.add(file)
+    log.add([file for file in sorted(folder.rglob("*")) if file.is_file() and kind_of(file)])
     return log
+
+
+def _read_events(path: Path) -> tuple[float, Path, dict[str, np.ndarray]]:
+    """When the file was begun, and its steps and values by tag."""
+    from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+    from tensorboard.util.tensor_util import make_ndarray
+
+    own: dict[str, list[tuple[float, float]]] = {}
+    begun = 0.0
+    for event in EventFileLoader(str(path)).Load():
+        begun = begun or event.wall_time
+        for value in event.summary.value:
+            tag = value.tag.removeprefix("ray/tune/")
+            if value.metadata.plugin_data.plugin_name == "scalars" or tag in own:
+                number = float(make_ndarray(value.tensor).ravel()[0])
+                own.setdefault(tag, []).append((event.step, number))
+    return begun, path, {tag: np.array(points) for tag, points in own.items()}
 
 
 def is_log(opening: Opening) -> bool:
     """A table with an arm or a seed among its columns is one of scores, whatever else it has."""
-    keys = set(map(key, opening.header))
+    keys, kind = set(map(key, opening.header)), kind_of(opening.path)
     tagged = not keys.isdisjoint(map(key, (*VALIDATION_TAGS, *AVERAGED_TAGS)))
-    named = bool(LOG_NAME.search(opening.path.name)) or key(_STEPS[0]) in keys
     labelled = not keys.isdisjoint(("arm", "algorithm", "algo", "seed"))
-    stepped = not keys.isdisjoint(map(key, _STEPS))
-    return bool(_monitor_columns(opening)) or (stepped and (named or (tagged and not labelled)))
+    if kind == "monitor" or _monitor_columns(opening):
+        return True
+    if keys.isdisjoint(map(key, _STEPS)):
+        return bool(kind and tagged and _step_column(opening.header) is not None)
+    return bool(kind or key(_STEPS[0]) in keys or (tagged and not labelled))
 
 
-def was_learning(log: Log) -> bool:
-    """Whether the first and last fifth of the episodes differ by over four standard errors."""
-    returns = log.training_episodes()["return"].to_numpy()
+def _step_column(header: list[str]) -> int | None:
+    """The one that counts steps, or else epochs."""
+    columns = [column for column, name in enumerate(header) if role(name) == "step"]
+    return max(columns, key=lambda column: "step" in key(header[column]), default=None)
+
+
+def shows_learning(returns: np.ndarray) -> bool:
+    """Whether the first and last fifth differ by four standard errors."""
     if (fifth := len(returns) // 5) < 5:
         return False
     first, last = returns[:fifth], returns[-fifth:]
@@ -234,6 +293,8 @@ def score(log: Log, last: int) -> tuple[float, str, dict[str, pd.DataFrame]] | N
 
 def _monitor_columns(opening: Opening) -> list[int]:
     keys = list(map(key, opening.header))
+    if not keys and kind_of(opening.path) == "monitor" and len(opening.rows[min(opening.rows)]) > 2:
+        return [0, 1, 2]
     return [keys.index(name) for name in "rlt"] if set("rlt") <= set(keys) else []
 
 
@@ -248,7 +309,7 @@ def _monitor_rows(opening: Opening, hints: Hints) -> pd.DataFrame:
             if np.isfinite(table.iloc[:-1]).all(axis=None) and not np.isinf(table).any(axis=None):
                 return table.dropna()
     sheet = read_sheet(opening, hints)
-    table = pd.DataFrame(sheet.numbers([sheet.find([name]) or 0 for name in "rlt"]), columns=names)
+    table = pd.DataFrame(sheet.numbers(list(map(sheet.places.index, columns))), columns=names)
     for row in np.flatnonzero(table.iloc[:-1].isna().any(axis="columns")):
         raise InputError(f"{sheet.path}, line {sheet.lines[row]}: r, l or t is missing")
     return table.dropna()

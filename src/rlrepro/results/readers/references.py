@@ -9,9 +9,10 @@ import numpy as np
 from rlrepro.errors import InputError, suggestion
 from rlrepro.formatting import listing
 from rlrepro.results.loading import Results
+from rlrepro.results.readers.binary_files import read_tables
 from rlrepro.results.readers.headings import key, role
 from rlrepro.results.readers.hints import Hints
-from rlrepro.results.readers.text_files import read_opening, read_sheet
+from rlrepro.results.readers.text_files import read_sheet
 
 
 def reference_scores(
@@ -45,7 +46,7 @@ def read_references(
     if not path.is_file():
         raise InputError(f"--reference {path}: there is no such file")
     hints = Hints(decimal=decimal)
-    sheet = read_sheet(read_opening(path, hints), hints)
+    sheet = read_sheet(next(iter(read_tables(path, hints).values())), hints)
     task = next((c for c, name in enumerate(sheet.header) if role(name) == "task"), None)
     low, high = sheet.find(["low", "random", "min"]), sheet.find(["high", "human", "max"])
     if task is None or low is None or high is None:

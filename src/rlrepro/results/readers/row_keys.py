@@ -184,6 +184,12 @@ def _doubt(sheet: Sheet, column: int, keys: pd.DataFrame, repeated: np.ndarray) 
     row = int(np.argmax(spread))
     values = list(pd.unique(texts[keys["group"] == keys["group"][row]]))
     of_arm = f" of {arm}" if (arm := keys["arm"][row]) else ""
+    if repeated.any() and sheet.plain([column]) is not None and headings.role(name) != "setting":
+        gaps = pd.Series(sheet.numbers([column])[:, 0]).groupby(keys["run"]).diff().dropna()
+        if len(values) > 3 and (gaps > 0).all():
+            of_arm = (
+                f"{of_arm} rise as in training, which {option('--column', name, 'step')} says, or"
+            )
     pooled = "episodes of one run" if repeated.any() else "seeds of one arm"
     return InputError(
         f"{sheet.path}: rows{of_arm} differ in {name!r} ({listing(values, limit=4)}), and so may "

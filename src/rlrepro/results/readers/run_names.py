@@ -1,11 +1,13 @@
-"""The arm, seed and environment that tools and people write into the names of their runs."""
+"""The arm, seed and environment that known tools write into the names of their runs."""
 
 import re
 from pathlib import Path
 
-from rlrepro.results.readers.headings import is_measurement, key
+from rlrepro.results.readers.headings import is_measurement, is_swept, key, role
 
-_ALGORITHM = r"(?:[a-z]*ppo|a2c|[a-z]*dqn|sac|td3|ddpg|trpo|tqc|ars|crossq)"
+ALGORITHM = r"(?:[a-z]*ppo|a2c|[a-z]*dqn|sac|td3|ddpg|trpo|tqc|ars|crossq)"
+ENVIRONMENT = r"(?<![A-Za-z0-9])[A-Z][A-Za-z0-9]*-v\d+(?![A-Za-z0-9])"
+NUMBER = r"\d+(?:\.\d+)?(?:e-?\d+)?"
 _DATE = r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d"
 # A name that is one seed of an arm. `batch_64` and `batch_128` must not match.
 _SEEDED = [
@@ -14,13 +16,12 @@ _SEEDED = [
         r"(?P<arm>.+__.+)__(?P<seed>\d+)__\d+",  # CleanRL
         rf"(?:{_DATE}-)?(?:(?P<arm>.*?)[-_. ]+)?(?:seed|s)[-_= ]?(?P<seed>\d+)",
         r"(?:(?P<arm>.*?)[-_. ]+)?(?:run|trial)[-_= ]?\d+",
-        rf"(?P<arm>{_ALGORITHM}|.+-v\d+)[-_]\d+",  # Stable-Baselines3 and its Zoo
+        rf"(?P<arm>{ALGORITHM}|.+-v\d+)[-_]\d+",  # Stable-Baselines3 and its Zoo
         r"\d+",
     )
 ]
 _TUNE_TRIAL = re.compile(rf"(?P<name>.+)_[0-9a-f]{{5}}_\d{{5}}_\d+_(?:(?P<varied>.*)_)?{_DATE}")
-_ENVIRONMENT = re.compile(r"(?<![A-Za-z0-9])[A-Z][A-Za-z0-9]*-v\d+(?![A-Za-z0-9])")
-_PLAIN_FILES = ("data", "eval", "evaluation", "log", "metrics", "output", "test", "evals", "out")
+_PLAIN = "data|eval(uation)?s?|log|metrics|out(put)?|test|train(ing)?|progress|curve|history"
 
 
 def split_name(name: str) -> tuple[str, int | None]:
@@ -43,36 +44,43 @@ def split_name(name: str) -> tuple[str, int | None]:
     return name, None
 
 
-def arm_of_file(path: Path, one_run: bool) -> tuple[str, int | None]:
-    """For a table that names no arm: its file's name, or its folder's if that is `scores.csv`."""
-    path, seed = path.resolve(), None
-    for name in (path.stem, path.parent.name, path.parent.parent.name):
-        if one_run:
-            name, stated = split_name(name)
-            seed = stated if seed is None else seed
-        if name and not is_measurement(name) and key(name) not in _PLAIN_FILES:
-            return name, seed
-    return path.stem, None
+def is_plain(name: str) -> bool:
+    """Whether a file's name says what it holds, as `scores` does, and not whose it is."""
+    return is_measurement(name) or bool(re.fullmatch(_PLAIN, key(name)))
 
 
-def environment_in(name: str) -> str | None:
+def are_settings(names: list[str]) -> bool:
+    """Whether the names differ only in numbers that are values of a setting, and so no seeds.
+
+    >>> are_settings(["batch_32", "batch_64"]), are_settings(["mine_1", "mine_2"])
+    (True, False)
     """
-    >>> environment_in("Hopper-v4__ppo__1__17"), environment_in("ppo-v2")
-    ('Hopper-v4', None)
-    """
-    return found[0] if (found := _ENVIRONMENT.search(name)) else None
+    if len({re.sub(NUMBER, "", name) for name in names}) > 1:
+        return False
+    numbers = [re.findall(rf"([A-Za-z]*)[-_= ]?({NUMBER})", name) for name in names]
+    return all(
+        role(word) == "setting" or (role(word) != "seed" and is_swept(number))
+        for column in zip(*numbers, strict=False)
+        if len(set(column)) > 1
+        for word, number in column
+    )
+
+
+def distinct_parts(paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Each path without the beginning and the end that they all share."""
+    while min(map(len, paths), default=0) > 1:
+        if len({path[0] for path in paths}) == 1:
+            paths = [path[1:] for path in paths]
+        elif len({path[-1] for path in paths}) == 1:
+            paths = [path[:-1] for path in paths]
+        else:
+            break
+    return paths
 
 
 def distinct_names(paths: list[Path]) -> dict[Path, str]:
-    """Each path without the beginning and the end that they all share."""
-    parts = [path.parts for path in paths]
-    while len(parts) > 1 and min(map(len, parts)) > 1:
-        if len({path[0] for path in parts}) == 1:
-            parts = [path[1:] for path in parts]
-        elif len({path[-1] for path in parts}) == 1:
-            parts = [path[:-1] for path in parts]
-        else:
-            break
-    lasts = [path[-1] for path in parts]
-    names = lasts if len(set(lasts)) == len(lasts) else ["/".join(path) for path in parts]
-    return dict(zip(paths, names, strict=True))
+    parts = distinct_parts([path.parts for path in paths])
+    for names in ([own[-1] for own in parts], [own[0] for own in parts]):
+        if len(set(names)) == len(names):
+            return dict(zip(paths, names, strict=True))
+    return dict(zip(paths, map("/".join, parts), strict=True))

@@ -13,12 +13,13 @@ from rlrepro.results.readers.foreign_runs import (
     TooManyRunsError,
     check_count,
     episode_table,
+    still_standing,
 )
-from rlrepro.results.readers.headings import is_measurement, key
+from rlrepro.results.readers.headings import is_measurement, key, metric_named
 from rlrepro.results.readers.hints import Hints
 from rlrepro.results.readers.row_keys import account_for_the_rest, row_keys
 from rlrepro.results.readers.rows import chosen_rows, unlabelled_summaries, without_summaries
-from rlrepro.results.readers.run_names import arm_of_file, split_name
+from rlrepro.results.readers.run_names import split_name
 from rlrepro.results.readers.sheets import Sheet
 from rlrepro.results.readers.text_files import Opening, body, read_sheet
 from rlrepro.results.readers.wandb_charts import chart_layout, is_chart
@@ -38,8 +39,9 @@ class Layout:
 
 
 def read_scores(opening: Opening, hints: Hints) -> tuple[list[ForeignRun], list[str]]:
-    """The runs, and what a reader should know of how they were read."""
+    """The runs, and how they were read. A run has no arm if the table names none."""
     check_count(len(opening.header) // 6)  # W&B writes up to six columns for a run
+    hints = replace(hints, across=opening.across or hints.across)
     sheet = read_sheet(opening, hints, FIRST_ROWS)
     if not sheet.whole:
         try:
@@ -132,66 +134,79 @@ def _runs(layout: Layout, hints: Hints) -> tuple[list[ForeignRun], list[str]]:
     steps = layout.keys["step"].to_numpy()
     seeded = bool(labels.seed) and "seed" in key(sheet.header[labels.seed[0]])
     single = len(rows_of) == layout.keys["group"].nunique() and not labels.seed
-    runs, lacking = [], []
+    runs, lacking, restarted = [], [], []
+    names = list(layout.names.values())
     for place, (column, name) in enumerate(layout.names.items()):
         values = layout.values[:, place]
+        heading, metric = sheet.header[column], _metric(layout, column, hints)
         last_score = np.flatnonzero(~np.isnan(values)).max(initial=-1)
         for rows in rows_of.values():
             arm, task, label = (labelled[role][rows[0]] for role in ("arm", "task", "seed"))
             seed = int(label) if seeded and label.isdecimal() else None
             if across == "arms":
                 own, stated = split_name(name) if single and not name.isdecimal() else (name, None)
+                stated = stated if names.count(name) == 1 else None
                 arm, seed = "/".join(filter(None, [own, arm])), seed if stated is None else stated
             elif across == "tasks":
                 task = "/".join(filter(None, [task, name]))
             elif across == "seeds":
                 label = name
-            if not arm and not labels.arm:
-                arm, stated = _own_name(sheet, column, single and across is None, across)
-                seed = seed if stated is None else stated
+            if not labels.arm and across is None and not is_measurement(heading):
+                arm = "" if hints.columns.get(heading) and len(sheet.header) > 1 else heading
+            bare = not label and len(rows) == 1 and not (labels.step or labels.episode)
+            run = ForeignRun(arm, seed, sheet.path, np.nan, "", task=task, unlabelled=bare)
+            run = replace(run, metric="return" if arm == heading else metric)
             if len(scored := rows[~np.isnan(values[rows])]):
+                kept = scored
+                if labels.step and not labels.episode and _was_restarted(steps[scored], hints):
+                    kept = scored[still_standing(steps[scored])]
+                    restarted.append(arm or sheet.path.stem)
                 course = bool(labels.episode) and not labels.step
-                run = ForeignRun(arm, seed, sheet.path, 0.0, "", task=task)
-                runs.append(
-                    _scored(run, values[scored], steps[scored], hints.last if course else 0)
-                )
+                runs.append(_scored(run, values[kept], steps[kept], hints.last if course else 0))
             # A column may just be shorter than its neighbours, unless a label promises a run.
             promised = (label and across != "seeds") or across is None or rows[0] < last_score
-            if len(scored) < len(rows) and arm and not (labels.step and len(scored)):
+            named = arm or not labels.arm
+            if len(scored) < len(rows) and named and not (labels.step and len(scored)):
                 empty = rows[np.isnan(values[rows])]
                 if promised or any(map(str.strip, sheet.cells[empty, column])):
-                    runs += [ForeignRun(arm, seed, sheet.path, np.nan, "", task=task)] * (
-                        not len(scored)
-                    )
+                    runs += [run] * (not len(scored))
                     where = f"seed {label}" if label.isdecimal() else label
-                    on = f" on {task}" if task else ""
-                    lacking += [f"{arm}'s {where or f'line {sheet.lines[empty[0]]}'}{on}"] * len(
-                        empty
-                    )
+                    where = (where or f"line {sheet.lines[empty[0]]}") + f" on {task}" * bool(task)
+                    lacking += [f"{arm or sheet.path.stem}'s {where}"] * len(empty)
     note = (
         f"{sheet.path.name} has {count(len(lacking), 'empty cell')} among its scores: "
         f"{listing(list(dict.fromkeys(lacking)))}. A run without any score counts as lost; if it "
         "was never started, leave it out of the table."
     )
     notes = [note] * bool(lacking)
-    if across == "arms" and (
-        empty := [
-            name
-            for name, v in zip(layout.names.values(), layout.values.T, strict=True)
-            if np.isnan(v).all()
-        ]
-    ):
-        notes.append(f"{sheet.path.name} has no scores for {listing(empty)}.")
+    unscored = [name for name, v in zip(names, layout.values.T, strict=True) if np.isnan(v).all()]
+    if across == "arms" and unscored:
+        notes.append(f"{sheet.path.name} has no scores for {listing(unscored)}.")
+    if restarted:
+        arms = listing(list(dict.fromkeys(restarted)))
+        notes.append(f"In {sheet.path}, a run of {arms} was restarted; the later training counts.")
     return runs, notes
 
 
-def _own_name(
-    sheet: Sheet, column: int, single: bool, across: str | None
-) -> tuple[str, int | None]:
-    heading = sheet.header[column]
-    if across is None and heading and not is_measurement(heading):
-        return heading, None
-    return arm_of_file(sheet.path, single)
+def _metric(layout: Layout, column: int, hints: Hints) -> str:
+    heading = layout.sheet.header[column]
+    if is_chart(layout.sheet):
+        return metric_named(heading.rpartition(" - ")[2])
+    chosen = [value for name, value in hints.where.given if key(name) in ("metric", "tag")]
+    return metric_named(chosen[0] if chosen else "" if layout.scores.across else heading)
+
+
+def _was_restarted(steps: np.ndarray, hints: Hints) -> bool:
+    """Whether rising steps go back over their ground, unlike those of a table in another order."""
+    gaps = np.diff(steps)
+    falls = np.flatnonzero(gaps < 0)
+    if not len(falls) or (gaps > 0).sum() < 2 * len(falls):
+        return False
+    if steps[-1] == steps.max() and any(role == "ignore" for _, role in hints.columns.given):
+        return False  # whole curves, which the user has pooled
+    before, after = np.split(steps, [falls[-1] + 1])
+    within = len(falls) == 1 and min(len(before), len(after)) > 2 and after[-1] > before[0]
+    return bool(np.isin(after, before).any() or (within and after[0] < np.median(before)))
 
 
 def _scored(run: ForeignRun, values: np.ndarray, steps: np.ndarray, last: int | None) -> ForeignRun:

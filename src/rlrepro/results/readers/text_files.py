@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,11 +19,13 @@ from rlrepro.results.readers.sheets import MISSING, Sheet, is_number, tidy
 MAX_BYTES = 200_000_000
 OPENING_LINES = 200  # which decide the separator and the header
 _COMMENT = re.compile(r"\s*(#[ {#]|sep=|```|:?-{3,}:?\s*$)")
+_SUMMARY = re.compile(r"[-+]?[\d.,]+%? ?((\N{PLUS-MINUS SIGN}|\+/?-) ?[\d.,]+%?|\([\d.,]+\))")
 _UNSUPPORTED = {
     suffix: advice
     for suffixes, advice in {
-        ".xlsx .xlsm .xls .ods .numbers": "save the sheet as 'CSV UTF-8'",
-        ".json .jsonl .parquet .feather .h5 .hdf5 .npy .mat .db .sqlite .xml .html .tex .pdf": (
+        ".xls .ods .numbers": "save it as .xlsx, or the sheet as 'CSV UTF-8'",
+        ".json": "if each of its lines is a record, name it .jsonl, or else write a CSV file",
+        ".feather .h5 .hdf5 .mat .db .sqlite .xml .html .tex .pdf": (
             "write the scores to a CSV file"
         ),
         ".pkl .pickle .pt .pth": "pickles are never loaded, so write the scores to a CSV file",
@@ -43,6 +46,8 @@ class Opening:
     separator: str
     rows: Rows
     header_line: int  # 0 if there is none
+    converted: str | None = None  # the whole table, if the file holds it in another format
+    across: str | None = None  # what its columns are, if the format tells
 
     @property
     def header(self) -> list[str]:
@@ -63,13 +68,18 @@ def unsupported(path: Path) -> InputError:
     return InputError(f"{path} is in an unsupported format; {advice}")
 
 
-def read_opening(path: Path, hints: Hints) -> Opening:
+def check_size(path: Path, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB")
+
+
+def read_opening(path: Path, hints: Hints, converted: str | None = None) -> Opening:
+    """`converted` stands for the file's text, with tabs between its cells."""
     if is_unsupported(path):
         raise unsupported(path)
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB for a table")
+    check_size(path, path.stat().st_size)
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8-sig") if converted is None else StringIO(converted) as file:
             lines = list(islice(file, OPENING_LINES))
     except UnicodeDecodeError as error:
         raise _not_utf8(path) from error
@@ -78,11 +88,20 @@ def read_opening(path: Path, hints: Hints) -> Opening:
         raise _not_utf8(path)
     if re.match(r'\s*\[?\s*\{\s*"', text):
         raise unsupported(path)
-    separator, rows = _split(lines, hints.decimal)
+    separator, rows = ("\t", _parse(lines, "\t")) if converted else _split(lines, hints.decimal)
+    cells = [cell for row in rows.values() for cell in row]
+    summaries = list(filter(_SUMMARY.fullmatch, cells))
+    if summaries and len(summaries) >= sum(map(is_number, cells)):
+        raise InputError(f"{path} holds summaries such as {summaries[0]!r}; list each run's score")
+    if not rows:
+        raise _no_table(path)
     if hints.header and hints.header not in rows:
         raise InputError(f"--header {hints.header}: that line of {path} holds no headings")
-    header_line = _header_line(path, rows) if hints.header is None else hints.header
-    return Opening(path, text, separator, rows, header_line)
+    if path.name.lower().endswith("monitor.csv") and all(map(is_number, rows[min(rows)][:3])):
+        header_line = 0
+    else:
+        header_line = _header_line(path, rows) if hints.header is None else hints.header
+    return Opening(path, text, separator, rows, header_line, converted)
 
 
 def read_sheet(opening: Opening, hints: Hints, rows: int | None = None) -> Sheet:
@@ -139,7 +158,7 @@ def read_cells(path: Path) -> Rows:
 def body(opening: Opening, **options: Any) -> Any:
     """What `pandas.read_csv` makes of the lines below the header."""
     return pd.read_csv(
-        opening.path,
+        opening.path if opening.converted is None else StringIO(opening.converted),
         sep=r"\s+" if opening.separator == " " else opening.separator,
         names=range(max(map(len, opening.rows.values()))),
         skiprows=opening.lines_above,

@@ -18,10 +18,9 @@ def is_chart(sheet: Sheet) -> bool:
 
 def chart_layout(sheet: Sheet, hints: Hints) -> tuple[Labels, Scores, dict[int, str], list[str]]:
     """Its axis, its curves, the name of the run in each, and what a reader should know."""
-    columns = {name: column for column, name in enumerate(sheet.header)}
     by_metric: dict[str, dict[int, str]] = {}
     axis, others = _axis(sheet, hints)
-    for name, column in columns.items():
+    for column, name in enumerate(sheet.header):
         run, _, metric = name.rpartition(" - ")
         if column in (axis, *others) or name.upper().endswith(_BANDS) or metric == "_step":
             continue
@@ -35,7 +34,9 @@ def chart_layout(sheet: Sheet, hints: Hints) -> tuple[Labels, Scores, dict[int, 
         )
     runs, banded = by_metric[metrics[0]], []
     for column, run in runs.items():
-        band = [columns[name] for end in _BANDS if (name := sheet.header[column] + end) in columns]
+        name = sheet.header[column]  # runs may share it, and then their bands stand in their order
+        ends = [[c for c, own in enumerate(sheet.header) if own == name + end] for end in _BANDS]
+        band = [c for own in ends for c in own[sheet.header[:column].count(name) :][:1]]
         if band and (np.ptp(sheet.numbers(band), axis=1) > 0).any():
             banded.append(run)
     notes = [

@@ -1,0 +1,178 @@
+"""`--layout`: what a pattern says of a file's path, and the likeliest pattern for some files."""
+
+import re
+import shlex
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product, takewhile
+from pathlib import Path
+
+from rlrepro.errors import InputError
+from rlrepro.results.readers.headings import is_return, key
+from rlrepro.results.readers.logs import EVALUATING, kind_of
+from rlrepro.results.readers.run_names import ALGORITHM, ENVIRONMENT, are_settings, is_plain
+
+# Folders and files that tools make inside a run's own folder.
+INSIDE_A_RUN = re.compile(
+    r"(tb|tensorboard|(train|eval|test|val)(ing|uations?|idation)?|monitors?)(_?(logs?|env))?", re.I
+)
+_STANDARD = r"[._-]?(monitor\.csv|evaluations\.npz|progress\.(csv|txt))$|events\.out\.tfevents.*"
+_TIME = r"(?<!\d)(?:\d{4}-\d\d-\d\d|[A-Z][a-z]{2}\d\d_\d\d|\d{8,})(?:[-_T:. ]\d\d+)*"
+_SEED_WORD = r"(?i:seed|(?<![a-z])s)[-_= ]?"
+_NUMBERS = (rf"{_SEED_WORD}(\d+)", r"(?:^|.*[^\d.])(?<!-v)(\d+)(?![A-Za-z\d.])")
+
+
+@dataclass(frozen=True)
+class Source:
+    file: Path
+    root: Path  # the PATH that it was found in, or its folder if it is the PATH
+    arm: str | None  # from ARM=PATH
+    listed: bool = False  # whether the user named this very file
+
+    @cached_property
+    def kind(self) -> str | None:
+        return kind_of(self.file)
+
+    @cached_property
+    def parts(self) -> tuple[str, ...]:
+        """From `root` down, without what a tool puts into the name of each of its files."""
+        *folders, name = self.file.relative_to(self.root).parts
+        own = re.sub(_STANDARD, "", name, flags=re.I)
+        if own == name:
+            return *folders, self.file.stem
+        # `0.monitor.csv` and `1.monitor.csv` are environments of one run.
+        return tuple(folders) if re.fullmatch(r"(env|rank)?[-_]?\d*", own) else (*folders, own)
+
+    @cached_property
+    def home(self) -> tuple[str, ...]:
+        """The parts that lead to its run, in a known tool's layout."""
+        parts = self.parts
+        while self.kind and parts and INSIDE_A_RUN.fullmatch(parts[-1]):
+            parts = parts[:-1]
+        return parts
+
+
+def match(layout: str, source: Source) -> dict[str, str] | None:
+    """The `arm`, `task` and `seed` that it gives, and the `place` that the pattern reaches."""
+    pieces = re.split(r"(\{\w*\}|\*)", layout.replace("\\", "/").removeprefix("./").strip("/"))
+    roles = [piece[1:-1] for piece in pieces[1::2] if piece != "*"]
+    for unknown in set(roles) - {"arm", "task", "seed"}:
+        raise InputError(f"--layout knows {{arm}}, {{task}}, {{seed}} and *, not {{{unknown}}}")
+    if layout == ".":
+        return {"place": ""}
+    whole = source.file.relative_to(source.root).as_posix()
+    stem = re.sub(rf"{_STANDARD}|\.\w+$", "", whole, count=1, flags=re.I)
+    # Where a name can be cut in several ways, a seed is a number and a task an environment's id.
+    for seed, task, path in product((r"\d+", "[^/]+?"), (ENVIRONMENT, "[^/]+?"), (stem, whole)):
+        forms = {"{arm}": "([^/]+?)", "{task}": f"({task})", "{seed}": f"({seed})", "*": "[^/]*"}
+        pattern = "".join(forms.get(piece) or re.escape(piece) for piece in pieces)
+        # A name such as `monitor.csv` is every run's, and so names none.
+        nameless = (
+            path == whole and len(source.parts) == layout.count("/") and "." not in pieces[-1]
+        )
+        if not nameless and (found := re.match(rf"{pattern}(?=/|$)", path)):
+            values: dict[str, dict[str, None]] = defaultdict(dict)
+            for role, value in zip(roles, found.groups(), strict=True):
+                values[role][value] = None
+            return {role: "/".join(own) for role, own in values.items()} | {"place": found[0]}
+    return None
+
+
+def are_one_run(sources: list[Source], seeded: bool) -> bool:
+    """Each kind of log lies in one place. A seed may have several of events, from its restarts."""
+    homes = {(s.kind, s.home if s.kind else s.file) for s in sources}
+    kinds = Counter(kind for kind, _ in homes)
+    return all(places == 1 or (seeded and kind == "events") for kind, places in kinds.items())
+
+
+def refusal(doubt: str, sources: list[Source], arms_known: bool = False) -> InputError:
+    layout = likeliest(sources, arms_known)
+    reading = ""
+    for source in sources:
+        if said := match(layout, source):
+            named = ", ".join(f"{role} {value}" for role, value in said.items() if role != "place")
+            reading = f", which reads {said['place']} as {named}" * bool(named)
+            break
+    return InputError(
+        f"{doubt}. Say what the parts of the paths are, with {{arm}}, {{task}}, {{seed}} and *. "
+        f"The likeliest is --layout {shlex.quote(layout)}{reading}"
+    )
+
+
+def likeliest(sources: list[Source], arms_known: bool = False, whole: bool = False) -> str:
+    """Down to the first level at which each folder holds one run, or of the `whole` paths."""
+    arms_known |= all(s.arm for s in sources) or len({s.root for s in sources}) > 1
+    for depth in range(max(len(s.parts) for s in sources) + 1):
+        places = defaultdict(list)
+        for source in sources:
+            if len(source.parts) >= depth:
+                places[source.root, source.parts[:depth]].append(source)
+        if not whole and all(
+            are_one_run(own, bool(re.search(_NUMBERS[0], "/".join(parts))))
+            for (_, parts), own in places.items()
+        ):
+            break
+    paths = [parts for _, parts in places]
+    kinds = [frozenset(s.kind for s in own) for own in places.values()]
+    slots: list[list[str] | str] = []  # a name that varies, or else a piece of the pattern
+    for level in zip(*paths, strict=True):
+        names = list(level)
+        if 1 < len(set(names)) == len(set(kinds)) == len(set(zip(names, kinds, strict=True))):
+            slots += ["*", "/"]  # such as one folder for events and one for monitors
+        elif all(map(is_plain, names)):  # several tables of one run
+            slots += [max(names, key=lambda n: (bool(EVALUATING.search(n)), is_return(n))), "/"]
+        else:
+            slots += [*_slots(names), "/"]
+    return _pattern(slots[:-1], arms_known, set(kinds) == {frozenset(["events"])}) or "."
+
+
+def _slots(names: list[str], forms: int = 0) -> list[list[str] | str]:
+    """Cut the names of one level at the environment, time or seed that each of them has."""
+    if len(set(names)) == 1:
+        return [names[0]]
+    cuts = [(f"({ENVIRONMENT})", "{task}"), (f"({_TIME})", "{time}")]
+    cuts += [(_NUMBERS[0], "{seed}"), (_NUMBERS[1], "{number}")]
+    for tried, (form, piece) in enumerate(cuts[forms:], forms + 1):
+        found = list(filter(None, (re.search(form, name) for name in names)))
+        if len(found) < len(names) or (piece == "{number}" and are_settings(names)):
+            continue
+        before, after = (
+            [f.string[: f.start(1)] for f in found],
+            [f.string[f.end(1) :] for f in found],
+        )
+        if len({f[1] for f in found}) > 1 or piece != "{number}":
+            rest = len(cuts) if piece in ("{seed}", "{number}") else tried
+            return [*_slots(before, rest), piece, *_slots(after, rest)]
+    pieces = [re.split(r"([-_. ]+)", name) for name in names]
+    start = "".join(_shared([own[:-1] for own in pieces]))
+    pieces = [re.split(r"([-_. ]+)", name[len(start) :]) for name in names]
+    end = "".join(_shared([own[:0:-1] for own in pieces])[::-1])
+    middles = [name[len(start) : len(name) - len(end)] for name in names]
+    return [start, middles if all(middles) else "*", end]
+
+
+def _shared(lists: list[list[str]]) -> list[str]:
+    return [own[0] for own in takewhile(lambda own: len(set(own)) == 1, zip(*lists, strict=False))]
+
+
+def _pattern(slots: list[list[str] | str], arms_known: bool, restarts: bool) -> str:
+    """Of the names that vary, one is the arm. The others are settings, tasks or runs."""
+    varying = [slot for slot in slots if isinstance(slot, list)]
+    algorithms = [s for s in varying if any(re.search(ALGORITHM, name, re.I) for name in s)]
+    arm = None if arms_known else next(iter(algorithms + varying), None)
+    seeded, tasked = "{seed}" in slots or "{number}" in slots, "{task}" in slots
+    pieces = {"{number}": "{arm}" if "{seed}" in slots and arm else "{seed}"}
+    pieces["{time}"] = "*" if seeded and restarts else "{seed}"
+    pattern = ""
+    for slot in slots:
+        if isinstance(slot, str):
+            pattern += pieces.get(slot, slot)
+        elif slot is arm or are_settings(slot):
+            pattern += "{arm}"
+        elif len(set(map(key, slot))) == len(slot) and (arm or not seeded) and len(slot) > 2:
+            pattern += "*" if seeded else "{seed}"  # each run has a name of its own
+        else:
+            pattern += "{arm}" if tasked else "{task}"
+            tasked = True
+    return pattern
