@@ -47,7 +47,7 @@ def _checked(path: Path) -> Iterator[None]:
     """Within the limit, packed and unpacked, and with a library's failure put as a refusal."""
     check_size(path, path.stat().st_size)
     try:
-        if path.suffix.lower() in (*WORKBOOKS, ".npz"):
+        if path.suffix.lower() in WORKBOOKS or zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
                 check_size(path, sum(member.file_size for member in archive.infolist()))
         yield

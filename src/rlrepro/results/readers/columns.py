@@ -224,12 +224,12 @@ def _distinct(sheet: Sheet, scores: Scores) -> Scores:
 
 def _which(sheet: Sheet, columns: list[int] | range, labels: Labels) -> InputError:
     names = [sheet.name(column) for column in columns]
-    likely = next(filter(is_return, names), "NAME")
+    likely = next(filter(is_return, names), names[-1])
     own = [sheet.name(c) for c in labels.arm if headings.role(sheet.header[c]) != "arm"]
     return InputError(
         f"{sheet.path}: cannot tell which column holds the scores, among {listing(names)}; call it "
-        f"`score`, or give {option('--column', likely, 'score')}. If several do, say what they are "
-        f"with --across {'seeds or tasks' if labels.arm else 'arms or seeds'}, and leave out the "
+        f"`score`, or name it, as with {option('--column', likely, 'score')}. If several do, "
+        f"say so with --across {'seeds or tasks' if labels.arm else 'arms or seeds'}, and leave out the "
         "others with --column NAME=ignore"
         + "".join(f". Or give {option('--column', name, 'task')}, or seed" for name in own[:1])
     )

@@ -3,11 +3,10 @@
 import math
 import shlex
 from dataclasses import replace
-from typing import Any
 
 from rlrepro.errors import InputError
 from rlrepro.files import file_digest
-from rlrepro.formatting import listing
+from rlrepro.formatting import count, exact, listing
 from rlrepro.results.readers import layouts, logs
 from rlrepro.results.readers.binary_files import read_arrays, read_tables
 from rlrepro.results.readers.folders import Place, joined, labelled_runs, places_of
@@ -23,7 +22,8 @@ def read_runs(
     sources: list[layouts.Source], hints: Hints, suite: bool
 ) -> tuple[list[ForeignRun], list[str]]:
     """The runs, and what a reader should know of how they were read."""
-    places, notes = places_of(sources, hints.layout), []
+    places = places_of(sources, hints.layout)
+    noted: dict[str, list[str]] = {}  # by what a note says of its file
     logged: Logs = {}
     for place in places:
         file, kind = place.sources[0].file, place.sources[0].kind
@@ -38,12 +38,18 @@ def read_runs(
         for sheet, opening in tables.items():
             runs, own_notes = read_scores(opening, hints)
             place.runs += [_of_sheet(run, sheet, hints) for run in runs]
-            notes += own_notes
+            for note in own_notes:
+                noted.setdefault(note.replace(file.name, "", 1), []).append(note)
     _score_logs(logged, hints)
+    notes = [
+        first + f" So too in {count(len(others), 'other file')}." * bool(others)
+        for first, *others in noted.values()
+    ]
     notes += _notes_on(logged)
     copies = _copies(places, logged)
     twice = [f"{p.sources[0].file} repeats {of.sources[0].file}" for p, of in copies.items()]
-    runs, seen = [], {}
+    runs = []
+    seen: dict[object, ForeignRun] = {}
     for run in labelled_runs([place for place in places if place not in copies], hints, suite):
         twin = seen.setdefault((run.arm, run.task, run.seed, run.score), run)
         if twin is run or run.seed is None:
@@ -52,15 +58,24 @@ def read_runs(
             twice.append(f"{run.source} repeats seed {run.seed} of {run.arm}")
     check_count(sum(not run.lost for run in runs))
     notes += [f"Runs given twice are shown once: {listing(twice, limit=3)}."] if twice else []
-    return runs, notes
+    return runs, notes + _uneven_ends(runs)
+
+
+def _uneven_ends(runs: list[ForeignRun]) -> list[str]:
+    """A run that was cut short is scored where it ends."""
+    for task in dict.fromkeys(run.task for run in runs):
+        ends = [run.steps for run in runs if run.task == task and run.steps]
+        if ends and min(ends) < 0.9 * max(ends):
+            first, last = exact(min(ends)), exact(max(ends))
+            return [f"Runs are scored at different steps, from {first} to {last}."]
+    return []
 
 
 def _of_sheet(run: ForeignRun, sheet: str, hints: Hints) -> ForeignRun:
     role = hints.columns.get("sheet") if sheet else None
-    named: dict[str, Any] = {
-        r: joined(sheet, getattr(run, r)) for r in {role} & {"arm", "task"} if r
-    }
-    return replace(run, **named)
+    if role == "arm":
+        return replace(run, arm=joined(sheet, run.arm))
+    return replace(run, task=joined(sheet, run.task)) if role == "task" else run
 
 
 def _score_logs(logged: Logs, hints: Hints) -> None:
@@ -78,11 +93,12 @@ def _score_logs(logged: Logs, hints: Hints) -> None:
         ends = [rows["step"].max() for rows in scored[2].values() if "step" in rows]
         facts = (next(iter(named), None), int(max(ends, default=0)), metric_named(chosen))
         place.runs = [ForeignRun("", None, place.path, *scored, "", *facts)]
-    if logged and all(place.runs[0].lost for place in logged):
-        tags = list(dict.fromkeys(tag for log in logged.values() for tag in log.scalars))
+    unscored = {place: log for place, log in logged.items() if place.runs[0].lost}
+    tags = list(dict.fromkeys(tag for log in unscored.values() for tag in log.scalars))
+    if unscored and (len(unscored) == len(logged) or "return" in map(metric_named, tags)):
         likely = max(tags, default="", key=_likeness_to_a_return)
         raise InputError(
-            f"{next(iter(logged)).path} holds no episode, evaluation or known scalar of returns; "
+            f"{next(iter(unscored)).path} holds no episode, evaluation or known scalar of returns; "
             f"its scalars are {listing(tags, limit=30) or 'none'}"
             + f". Choose one, as with {option('--column', likely, 'score')}"
             * bool(tags)
@@ -107,8 +123,8 @@ def _notes_on(logged: Logs) -> list[str]:
     ]
     if apart := [s for p, log in logged.items() for s in p.sources if s.file in log.left_out]:
         notes.append(
-            f"Monitors of evaluation, such as {apart[0].file}, are not mixed with those of training. "
-            f"To score by them, give --layout {shlex.quote(layouts.likeliest(apart, whole=True))}"
+            f"Monitors of evaluation, such as {apart[0].file}, are kept out of training's. "
+            f"To score by them, give --layout {shlex.quote(layouts.whole_pattern(apart))}"
         )
     return notes
 
@@ -124,12 +140,9 @@ def _copies(places: list[Place], logged: Logs) -> dict[Place, Place]:
         if len(set(scores)) > len({own[:2] for own in scores}):
             marks.append(tuple(sorted(scores)))
         if (log := logged.get(place)) and scores:  # these hold times of day
-            marks += [
-                file_digest(s.file) for s in place.sources if s.kind == "events" and log.events
-            ]
-            marks += [
-                file_digest(own.path) for own in log.monitors if own.start and len(own.episodes)
-            ]
+            timed = [own.path for own in log.monitors if own.start and len(own.episodes)]
+            timed += [s.file for s in place.sources if s.kind == "events" and log.events]
+            marks += map(file_digest, timed[:1])
         curve = run.tables.get("validation", run.tables.get("test"))
         if curve is not None and len(place.runs) == 1 and curve["return"].nunique() > 2:
             values = tuple(f"{value:.4g}" for value in curve["return"])

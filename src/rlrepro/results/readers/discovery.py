@@ -66,7 +66,8 @@ def read_paths(
                 sources[file] = source
     if unread := [file for file in unread if file.resolve() not in sources]:
         names = listing(list(map(str, unread)), limit=3)
-        reading.notes.append(f"Not read: {names}. Name a file, or give --layout, to read it.")
+        why = "they do not fit the layout, or lie" if hints.layout else "they lie"
+        reading.notes.append(f"Files are left out, since {why} beside another kind: {names}.")
     _read_experiments(reading, experiments, alone=not sources)
     if sources:
         runs, notes = read_runs(list(sources.values()), hints, suite)

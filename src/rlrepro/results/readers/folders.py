@@ -11,7 +11,6 @@ import numpy as np
 from rlrepro.errors import InputError
 from rlrepro.results.readers import layouts
 from rlrepro.results.readers.foreign_runs import ForeignRun, episode_table
-from rlrepro.results.readers.headings import key
 from rlrepro.results.readers.hints import Hints
 from rlrepro.results.readers.layouts import Source
 from rlrepro.results.readers.logs import shows_learning
@@ -19,6 +18,7 @@ from rlrepro.results.readers.run_names import (
     ALGORITHM,
     ENVIRONMENT,
     NUMBER,
+    abbreviates,
     are_settings,
     distinct_names,
     distinct_parts,
@@ -154,8 +154,7 @@ def _bare(place: Place) -> tuple[str, ...]:
         return place.names
     pattern = rf"^{re.escape(environment)}[-_. ]*|[-_. ]*{re.escape(environment)}"
     names = (re.sub(pattern, "", name) for name in place.names)
-    short = key(environment.rpartition("-v")[0] or environment)
-    return tuple(name for name in names if name and key(name) != short)
+    return tuple(name for name in names if name and not abbreviates(name, environment))
 
 
 def _doubt(places: list[Place], unnamed: list[Place], courses: list[Place]) -> str:
@@ -198,7 +197,8 @@ def _doubt(places: list[Place], unnamed: list[Place], courses: list[Place]) -> s
 def _may_be_seeds(*pair: Place) -> bool:
     """Of two places of one arm. Names of their own may only number runs or batches of them."""
     if len({re.sub(NUMBER, "", "/".join(place.names)) for place in pair}) == 1:
-        return True
+        # A table beside numbered ones is often their mean.
+        return pair[0].is_log or len({"seed" in place.said for place in pair}) == 1
     single = not any(place.numbers or len(place.runs) > 1 for place in pair)
     listed = all(place.sources[0].listed for place in pair)
     return listed or (single and bool(pair[0].kinds & pair[1].kinds))

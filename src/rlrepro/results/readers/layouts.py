@@ -11,7 +11,13 @@ from pathlib import Path
 from rlrepro.errors import InputError
 from rlrepro.results.readers.headings import is_return, key
 from rlrepro.results.readers.logs import EVALUATING, kind_of
-from rlrepro.results.readers.run_names import ALGORITHM, ENVIRONMENT, are_settings, is_plain
+from rlrepro.results.readers.run_names import (
+    ALGORITHM,
+    ENVIRONMENT,
+    abbreviates,
+    are_settings,
+    is_plain,
+)
 
 # Folders and files that tools make inside a run's own folder.
 INSIDE_A_RUN = re.compile(
@@ -20,7 +26,9 @@ INSIDE_A_RUN = re.compile(
 _STANDARD = r"[._-]?(monitor\.csv|evaluations\.npz|progress\.(csv|txt))$|events\.out\.tfevents.*"
 _TIME = r"(?<!\d)(?:\d{4}-\d\d-\d\d|[A-Z][a-z]{2}\d\d_\d\d|\d{8,})(?:[-_T:. ]\d\d+)*"
 _SEED_WORD = r"(?i:seed|(?<![a-z])s)[-_= ]?"
+_ARM_AND_SEED = re.compile(r"(?P<arm>.+)[-_]seed[-_=]?(?P<seed>\d+)", re.I)
 _NUMBERS = (rf"{_SEED_WORD}(\d+)", r"(?:^|.*[^\d.])(?<!-v)(\d+)(?![A-Za-z\d.])")
+_Run = tuple[tuple[str, ...], frozenset[str | None]]  # the parts of its path, and its kinds of log
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,11 @@ def match(layout: str, source: Source) -> dict[str, str] | None:
             values: dict[str, dict[str, None]] = defaultdict(dict)
             for role, value in zip(roles, found.groups(), strict=True):
                 values[role][value] = None
-            return {role: "/".join(own) for role, own in values.items()} | {"place": found[0]}
+            said = {role: "/".join(own) for role, own in values.items()}
+            # A first run often lacks the seed that those after it have in their names.
+            if "seed" not in said and (tail := _ARM_AND_SEED.fullmatch(said.get("arm", ""))):
+                said |= tail.groupdict()
+            return said | {"place": found[0]}
     return None
 
 
@@ -84,6 +96,17 @@ def are_one_run(sources: list[Source], seeded: bool) -> bool:
     homes = {(s.kind, s.home if s.kind else s.file) for s in sources}
     kinds = Counter(kind for kind, _ in homes)
     return all(places == 1 or (seeded and kind == "events") for kind, places in kinds.items())
+
+
+def whole_pattern(sources: list[Source]) -> str:
+    """One that reaches these files, and none beside them in their runs."""
+    depth = min(len(source.parts) for source in sources)
+    paths = [source.parts[:depth] for source in sources]
+    return _pattern_of(paths, [frozenset()] * len(paths), _are_named(sources))
+
+
+def _are_named(sources: list[Source]) -> bool:
+    return all(s.arm for s in sources) or len({s.root for s in sources}) > 1
 
 
 def refusal(doubt: str, sources: list[Source], arms_known: bool = False) -> InputError:
@@ -100,26 +123,63 @@ def refusal(doubt: str, sources: list[Source], arms_known: bool = False) -> Inpu
     )
 
 
-def likeliest(sources: list[Source], arms_known: bool = False, whole: bool = False) -> str:
-    """Down to the first level at which each folder holds one run, or of the `whole` paths."""
-    arms_known |= all(s.arm for s in sources) or len({s.root for s in sources}) > 1
+def likeliest(sources: list[Source], arms_known: bool = False) -> str:
+    """Of the patterns under which each run is one, the shortest that reads the most files."""
+    arms_known |= _are_named(sources)
+    worth: dict[str, int] = {}
     for depth in range(max(len(s.parts) for s in sources) + 1):
         places = defaultdict(list)
         for source in sources:
             if len(source.parts) >= depth:
                 places[source.root, source.parts[:depth]].append(source)
-        if not whole and all(
-            are_one_run(own, bool(re.search(_NUMBERS[0], "/".join(parts))))
+        runs = [
+            (parts, frozenset(s.kind for s in own))
             for (_, parts), own in places.items()
-        ):
-            break
-    paths = [parts for _, parts in places]
-    kinds = [frozenset(s.kind for s in own) for own in places.values()]
+            if are_one_run(own, bool(re.search(_NUMBERS[0], "/".join(parts))))
+        ]
+        runs = _usual(runs, rf"{ENVIRONMENT}|{_NUMBERS[0]}")
+        for chosen in filter(None, (runs, _usual(runs, None))):
+            layout = _pattern_of([parts for parts, _ in chosen], [k for _, k in chosen], arms_known)
+            if files := _files_read(layout, sources):
+                worth.setdefault(layout, files)
+                break
+    return max(worth, key=worth.__getitem__, default="/".join(["{arm}"] * depth))
+
+
+def _usual(runs: list[_Run], form: str | None) -> list[_Run]:
+    """Those of a clear majority, by which parts have this `form`, or else by their first word."""
+    groups = defaultdict(list)
+    for parts, kinds in runs:
+        word = re.findall(r"^[^-_. /]*", "/".join(parts))[0]
+        mark = tuple(bool(re.search(form, part)) for part in parts) if form else word
+        groups[mark].append((parts, kinds))
+    return next((own for own in groups.values() if 3 * len(own) >= 2 * len(runs)), runs)
+
+
+def _files_read(layout: str, sources: list[Source]) -> int:
+    """0 if the layout would take several runs for one."""
+    runs = defaultdict(list)
+    for source in sources:
+        if said := match(layout, source):
+            place = said.pop("place")
+            runs[source.root, "seed" in said, *said.values(), "seed" in said or place].append(
+                source
+            )
+    sound = all(are_one_run(own, run[1]) for run, own in runs.items())
+    return sum(map(len, runs.values())) if sound else 0
+
+
+def _pattern_of(
+    paths: list[tuple[str, ...]], kinds: list[frozenset[str | None]], arms_known: bool
+) -> str:
+    environments = ["".join(re.findall(ENVIRONMENT, "/".join(parts))) for parts in paths]
     slots: list[list[str] | str] = []  # a name that varies, or else a piece of the pattern
     for level in zip(*paths, strict=True):
         names = list(level)
         if 1 < len(set(names)) == len(set(kinds)) == len(set(zip(names, kinds, strict=True))):
             slots += ["*", "/"]  # such as one folder for events and one for monitors
+        elif all(map(abbreviates, names, environments)) and not re.search(ENVIRONMENT, names[0]):
+            slots += ["*", "/"]
         elif all(map(is_plain, names)):  # several tables of one run
             slots += [max(names, key=lambda n: (bool(EVALUATING.search(n)), is_return(n))), "/"]
         else:
@@ -145,9 +205,9 @@ def _slots(names: list[str], forms: int = 0) -> list[list[str] | str]:
             rest = len(cuts) if piece in ("{seed}", "{number}") else tried
             return [*_slots(before, rest), piece, *_slots(after, rest)]
     pieces = [re.split(r"([-_. ]+)", name) for name in names]
-    start = "".join(_shared([own[:-1] for own in pieces]))
-    pieces = [re.split(r"([-_. ]+)", name[len(start) :]) for name in names]
     end = "".join(_shared([own[:0:-1] for own in pieces])[::-1])
+    pieces = [re.split(r"([-_. ]+)", name.removesuffix(end)) for name in names]
+    start = "".join(_shared([own[:-1] for own in pieces]))
     middles = [name[len(start) : len(name) - len(end)] for name in names]
     return [start, middles if all(middles) else "*", end]
 
@@ -170,6 +230,8 @@ def _pattern(slots: list[list[str] | str], arms_known: bool, restarts: bool) -> 
             pattern += pieces.get(slot, slot)
         elif slot is arm or are_settings(slot):
             pattern += "{arm}"
+        elif arm and len(set(zip(arm, slot, strict=True))) == len(set(arm)):
+            pattern += "*"  # it only repeats the arm
         elif len(set(map(key, slot))) == len(slot) and (arm or not seeded) and len(slot) > 2:
             pattern += "*" if seeded else "{seed}"  # each run has a name of its own
         else:

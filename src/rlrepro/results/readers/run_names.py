@@ -49,6 +49,10 @@ def is_plain(name: str) -> bool:
     return is_measurement(name) or bool(re.fullmatch(_PLAIN, key(name)))
 
 
+def abbreviates(name: str, environment: str) -> bool:
+    return len(key(name)) > 2 and key(environment).startswith(key(name))
+
+
 def are_settings(names: list[str]) -> bool:
     """Whether the names differ only in numbers that are values of a setting, and so no seeds.
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rlrepro.errors import InputError
-from rlrepro.formatting import count, exact, listing
+from rlrepro.formatting import count, listing
 from rlrepro.results.readers.columns import Labels, Scores, find_labels, find_scores
 from rlrepro.results.readers.foreign_runs import (
     ForeignRun,
@@ -53,9 +53,9 @@ def read_scores(opening: Opening, hints: Hints) -> tuple[list[ForeignRun], list[
         sheet = read_sheet(opening, hints)
     layout = _layout(sheet, hints)
     runs, gaps = _runs(layout, hints)
-    if not (scored := [run for run in runs if not run.lost]):
+    if all(run.lost for run in runs):
         raise InputError(f"{sheet.path} holds no scores")
-    return runs, [*layout.notes, *gaps, *_uneven_ends(sheet, scored)]
+    return runs, [*layout.notes, *gaps]
 
 
 def _count_ahead(opening: Opening, first: Layout, hints: Hints) -> None:
@@ -221,15 +221,3 @@ def _scored(run: ForeignRun, values: np.ndarray, steps: np.ndarray, last: int | 
         tables["validation"] = curve.groupby("step", as_index=False).mean()
     score = float(final.mean())
     return replace(run, score=score, scored_by=scored_by, tables=tables, steps=int(steps.max()))
-
-
-def _uneven_ends(sheet: Sheet, runs: list[ForeignRun]) -> list[str]:
-    """A run that was cut short is scored where it ends."""
-    for task in dict.fromkeys(run.task for run in runs):
-        ends = [run.steps for run in runs if run.task == task and run.steps]
-        if ends and min(ends) < 0.9 * max(ends):
-            return [
-                f"In {sheet.path.name}, runs are scored at different steps, from "
-                f"{exact(min(ends))} to {exact(max(ends))}."
-            ]
-    return []
