@@ -1,5 +1,8 @@
 """Files as other tools write them, and the scores that `compare` reads from them."""
 
+import re
+import shlex
+
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
@@ -24,6 +27,12 @@ def scores(*paths, **hints):
     for name, run in numbered(read(*paths, **hints).runs).items():
         by_arm.setdefault(" on ".join(filter(None, name[:2])), []).append(run.score)
     return by_arm
+
+
+def advised(message, flag, nth=0):
+    """The value that a message gives this option, copied as it stands, for `read`."""
+    (value,) = shlex.split(re.findall(rf"{flag} ('[^']*'|[^\s,;]+)", str(message))[nth])
+    return {flag[2:]: int(value) if value.isdecimal() else value}
 
 
 def write(path, text):

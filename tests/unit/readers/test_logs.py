@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from foreign_files import events, monitor, read, scores, write
+from foreign_files import advised, events, monitor, read, scores, write
 from rlrepro import InputError
 from rlrepro.results.readers.logs import read_log, score
 
@@ -63,8 +63,10 @@ def test_event_files_and_progress_files_are_read(tmp_path):
     write(tmp_path / "sac/progress.csv", "rollout/ep_rew_mean,time/total_timesteps\n1,10\n8,20\n")
     assert scores(tmp_path) == {"E__dqn": [6], "PPO": [2, 4], "sac": [8]}
     assert "scored in different ways" in read(tmp_path).notes[0]
-    events(tmp_path / "other", {"accuracy": [1]})
-    with pytest.raises(InputError, match="its scalars are accuracy"):
+    events(tmp_path / "crashed", {"accuracy": [1]})
+    assert [run.arm for run in read(tmp_path).lost] == ["crashed"]
+    events(tmp_path / "other", {"my/reward": [1]})
+    with pytest.raises(InputError, match="--column my/reward=score"):
         scores(tmp_path)
 
 
@@ -140,8 +142,8 @@ def test_runs_with_equal_evaluations_are_two_seeds_and_a_copied_monitor_is_not(t
     assert scores(tmp_path) == {"a": [500, 500]}
     for seed in "01":
         monitor(tmp_path / "a" / seed / "monitor.csv", [500])
-    with pytest.raises(InputError, match="is a copy of"):
-        scores(tmp_path)
+    assert scores(tmp_path) == {"a": [500]}
+    assert "shown once" in read(tmp_path).notes[0]
 
 
 def test_the_environments_of_an_arm_are_tasks_and_never_its_seeds(tmp_path):
@@ -155,7 +157,59 @@ def test_the_environments_of_an_arm_are_tasks_and_never_its_seeds(tmp_path):
 
 def test_an_unknown_scalar_can_be_chosen(tmp_path):
     events(tmp_path / "a", {"accuracy": [1, 3]})
-    assert scores(tmp_path, column="accuracy=score") == {"a": [3]}
+    (run,) = read(tmp_path, column="accuracy=score").runs
+    assert (run.arm, run.score, run.metric) == ("a", 3, "accuracy")
+
+
+def restart(folder, *trainings):
+    for number, scalars in enumerate(trainings):
+        events(folder / "new", scalars)
+        next((folder / "new").iterdir()).rename(folder / f"events.out.tfevents.{9 - number}")
+
+
+@pytest.mark.parametrize(
+    ("later", "curve", "restarted"),
+    [
+        ([(100, 7), (200, 8)], [7, 8], True),
+        ([(250, 7)], [1, 2, 7], True),
+        ([(500, 7)], [1, 2, 3, 4, 7], False),
+    ],
+)
+def test_after_steps_go_back_the_later_training_counts(tmp_path, later, curve, restarted):
+    first = [(100 * n, n) for n in (1, 2, 3, 4)]
+    restart(tmp_path / "files/a", {"eval/mean_reward": first}, {"eval/mean_reward": later})
+    events(tmp_path / "appended/a", {"eval/mean_reward": first + later})
+    rows = "".join(f"{step},{value}\n" for step, value in first + later)
+    write(tmp_path / "progress/a/progress.csv", f"time/total_timesteps,eval/mean_reward\n{rows}")
+    for folder in tmp_path.iterdir():
+        reading = read(folder)
+        assert reading.runs[0].tables["validation"]["return"].tolist() == curve
+        assert reading.runs[0].score == curve[-1]
+        assert any("later training" in note for note in reading.notes) == restarted
+
+
+def test_an_abandoned_trainings_evaluation_does_not_score_the_later_one(tmp_path):
+    abandoned = {"rollout/ep_rew_mean": [1, 2, 3], "eval/mean_reward": [(50, 99)]}
+    restart(tmp_path / "a", abandoned, {"rollout/ep_rew_mean": [5, 6]})
+    assert scores(tmp_path) == {"a": [6]}
+    assert score(read_log(tmp_path), last=0)[0] == 6
+
+
+@pytest.mark.parametrize("name", ["eval/monitor.csv", "eval.monitor.csv", "test_env/0.monitor.csv"])
+def test_episodes_of_evaluation_and_of_training_are_never_mixed(tmp_path, name):
+    for value, run in enumerate(["a/seed0", "a/seed1", "b/seed0"]):
+        monitor(tmp_path / run / "monitor.csv", [value])
+        monitor(tmp_path / run / name, [100 + value])
+    assert scores(tmp_path) == {"a": [0, 1], "b": [2]}
+    layout = advised(read(tmp_path).notes[0], "--layout")
+    assert scores(tmp_path, **layout) == {"a": [100, 101], "b": [102]}
+    assert score(read_log(tmp_path / "b"), last=0)[0] == 2
+
+
+def test_a_monitor_without_headings_and_a_progress_table_with_its_own_are_read(tmp_path):
+    write(tmp_path / "a/monitor.csv", "1.5,50,1.3\n2.5,50,2.3\n")
+    write(tmp_path / "b/progress.txt", "Epoch\tAverageEpRet\tTime Steps\n0\t1\t40\n1\t7\t80\n")
+    assert [(run.score, run.steps) for run in read(tmp_path).runs] == [(2, 0), (7, 80)]
 
 
 def test_nothing_is_unpickled(tmp_path):

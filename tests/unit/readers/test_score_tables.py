@@ -50,6 +50,7 @@ def test_a_table_reads_the_same_however_it_is_saved(tmp_path, text):
         ("A,B\n1,1e999\n", "not a finite number"),
         ("A;B\n1,234;5\n", "decimals or thousands"),
         ("A;B\n1,5;2.5\n", "another decimal mark"),
+        (",A,B\nHop,9.5 ± 1,7 ± 2\nRun,3 ± 1,4 ± 2\n", "holds summaries such as"),
         ("A,A\n1,2\n", "two columns called 'A'"),
         ("arm,speed,height\nA,1,2\n", "call it `score`"),
         ("arm,score\nA,1\n,2\n", "line 3: a score has no arm"),
@@ -76,8 +77,11 @@ def test_rows_of_one_run_are_one_seed(tmp_path, text):
 def test_batches_add_seeds_but_nothing_counts_twice(tmp_path):
     first = write(tmp_path / "1.csv", ",A\n0,1\n1,2\n")
     assert scores(first, first, write(tmp_path / "2.csv", ",A\n0,3\n")) == {"A": [1, 2, 3]}
-    with pytest.raises(InputError, match="is a copy of"):
-        scores(first, write(tmp_path / "copy.csv", first.read_text()))
+    copy = write(tmp_path / "copy.csv", "A\n2.0\n1.0\n")
+    assert scores(first, copy) == {"A": [1, 2]}
+    assert all("shown once" in read(first, again).notes[0] for again in (first, copy))
+    overlapping = [write(tmp_path / f"o{n}.csv", f"seed,A\n0,5\n{n},{n}\n") for n in (1, 2)]
+    assert scores(*overlapping) == {"A": [5, 1, 2]}
     with pytest.raises(InputError, match="seed 0 of A is in both"):
         scores(*(write(tmp_path / f"s{n}.csv", f"seed,A\n0,{n}\n") for n in (1, 2)))
 
@@ -116,6 +120,9 @@ def test_a_gap_among_scores_is_pointed_out(tmp_path):
         ("step,return,lr\n1,0,0.2\n2,9,0.1\n", {"t": [9]}),
         ("arm,42,7\nA,9,1\n", {"A": [9, 1]}),
         ("Final score\n1 500\n2 600\n", {"t": [1500, 2600]}),
+        ("arm,seed,frame,reward\nA,0,1,0\nA,0,2,9\n", {"A": [9]}),
+        ("arm,seed,step,score\nA,0,1,0\nA,0,2,1\nA,0,3,2\nA,0,1,5\nA,0,2,9\n", {"A": [9]}),
+        ("arm,seed,step,score\nA,0,10,0\nA,0,100,9\nA,0,20,2\nA,0,30,5\nA,0,40,6\n", {"A": [9]}),
         ("7", {"t": [7]}),
         ("[1, 2.5, -3]\n", {"t": [1, 2.5, -3]}),
         ("1 2.5 -3\n", {"t": [1, 2.5, -3]}),
@@ -183,6 +190,14 @@ def test_rows_and_columns_are_read_as_what_they_are(tmp_path, text, expected):
         ("A,B,Mean\n9,1,5\n", "--across arms", {"A": [9], "B": [1], "Mean": [5]}),
         ("A mean,A std\n9,1\n", "--across arms", {"A mean": [9], "A std": [1]}),
         ("algo,X,Y\nA,9,1\n", "--across seeds", {"A": [9, 1]}),
+        (
+            "arm,seed,tick,score\n" + "".join(f"A,0,{n},{n * n}\n" for n in range(6)),
+            "--column tick=step",
+            {"A": [25]},
+        ),
+        ("arm,speed,height\nA,1,2\n", "--column height=score", {"A": [2]}),
+        ("arm,score\nA,1\n,2\n", "--row line3=ignore", {"A": [1]}),
+        ("A\n1\noops\n3\n", "--row line3=ignore", {"A": [1, 3]}),
         ("arm,score,\nA,9,x\nA,7,y\n", "--column 3=ignore", {"A": [9, 7]}),
     ],
 )
@@ -254,6 +269,15 @@ def test_a_wandb_chart_of_runs_gives_seeds_and_needs_one_metric(tmp_path):
     assert scores(file, column="return=score") == {"A": [9, 7]}
 
 
+def test_runs_of_one_name_all_count_and_a_metric_keeps_its_name(tmp_path):
+    header = ",".join(f"A - generation{end}" for end in ("", "__MIN", "__MAX"))
+    reading = read(write(tmp_path / "t.csv", f"Step,{header},{header}\n1,9,9,9,7,7,7\n"))
+    assert [(r.arm, r.score, r.metric) for r in reading.runs] == [
+        ("A", 9, "generation"),
+        ("A", 7, "generation"),
+    ]
+
+
 def test_a_wandb_charts_axis_may_stand_anywhere_beside_added_columns(tmp_path):
     text = "A - return__MAX,A - return,Notes,Step,mine\n9,9,x,10,7\n4,4,,20,3\n"
     with pytest.raises(InputError, match="--column mine=ignore"):
@@ -276,7 +300,7 @@ def test_a_score_without_a_step_is_a_doubt(tmp_path, text):
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("t.xlsx", b"PK\3\4"), ("t.json", "[1, 2, 3]"), ("t.dat", b"\0\1"), ("t.txt", '{"A": [1]}')],
+    [("t.ods", b"PK\3\4"), ("t.json", "[1, 2, 3]"), ("t.dat", b"\0\1"), ("t.txt", '{"A": [1]}')],
 )
 def test_an_unsupported_format_is_called_that(tmp_path, name, content):
     with pytest.raises(InputError, match="unsupported format"):

@@ -228,8 +228,8 @@ def _which(sheet: Sheet, columns: list[int] | range, labels: Labels) -> InputErr
     own = [sheet.name(c) for c in labels.arm if headings.role(sheet.header[c]) != "arm"]
     return InputError(
         f"{sheet.path}: cannot tell which column holds the scores, among {listing(names)}; call it "
-        f"`score`, or name it, as with {option('--column', likely, 'score')}. If several do, "
-        f"say so with --across {'seeds or tasks' if labels.arm else 'arms or seeds'}, and leave out the "
-        "others with --column NAME=ignore"
+        f"`score`, or name it, as {option('--column', likely, 'score')} does. If several do, say "
+        f"so with --across {'seeds or tasks' if labels.arm else 'arms or seeds'}, and leave out "
+        "the others with --column NAME=ignore"
         + "".join(f". Or give {option('--column', name, 'task')}, or seed" for name in own[:1])
     )

@@ -124,7 +124,7 @@ def refusal(doubt: str, sources: list[Source], arms_known: bool = False) -> Inpu
 
 
 def likeliest(sources: list[Source], arms_known: bool = False) -> str:
-    """Of the patterns under which each run is one, the shortest that reads the most files."""
+    """Of the patterns under which each run is one, the shortest that reads most files."""
     arms_known |= _are_named(sources)
     worth: dict[str, int] = {}
     for depth in range(max(len(s.parts) for s in sources) + 1):
@@ -141,7 +141,7 @@ def likeliest(sources: list[Source], arms_known: bool = False) -> str:
         for chosen in filter(None, (runs, _usual(runs, None))):
             layout = _pattern_of([parts for parts, _ in chosen], [k for _, k in chosen], arms_known)
             if files := _files_read(layout, sources):
-                worth.setdefault(layout, files)
+                worth.setdefault(layout, min(3 * files, 2 * len(sources)))
                 break
     return max(worth, key=worth.__getitem__, default="/".join(["{arm}"] * depth))
 

@@ -184,16 +184,27 @@ def _doubt(sheet: Sheet, column: int, keys: pd.DataFrame, repeated: np.ndarray) 
     row = int(np.argmax(spread))
     values = list(pd.unique(texts[keys["group"] == keys["group"][row]]))
     of_arm = f" of {arm}" if (arm := keys["arm"][row]) else ""
-    if repeated.any() and sheet.plain([column]) is not None and headings.role(name) != "setting":
-        gaps = pd.Series(sheet.numbers([column])[:, 0]).groupby(keys["run"]).diff().dropna()
-        if len(values) > 3 and (gaps > 0).all():
-            of_arm = (
-                f"{of_arm} rise as in training, which {option('--column', name, 'step')} says, or"
-            )
     pooled = "episodes of one run" if repeated.any() else "seeds of one arm"
     return InputError(
         f"{sheet.path}: rows{of_arm} differ in {name!r} ({listing(values, limit=4)}), and so may "
         f"not be {pooled}. Split them with {option('--column', name, 'arm')} (or task, seed, "
         f"episode or step), keep some with {option('--where', name, values[0])}, or pool them with "
         f"{option('--column', name, 'ignore')}"
+        + _on_axis(sheet, keys["run" if repeated.any() else "group"])
     )
+
+
+def _on_axis(sheet: Sheet, runs: pd.Series) -> str:
+    for column, name in enumerate(sheet.header):
+        if (
+            headings.role(name)
+            or headings.is_return(name)
+            or (own := sheet.plain([column])) is None
+        ):
+            continue
+        if len(gaps := pd.Series(own[:, 0]).groupby(runs).diff().dropna()) > 3 and (gaps > 0).all():
+            return (
+                f" instead. If {name!r} counts through a run, {option('--column', name, 'step')} "
+                f"scores it by its last row, and {option('--column', name, 'episode')} by them all"
+            )
+    return ""
