@@ -62,7 +62,7 @@ def test_event_files_and_progress_files_are_read(tmp_path):
     events(tmp_path / "E__dqn__1__1700000000", {"charts/episodic_return": [5, 7]})
     write(tmp_path / "sac/progress.csv", "rollout/ep_rew_mean,time/total_timesteps\n1,10\n8,20\n")
     assert scores(tmp_path) == {"E__dqn": [6], "PPO": [2, 4], "sac": [8]}
-    assert "scored in different ways" in read(tmp_path).notes[0]
+    assert "scored in different ways" in read(tmp_path).notes[-1]
     events(tmp_path / "crashed", {"accuracy": [1]})
     assert [run.arm for run in read(tmp_path).lost] == ["crashed"]
     events(tmp_path / "other", {"my/reward": [1]})

@@ -82,6 +82,9 @@ def places_of(sources: list[Source], layout: str | None) -> list[Place]:
             place.numbers = (place.said["seed"],) if "seed" in place.said else ()
         else:
             _split_path(place, shared)
+    if not layout and {place.names[-1].lower() for place in places.values()} == {"run"}:
+        for place in places.values():  # as in a/run_s1
+            place.names = place.names[:-1] or place.names
     return list(places.values())
 
 
