@@ -5,7 +5,7 @@ Raise one when the same settings give other bits, and give the reason in CHANGEL
 """
 
 LOOP = 1  # the training loop, and the environments as it steps them; part of every run's key
-COMMAND = 1  # how another program is started, and how its logs become a run's
+COMMAND = 2  # how another program is started, and how its logs become a run's
 SCORING = 1  # test episodes, and the scores made from them; raising it retrains nothing
 
 # These enter the plan and no key, so raising one repeats its stage and retrains nothing.

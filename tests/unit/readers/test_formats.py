@@ -44,7 +44,7 @@ def test_a_workbooks_sheets_are_accounted_for(tmp_path):
             pd.DataFrame({"seed": [0], "score": [value]}).to_excel(
                 book, sheet_name=name, index=False
             )
-        pd.DataFrame().to_excel(book, sheet_name="Empty")
+        pd.DataFrame(["Made in May"]).to_excel(book, sheet_name="Notes", index=False, header=False)
     with pytest.raises(InputError, match="the sheets A and B") as refusal:
         scores(file)
     assert scores(file, **advised(refusal.value, "--where")) == {"t": [1]}

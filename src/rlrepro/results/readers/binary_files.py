@@ -12,8 +12,10 @@ import pandas as pd
 
 from rlrepro.errors import InputError
 from rlrepro.formatting import listing
+from rlrepro.results.readers.foreign_runs import check_count
 from rlrepro.results.readers.headings import is_measurement
 from rlrepro.results.readers.hints import Hints, option
+from rlrepro.results.readers.sheets import is_number
 from rlrepro.results.readers.text_files import Opening, check_size, read_opening
 
 WORKBOOKS, RECORDS = (".xlsx", ".xlsm"), (".parquet", ".jsonl", ".ndjson")
@@ -35,8 +37,9 @@ def read_tables(path: Path, hints: Hints) -> dict[str, Opening]:
         elif suffix == ".parquet":
             table = _parquet(path)
         else:
-            plain = {"dtype": False, "convert_dates": False, "precise_float": True}
-            records = pd.read_json(path, lines=True, encoding="utf-8-sig", **plain)
+            plain = {"dtype": False, "precise_float": True}
+            with path.open(encoding="utf-8-sig") as file:
+                records = pd.read_json(file, lines=True, **plain)
             table = pd.json_normalize(records.to_dict("records"), sep="/")
     text = table.rename(columns=str).to_csv(sep="\t", index=False)
     return {"": replace(read_opening(path, replace(hints, header=1), text), across=across)}
@@ -80,7 +83,13 @@ def _parquet(path: Path) -> pd.DataFrame:
 def _sheets(path: Path, hints: Hints) -> dict[str, Opening]:
     as_typed = {"header": None, "dtype": object, "keep_default_na": False}
     book = pd.read_excel(path, sheet_name=None, engine="openpyxl", **as_typed)
-    book = {name: cells for name, cells in book.items() if cells.size} or book
+    book = {  # without sheets of notes
+        name: cells
+        for name, cells in book.items()
+        if any(is_number(str(cell)) for cell in cells.to_numpy().flat)
+    }
+    if not book:
+        raise InputError(f"{path} has no sheet with numbers")
     wanted = [name.casefold() for name in hints.where.values("sheet")]
     names = [name for name in book if not wanted or name.casefold() in wanted]
     if not names or (len(names) > 1 and not hints.columns.get("sheet")):
@@ -101,6 +110,7 @@ def _table_of(
     check_size(path, _CELL * sum(np.size(own) for own in arrays.values()))
     shapes = {name: np.shape(own) for name, own in arrays.items()}
     if all(shape[1:] in ((), (1,)) for shape in shapes.values()):
+        check_count(np.size(arrays.get("", ())), f"in {path} ")
         columns = {name or "score": pd.Series(np.ravel(own)) for name, own in arrays.items()}
         return pd.DataFrame(columns), None
     likely = max(shapes, key=lambda name: len(shapes[name]) == 2)
@@ -120,6 +130,7 @@ def _table_of(
         )
     tasks, tables = hints.across in (None, "tasks"), []
     for name, own in arrays.items():
+        check_count(own.size if tasks else 0, f"in {path} ")
         table = pd.DataFrame(own.T if hints.across == "steps" else own)
         table = table.add_prefix("task " if tasks else "seed")
         table = table.rename_axis("seed" if tasks else "step").reset_index()

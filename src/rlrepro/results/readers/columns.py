@@ -124,7 +124,10 @@ def _holds_names(sheet: Sheet, column: int) -> bool:
 def find_scores(sheet: Sheet, labels: Labels, hints: Hints) -> Scores:
     stated = [c for c in labels.rest if hints.columns.get(sheet.name(c)) == "score"]
     if not labels.rest:
-        raise _which(sheet, range(len(sheet.header)), labels)
+        raise InputError(
+            f"{sheet.path} has no column of scores, only {listing(sheet.header)}; add one, or if "
+            "one of these holds them, give --column NAME=score"
+        )
     if len(stated) == 1 and not hints.across:
         return Scores(stated, None)
     if hints.across == "steps":
@@ -222,7 +225,7 @@ def _distinct(sheet: Sheet, scores: Scores) -> Scores:
     return scores
 
 
-def _which(sheet: Sheet, columns: list[int] | range, labels: Labels) -> InputError:
+def _which(sheet: Sheet, columns: list[int], labels: Labels) -> InputError:
     names = [sheet.name(column) for column in columns]
     likely = next(filter(is_return, names), names[-1])
     own = [sheet.name(c) for c in labels.arm if headings.role(sheet.header[c]) != "arm"]

@@ -166,11 +166,17 @@ def _doubt(places: list[Place], unnamed: list[Place], courses: list[Place]) -> s
     for place in places:
         for outer in logged.intersection(place.path.parents) if place.path in logged else ():
             return f"{outer} holds logs of its own, and also the run {place.path.name}"
+    return _doubt_of_arms(unnamed, courses) or _doubt_of_seeds(places, unnamed)
+
+
+def _doubt_of_arms(unnamed: list[Place], courses: list[Place]) -> str:
+    """One level of names may tell arms apart, and below it only the values of settings."""
     sizes: Counter[tuple[str, ...]] = Counter()
     for place in unnamed:
         sizes[place.names] += 1 if place in courses else len(place.runs)
     arms = dict(zip(distinct_parts(list(sizes)), sizes.values(), strict=True))
-    below, alike = defaultdict(list), defaultdict(list)
+    below = defaultdict(list)
+    alike: dict[str, list[str]] = defaultdict(list)  # arms of one run, by their names less numbers
     for parts, size in arms.items():
         below[parts[0]].append(parts[1:])
         alike[re.sub(NUMBER, "", "/".join(parts))] += ["/".join(parts)] * (size == 1)
@@ -182,6 +188,11 @@ def _doubt(places: list[Place], unnamed: list[Place], courses: list[Place]) -> s
         for first, rests in below.items():
             if len(rests) > 1 and not are_settings(names := list(map("/".join, rests))):
                 return f"in {first}, {names[0]} and {names[1]} may be arms, tasks or runs"
+    return ""
+
+
+def _doubt_of_seeds(places: list[Place], unnamed: list[Place]) -> str:
+    """The places of one arm and task must differ, and only as runs or batches of them do."""
     pooled: dict[tuple[object, ...], dict[Place, None]] = defaultdict(dict)
     for place in places:
         for run in place.runs:
@@ -198,7 +209,6 @@ def _doubt(places: list[Place], unnamed: list[Place], courses: list[Place]) -> s
 
 
 def _may_be_seeds(*pair: Place) -> bool:
-    """Of two places of one arm. Names of their own may only number runs or batches of them."""
     if len({re.sub(NUMBER, "", "/".join(place.names)) for place in pair}) == 1:
         # A table beside numbered ones is often their mean.
         return pair[0].is_log or len({"seed" in place.said for place in pair}) == 1

@@ -158,14 +158,11 @@ def _usual(runs: list[_Run], form: str | None) -> list[_Run]:
 
 def _files_read(layout: str, sources: list[Source]) -> int:
     """0 if the layout would take several runs for one."""
-    runs = defaultdict(list)
+    runs, seeded = defaultdict(list), "{seed}" in layout
     for source in sources:
         if said := match(layout, source):
-            place = said.pop("place")
-            runs[source.root, "seed" in said, *said.values(), "seed" in said or place].append(
-                source
-            )
-    sound = all(are_one_run(own, run[1]) for run, own in runs.items())
+            runs[source.root, *(said | {"place": ""} if seeded else said).values()].append(source)
+    sound = all(are_one_run(own, seeded) for own in runs.values())
     return sum(map(len, runs.values())) if sound else 0
 
 
