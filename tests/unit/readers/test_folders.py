@@ -35,6 +35,11 @@ def lay_out(folder, names):
         ),
         ("Ant/A_Ant-v1_0.csv Walk/A_Walk2d-v1_0.csv", {"A on Ant-v1": [0], "A on Walk2d-v1": [1]}),
         ("a/lr0.1/0/ a/lr0.5/0/ b/lr0.1/0/", {"a/lr0.1": [0], "a/lr0.5": [1], "b/lr0.1": [2]}),
+        ("test/ base/", {"test": [0], "base": [1]}),
+        (
+            "a_v1/ a_v2/ n_steps_5/ n_steps_9/",
+            {"a_v1": [0], "a_v2": [1], "n_steps_5": [2], "n_steps_9": [3]},
+        ),
         ("on/ppo/ on/a2c/ off/sac/", {"ppo": [0], "a2c": [1], "sac": [2]}),
         ("seed0/a/ seed1/a/ seed0/b/", {"a": [0, 1], "b": [2]}),
         ("v_1/seed0/ v_1/seed1/ v_2/seed0/ v_2/seed1/", {"v_1": [0, 1], "v_2": [2, 3]}),

@@ -206,6 +206,14 @@ def test_episodes_of_evaluation_and_of_training_are_never_mixed(tmp_path, name):
     assert score(read_log(tmp_path / "b"), last=0)[0] == 2
 
 
+def test_one_tag_in_a_folder_of_training_and_one_of_evaluation_is_no_restart(tmp_path):
+    events(tmp_path / "a/train", {"episode/return": [1, 3]})
+    events(tmp_path / "a/eval", {"episode/return": [50]})
+    assert scores(tmp_path) == {"a": [2]}
+    layout = advised(read(tmp_path).notes[0], "--layout")
+    assert scores(f"a={tmp_path}", **layout) == {"a": [50]}
+
+
 def test_a_monitor_without_headings_and_a_progress_table_with_its_own_are_read(tmp_path):
     write(tmp_path / "a/monitor.csv", "1.5,50,1.3\n2.5,50,2.3\n")
     write(tmp_path / "b/progress.txt", "Epoch\tAverageEpRet\tTime Steps\n0\t1\t40\n1\t7\t80\n")

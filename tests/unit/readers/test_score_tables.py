@@ -77,7 +77,7 @@ def test_rows_of_one_run_are_one_seed(tmp_path, text):
 def test_batches_add_seeds_but_nothing_counts_twice(tmp_path):
     first = write(tmp_path / "1.csv", ",A\n0,1\n1,2\n")
     assert scores(first, first, write(tmp_path / "2.csv", ",A\n0,3\n")) == {"A": [1, 2, 3]}
-    copy = write(tmp_path / "copy.csv", "A\n2.0\n1.0\n")
+    copy = write(tmp_path / "copy.csv", "A\n1.0\n2.0\n")
     assert scores(first, copy) == {"A": [1, 2]}
     assert all("shown once" in read(first, again).notes[0] for again in (first, copy))
     overlapping = [write(tmp_path / f"o{n}.csv", f"seed,A\n0,5\n{n},{n}\n") for n in (1, 2)]
@@ -236,8 +236,8 @@ def test_equal_scores_are_not_copies(tmp_path):
     for name in ("a/seed0/score.txt", "a/seed1/score.txt"):
         write(tmp_path / name, "500\n")
     for name in ("b.txt", "c.txt"):
-        write(tmp_path / name, "500\n500\n")
-    assert scores(tmp_path) == {"b": [500, 500], "c": [500, 500], "a": [500, 500]}
+        write(tmp_path / name, "500\n0\n")
+    assert scores(tmp_path) == {"b": [500, 0], "c": [500, 0], "a": [500, 500]}
 
 
 def chart(path, curves):

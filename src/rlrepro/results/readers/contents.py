@@ -123,7 +123,7 @@ def _notes_on(logged: Logs) -> list[str]:
     ]
     if apart := [s for p, log in logged.items() for s in p.sources if s.file in log.left_out]:
         notes.append(
-            f"Monitors of evaluation, such as {apart[0].file}, are kept out of training's. "
+            f"Logs of evaluation, such as {apart[0].file}, are kept out of training's. "
             f"To score by them, give --layout {shlex.quote(layouts.whole_pattern(apart))}"
         )
     return notes
@@ -138,7 +138,8 @@ def _copies(places: list[Place], logged: Logs) -> dict[Place, Place]:
         run = place.runs[0]
         scores = [(own.arm, own.task, f"{own.score:.6g}") for own in place.runs if not own.lost]
         if len(set(scores)) > len({own[:2] for own in scores}):
-            marks.append(tuple(sorted(scores)))
+            by_chance = not run.arm and len(set(scores)) < 4  # as two arms' successes may agree
+            marks.append((by_chance and place.names[-1], *scores))
         if (log := logged.get(place)) and scores:  # these hold times of day
             timed = [own.path for own in log.monitors if own.start and len(own.episodes)]
             timed += [s.file for s in place.sources if s.kind == "events" and log.events]

@@ -62,9 +62,12 @@ def places_of(sources: list[Source], layout: str | None) -> list[Place]:
     places: dict[object, Place] = {}
     homes = {(s.root.joinpath(*s.home), s.kind == "events") for s in sources}
     events = Counter(above for home, is_events in homes if is_events for above in home.parents[:2])
+    filled = {source.file.parent for source in sources}
     for source in sources:
         said = (layouts.match(layout, source) or {}) if layout else {}
         path = source.root.joinpath(*([said.pop("place")] if said else source.home))
+        if not layout and source.parts[-1:] == ("test",) and path not in filled:
+            path /= "test" * any(home.parent == path for home, _ in homes)  # an arm among others
         if not layout and source.kind == "events" and (path, False) not in homes:
             # Stable-Baselines3 puts a run's events into tb/PPO_1, below its other files.
             owners = (up for up in path.parents[:2] if (up, False) in homes and events[up] == 1)

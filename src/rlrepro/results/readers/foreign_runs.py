@@ -92,7 +92,7 @@ def numbered(runs: list[ForeignRun]) -> dict[RunId, ForeignRun]:
                 raise InputError(
                     f"seed {run.seed} of {arm}{f' on {task}' if task else ''} is in both "
                     f"{twin.source} and {run.source}, with other scores; leave one out, "
-                    "renumber it, or name two arms as ARM=PATH"
+                    "name two arms as ARM=PATH, or if the files are tasks give --layout '{task}'"
                 )
         seeds = sorted(stated.items()) if len(stated) == len(own) else enumerate(own)
         named |= {RunId(arm, task, seed): run for seed, run in seeds}

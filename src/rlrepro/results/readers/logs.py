@@ -65,12 +65,17 @@ class Log:
     events: dict[str, np.ndarray] = field(default_factory=dict)
     progress: dict[str, Points] = field(default_factory=dict)
     restarted: bool = False
-    left_out: list[Path] = field(default_factory=list)  # monitors of evaluations
+    left_out: list[Path] = field(default_factory=list)  # of evaluations, logged as training is
 
     def add(self, files: list[Path]) -> None:
         """All the files of the run."""
         written = [_read_events(file) for file in files if kind_of(file) == "events"]
+        apart = _of_evaluations([path.parent for _, path, _ in written])
+        trained = {tag for _, path, own in written if path.parent not in apart for tag in own}
         for _, path, scalars in sorted(written, key=lambda own: own[:2]):
+            if path.parent in apart and any(map(self._scores, trained & set(scalars))):
+                self.left_out.append(path)
+                continue
             self._add_events(path, scalars)
         if len(arrays := [file for file in files if file.suffix.lower() == ".npz"]) > 1:
             raise InputError(f"{arrays[0]} and {arrays[1]} are of one run; name one of them")
@@ -79,12 +84,8 @@ class Log:
                 self._add_evaluations(path)
             elif kind_of(path) != "events":
                 self._add_text(next(iter(read_tables(path, self.hints).values())))
-        if len(self.monitors) > 1:  # episodes of evaluation never join those of training
-            paths = [monitor.path for monitor in self.monitors]
-            shared = len(os.path.commonpath(paths))
-            testing = [path for path in paths if EVALUATING.search(str(path)[shared:])]
-            self.left_out = testing if len(testing) < len(paths) else []
-            self.monitors = [own for own in self.monitors if own.path not in self.left_out]
+        self.left_out += _of_evaluations([monitor.path for monitor in self.monitors])
+        self.monitors = [own for own in self.monitors if own.path not in self.left_out]
 
     def _add_text(self, opening: Opening) -> None:
         if _monitor_columns(opening):
@@ -215,6 +216,13 @@ def read_log(folder: Path, hints: Hints | None = None) -> Log:
     log = Log(hints or Hints())
     log.add([file for file in sorted(folder.rglob("*")) if file.is_file() and kind_of(file)])
     return log
+
+
+def _of_evaluations(paths: list[Path]) -> list[Path]:
+    """Those whose names set them apart from the others, which are then of training."""
+    shared = len(os.path.commonpath(paths)) if paths else 0
+    apart = [path for path in paths if EVALUATING.search(str(path)[shared:])]
+    return apart if len(apart) < len(paths) else []
 
 
 def _read_events(path: Path) -> tuple[float, Path, dict[str, np.ndarray]]:

@@ -61,13 +61,18 @@ def are_settings(names: list[str]) -> bool:
     """
     if len({re.sub(NUMBER, "", name) for name in names}) > 1:
         return False
-    numbers = [re.findall(rf"([A-Za-z]*)[-_= ]?({NUMBER})", name) for name in names]
+    numbers = [re.findall(rf"([A-Za-z_]*?)[-_= ]?({NUMBER})", name) for name in names]
     return all(
-        role(word) == "setting" or (role(word) != "seed" and is_swept(number))
+        _is_setting(word.split("_"), number)
         for column in zip(*numbers, strict=False)
         if len(set(column)) > 1
         for word, number in column
     )
+
+
+def _is_setting(words: list[str], number: str) -> bool:
+    named = words[-1] == "v" or "setting" in (role(words[-1]), role("".join(words[-2:])))
+    return named or (role(words[-1]) != "seed" and is_swept(number))
 
 
 def distinct_parts(paths: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
