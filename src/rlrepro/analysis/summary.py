@@ -131,7 +131,9 @@ def _explored(
 
     def measured(metrics: list[str]) -> list[str]:
         short = [names.get(metric, metric) for metric in metrics]
-        return [name for name in dict.fromkeys([*short, "return"]) if name in names.values()]
+        # Another tool's runs may have one metric, which is no return.
+        main = next(iter(names.values())) if len(names) == 1 else "return"
+        return [name for name in dict.fromkeys([*short, main]) if name in names.values()]
 
     claimed = [hypothesis.metric for hypothesis in experiment.hypotheses]
     aimed = [target.metric for target in experiment.targets if not target.per]

@@ -170,7 +170,8 @@ def compare(
     across: Annotated[
         str | None,
         typer.Option(
-            metavar="WHAT", help="What several columns of scores are: arms, seeds or tasks."
+            metavar="WHAT",
+            help="What several columns of scores are: arms, seeds, tasks, or in an array steps.",
         ),
     ] = None,
     header: Annotated[
@@ -180,6 +181,14 @@ def compare(
     decimal: Annotated[
         str | None, typer.Option(metavar="MARK", help="The decimal mark: point or comma.")
     ] = None,
+    layout: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATTERN",
+            help="What the parts of the paths below each PATH are, with {arm}, {task}, {seed} "
+            "and *, as in 'results_{arm}_seed{seed}'.",
+        ),
+    ] = None,
 ) -> None:
     """Write a report that compares finished experiments, or other tools' output.
 
@@ -188,7 +197,8 @@ def compare(
     from rlrepro.cli.compare import compare
 
     named = {"column": column or (), "row": row or (), "where": where or ()}
-    compare(paths, out, last, reference, across=across, header=header, decimal=decimal, **named)
+    plain = {"across": across, "header": header, "decimal": decimal, "layout": layout}
+    compare(paths, out, last, reference, **plain, **named)
 
 
 def tune(

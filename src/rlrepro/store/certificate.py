@@ -18,8 +18,8 @@ _JOBS = {
     "training": """
         descendants errors experiments files migrations/checkpoints processes store/stored_runs
         training workers/calls workers/supervisor
-        results/readers/foreign_runs results/readers/headings results/readers/hints
-        results/readers/logs results/readers/sheets results/readers/text_files
+        results/readers/binary_files results/readers/foreign_runs results/readers/headings
+        results/readers/hints results/readers/logs results/readers/sheets results/readers/text_files
     """,
     "testing": """
         cli/evaluate experiments/metrics results/description results/scoring results/table_files

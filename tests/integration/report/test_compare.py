@@ -42,6 +42,18 @@ def test_experiments_and_logs_stand_side_by_side(tmp_path):
     assert [pair["p_values"]["welch"] for pair in summary["comparisons"]] == [1, None, None]
 
 
+def test_a_metric_that_is_no_return_is_reported_under_its_own_name(tmp_path):
+    rows = [
+        f"{arm},{s},{t},{t * s + len(arm)}\n" for arm in ("a", "bb") for s in (1, 2) for t in (1, 2)
+    ]
+    table = write(tmp_path / "t.csv", "arm,seed,step,loss\n" + "".join(rows))
+    summary = compare([str(table)], tmp_path / "out")
+    assert summary["arms"]["a"]["loss"]["mean"] == 4
+    assert [pair["metric"] for pair in summary["comparisons"]] == ["loss"]
+    assert "loss" in summary["answer"]
+    assert "return" not in summary["answer"]
+
+
 def test_other_files_are_not_overwritten(tmp_path):
     (tmp_path / "README.md").write_text("mine")
     (tmp_path / "t.csv").write_text("A\n1\n")

@@ -116,7 +116,7 @@ def _settle_metric(reading: Reading, hints: Hints, referenced: bool) -> None:
     metric = "return" if referenced or len(named) != 1 else named.popitem()[1]
     reading.runs = [replace(run, metric=metric) for run in reading.runs]
     if metric != "return":
-        reading.notes.append(f"The metric is {metric}, which is not known to be a return.")
+        reading.notes.append(f"The metric is {metric}, not the return; the highest stands first.")
 
 
 def _folded(name: str) -> str:
