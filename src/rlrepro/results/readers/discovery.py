@@ -20,6 +20,7 @@ from rlrepro.results.readers.hints import Hints, option
 from rlrepro.results.readers.layouts import Source
 from rlrepro.results.readers.run_names import distinct_names
 from rlrepro.results.readers.text_files import is_unsupported, unsupported
+from rlrepro.results.scales import lower_is_better
 
 _OF_RESULTS = ("experiment.json", "scores.csv")
 # Of a folder without logs, the first of these kinds that it holds is read.
@@ -116,7 +117,8 @@ def _settle_metric(reading: Reading, hints: Hints, referenced: bool) -> None:
     metric = "return" if referenced or len(named) != 1 else named.popitem()[1]
     reading.runs = [replace(run, metric=metric) for run in reading.runs]
     if metric != "return":
-        reading.notes.append(f"The metric is {metric}, not the return; the highest stands first.")
+        first = "lowest" if lower_is_better(metric) else "highest"
+        reading.notes.append(f"The metric is {metric}, not the return; the {first} stands first.")
 
 
 def _folded(name: str) -> str:
