@@ -193,8 +193,8 @@ def test_state_that_survives_a_reset_only_by_chance_is_found():
     assert "of 100 seeds: it keeps state from earlier episodes" in told
 
 
-def test_a_space_that_no_network_takes_is_named_with_a_fix_that_works():
-    board = on("Board", kwargs={"parts": ["image", "mission"]})
+def test_a_part_that_varies_and_that_no_network_takes_is_named_with_a_fix_that_works():
+    board = on("Board", kwargs={"parts": ["image", "mission"], "missions": ["go", "stay"]})
     with pytest.raises(rlrepro.InputError, match=r"\['mission'\] has the space Words.*FilterObs"):
         settings_of(board)
     only = {"wrapper": "gymnasium.wrappers:FilterObservation", "kwargs": {"filter_keys": ["image"]}}
@@ -202,13 +202,23 @@ def test_a_space_that_no_network_takes_is_named_with_a_fix_that_works():
 
 
 @pytest.mark.parametrize("algorithm", ["fused", "ppo", "dqn"])
-@pytest.mark.parametrize("parts", [[], ["image", "direction"]])
+@pytest.mark.parametrize("parts", [[], ["image", "direction", "mission"]])
 def test_small_pictures_train_as_numbers(tmp_path, algorithm, parts):
     normalised = {"normalize": {"observations": True}}
     board = on("Board", kwargs={"parts": parts})
     train(settings := settings_of(ALGORITHMS[algorithm], SHORT, board, normalised), 0, tmp_path)
     assert [row["return"] for row in play_test(settings, 0, tmp_path)] == [5] * 4
     assert '"mean"' in (tmp_path / "policy.json").read_text()
+
+
+def test_a_namespace_that_a_package_registers_by_an_entry_point_is_found(tmp_path, monkeypatch):
+    (about := tmp_path / "grids-1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: grids\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[gymnasium.envs]\nGrids = grids:register\n")
+    code = "def register():\n    gymnasium.register('Grids/Walk-v0', 'toy_envs:Walk')\n"
+    (tmp_path / "grids.py").write_text(f"import gymnasium\n{code}")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert settings_of({"env": {"id": "Grids/Walk-v0"}}).agent.engine == "fused"
 
 
 def test_an_environment_that_shuns_the_dummy_driver_is_filmed(tmp_path):

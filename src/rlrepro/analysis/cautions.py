@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rlrepro.analysis.parameters import differences, learns
 from rlrepro.experiments.claims import Hypothesis, Target
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import Json
 from rlrepro.formatting import count, exact, listing
+from rlrepro.results.differences import differences, learns
 from rlrepro.results.scales import BY_THRESHOLD, OF_TRAINING, bounds_of
 
 STEP_TOLERANCE = 0.05  # a run finishes its last rollout, so equal budgets differ a little

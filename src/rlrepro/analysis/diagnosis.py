@@ -10,9 +10,9 @@ from rlrepro.analysis import anomalies
 from rlrepro.analysis.anomalies import Finding, finding, health
 from rlrepro.analysis.convergence import MIN_SPANS, Convergence, Returns, convergence
 from rlrepro.analysis.curves import WINDOW, series
-from rlrepro.analysis.parameters import learns
 from rlrepro.experiments.plan import RunId
 from rlrepro.formatting import number
+from rlrepro.results.differences import learns
 from rlrepro.results.loading import Results, no_rows
 
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from rlrepro.analysis import cautions
 from rlrepro.analysis.cautions import Check, ComparedArm, Question, checks
-from rlrepro.analysis.parameters import differences
 from rlrepro.experiments.claims import Hypothesis, Target
 from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import Json
 from rlrepro.formatting import listing
+from rlrepro.results.differences import differences
 
 if TYPE_CHECKING:  # `plan` asks too, and loads neither pandas nor SciPy
     from rlrepro.analysis.diagnosis import Diagnosis

@@ -4,9 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rlrepro.results.differences import canonical, differences, flatten, learns
-
-__all__ = ["differences", "flatten", "learns"]
+from rlrepro.results.differences import canonical, differences, learns
 
 if TYPE_CHECKING:  # `plan` compares settings too, and loads no pandas
     from rlrepro.results.loading import Results

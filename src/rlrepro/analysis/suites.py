@@ -10,8 +10,8 @@ from scipy.special import stdtrit
 from rlrepro.analysis import estimates
 from rlrepro.analysis.curves import POINTS, curves_by_arm
 from rlrepro.analysis.estimates import Array, Estimate, Sample
-from rlrepro.analysis.parameters import flatten
 from rlrepro.analysis.scopes import Scope, scope_of
+from rlrepro.results.differences import flatten
 from rlrepro.results.loading import Results
 from rlrepro.results.scales import why_not_averaged
 

@@ -7,16 +7,18 @@ from rlrepro.analysis import attempts, fairness, missing
 from rlrepro.analysis.comparison import describe
 from rlrepro.analysis.diagnosis import Diagnosis, diagnose_runs
 from rlrepro.analysis.pairs import Ranking, compare_pairs
-from rlrepro.analysis.parameters import differences, in_effect, variance_explained
+from rlrepro.analysis.parameters import in_effect, variance_explained
 from rlrepro.analysis.registration import Registration, variants_tried
 from rlrepro.analysis.scopes import scope_of
 from rlrepro.analysis.suites import Suite, describe_suite
 from rlrepro.analysis.task_effects import on_each_task
+from rlrepro.analysis.training_scores import scored_alike
 from rlrepro.analysis.verdicts import unseen_rate
 from rlrepro.experiments.metrics import METRICS
 from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import Json
+from rlrepro.results.differences import differences
 from rlrepro.results.loading import FORMAT, Results
 
 
@@ -68,8 +70,11 @@ def analyse(
     results: Results, experiment: Experiment, registration: Registration | None = None
 ) -> Analysis:
     """Without a registration, every claim is taken for a first attempt."""
-    whole = _suite(results, experiment) if results.tasks else _task(results, experiment)
-    known = fairness.compared_arms(results, whole.diagnoses)
+    shown = results
+    for arms in [(h.treatment, h.control) for h in experiment.hypotheses] or [tuple(results.arms)]:
+        shown = scored_alike(shown, arms)
+    whole = _suite(shown, experiment) if results.tasks else _task(shown, experiment)
+    known = fairness.compared_arms(results, whole.diagnoses, experiment.varies)
     hypotheses = []
     for hypothesis in experiment.hypotheses:
         entry = attempts.judged(results, hypothesis, experiment, registration)
@@ -138,7 +143,7 @@ def _explored(
     claimed = [hypothesis.metric for hypothesis in experiment.hypotheses]
     aimed = [target.metric for target in experiment.targets if not target.per]
     declared = measured([*claimed, *aimed]) or ["return"]
-    known = fairness.compared_arms(results, diagnoses)
+    known = fairness.compared_arms(results, diagnoses, experiment.varies)
     pairs, rankings = compare_pairs(results, experiment, measured(claimed), known)
     variance = [] if results.tasks else variance_explained(results, declared[0])
     return Analysis(

@@ -74,7 +74,7 @@ def figures(
     colours, palette = analysis.results.colours, matplotlib.rcParams["axes.prop_cycle"]
     if palette != matplotlib.rcParamsDefault["axes.prop_cycle"] and "color" in palette.keys:
         colours = dict(zip(colours, cycle(palette.by_key()["color"]), strict=False))
-    items = (item for draft in outline.main_drafts(analysis) for item in draft.items)
+    items = (item for draft in outline.drafts(analysis, (), {}, "") for item in draft.items)
     return {
         chart.name: _drawn(replace(chart, colours=chart.colours | colours))
         for chart in items

@@ -40,12 +40,25 @@ def compose(
     analysis: Analysis, sections: Sequence[Section], preview: dict[str, Any], command: str
 ) -> Document:
     """Call it under `static.report_style`. A heading with nothing to show is left out."""
+    parts = [
+        Part(draft.heading, shown, draft.folded)
+        for draft in drafts(analysis, sections, preview, command)
+        if (shown := [_block(item) for item in draft.items if not _empty(item)])
+    ]
+    results = analysis.results
+    title = analysis.experiment.question.strip() or results.name
+    return Document(results.name, title, results.colours, parts)
+
+
+def drafts(
+    analysis: Analysis, sections: Sequence[Section], preview: dict[str, Any], command: str
+) -> list[Draft]:
     results, diagnosis = analysis.results, [tables.convergence(analysis)]
     diagnosis += [tables.findings(analysis, severity) for severity in ("warning", "note")]
     health = [] if analysis.suite else [scores.health(results, analysis.diagnoses)]
     comparison = _comparison(analysis)
     top, *main = main_drafts(analysis)
-    drafts = [
+    return [
         top,
         *([] if comparison.folded else [comparison]),
         *main,
@@ -56,13 +69,6 @@ def compose(
         *(_suite_details(analysis) if analysis.suite else _details(analysis)),
         Draft("Regenerate this report", _regenerating(command)),
     ]
-    parts = [
-        Part(draft.heading, shown, draft.folded)
-        for draft in drafts
-        if (shown := [_block(item) for item in draft.items if not _empty(item)])
-    ]
-    title = analysis.experiment.question.strip() or results.name
-    return Document(results.name, title, results.colours, parts)
 
 
 def main_drafts(analysis: Analysis) -> list[Draft]:

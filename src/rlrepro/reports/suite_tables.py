@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from rlrepro.analysis.parameters import differences, learns
 from rlrepro.analysis.scopes import scope_of
 from rlrepro.analysis.suites import Suite, Sweep
 from rlrepro.analysis.summary import Analysis
@@ -11,6 +10,7 @@ from rlrepro.formatting import MISSING, exact, listing, number, span
 from rlrepro.reports.charts.suites import AGGREGATES
 from rlrepro.reports.document import Table
 from rlrepro.reports.tables import by_arm, seed_cells, setting_text
+from rlrepro.results.differences import differences, learns
 
 
 def aggregates(suite: Suite) -> Table:

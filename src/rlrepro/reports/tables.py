@@ -9,12 +9,13 @@ import pandas as pd
 
 from rlrepro.analysis.anomalies import KINDS, Finding
 from rlrepro.analysis.pairs import clearest_first
-from rlrepro.analysis.parameters import differences, in_effect
+from rlrepro.analysis.parameters import in_effect
 from rlrepro.analysis.summary import Analysis
 from rlrepro.experiments.claims import CHANCE, TYPICAL
 from rlrepro.formatting import MISSING, exact, listing, number, on_task, p_value, span
 from rlrepro.reports.document import Table
 from rlrepro.reports.wording import percent
+from rlrepro.results.differences import differences
 
 MAX_ROWS = 40
 MAX_COLUMNS = 8

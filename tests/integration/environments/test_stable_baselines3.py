@@ -8,13 +8,14 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from rlrepro.analysis.parameters import differences, in_effect
+from rlrepro.analysis.parameters import in_effect
 from rlrepro.cli.evaluate import evaluate
 from rlrepro.cli.train import train
 from rlrepro.errors import InputError
 from rlrepro.files import read_json
 from rlrepro.planning.planner import make_plan
 from rlrepro.planning.traits import with_traits
+from rlrepro.results.differences import differences
 from rlrepro.results.loading import load_results
 from rlrepro.training.loop import build
 from rlrepro.workers.checks import check

@@ -13,8 +13,9 @@ from rlrepro.cli.tune import tune
 from rlrepro.cli.verify import Choice, verify
 from rlrepro.errors import InputError, RunError
 from rlrepro.files import read_json, read_json_object
+from rlrepro.results.differences import differences
 from shared_project import SUPPORT, experiment, shared_project
-from toy_runs import command, log_of, start, write_experiment
+from toy_runs import ALGORITHMS, command, log_of, start, write_experiment
 
 SCRIPTED = {"agent": {"algorithm": "scripted", "policy": "toy_envs:toward_middle"}}
 
@@ -125,6 +126,46 @@ def test_another_python_brings_the_versions_of_its_own_libraries(tmp_path):
 def test_a_fault_fails_its_run_with_the_end_of_the_output(manner, told):
     with pytest.raises(RunError, match=told):
         experiment(manner, {"a": toy(manner)}).run()
+
+
+@pytest.mark.parametrize(
+    ("code", "told"),
+    [
+        ("import absent", "No module named 'absent'"),
+        ("import argparse; argparse.ArgumentParser().parse_args(['--x'])", "unrecognized"),
+        ("import toy_trainer as t; t.log_events('.', {'charts/SPS': [1]})", "gymnasium==0.29.1"),
+    ],
+)
+def test_after_a_fault_that_every_seed_would_meet_no_other_starts(code, told):
+    written = experiment(
+        "doomed", {"a": program("python", "-c", code, working_folder="run")}, seeds=5
+    )
+    with pytest.raises(RunError, match=f"(?s)1 of 5 runs failed.*{told}.*4 more did not start"):
+        written.run()
+
+
+def test_an_arm_that_is_compared_with_training_episodes_is_scored_on_its_own():
+    arms = {"own": toy(), "ppo": ALGORITHMS["fused"], "other": ALGORITHMS["fused-a2c"]}
+    claims = [{"treatment": "ppo", "control": arm} for arm in ("own", "other")]
+    written = experiment("alike", arms, hypotheses=[c | {"statistic": "mean"} for c in claims])
+    summary = written.run("train", "evaluate", "report").summary()
+    last = [
+        row["return"] for s in (0, 1) for row in log_of(written.folder("ppo", s), "episodes")[-4:]
+    ]
+    tested = [float(row["return"]) for row in written.rows("scores", "ppo")]
+    with_own, with_other = summary["hypotheses"]
+    assert with_own["estimates"][0] == pytest.approx(sum(last) / 8, rel=1e-3)
+    assert with_other["estimates"][0] == pytest.approx(sum(tested) / 2, rel=1e-3)
+    assert "return of ppo is taken from the last training episodes too" in str(with_own["cautions"])
+    assert "training episodes" not in str(with_other["cautions"])
+
+
+def test_a_command_has_only_the_settings_that_it_is_told_and_no_hint_of_simulators():
+    arms = {"own": toy(), "told": toy("{n_envs}"), "ppo": {"env": {"n_envs": 8}}}
+    plan = experiment("shown", arms, base={"env": {"id": "CartPole-v1"}}).plan()
+    found = differences({arm: plan.arm(arm).settings.model_dump(mode="json") for arm in arms})
+    assert found["env.n_envs"] == {"told": 2, "ppo": 8}
+    assert [arm for arm in arms if "compiled" in str(plan.arm(arm).advice)] == ["ppo"]
 
 
 def test_a_stall_fails_its_run():

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from rlrepro.analysis.curves import Curves, curves_by_arm, drawdown, moving_average
-from rlrepro.analysis.parameters import learns
 from rlrepro.reports.charts.marks import CROWD, Band, Chart, Line, Mark, Panel, Rule, on_bands
+from rlrepro.results.differences import learns
 from rlrepro.results.loading import Results
 
 STEPS = "Environment steps"

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from rlrepro.analysis.parameters import flatten, learns
 from rlrepro.analysis.summary import Analysis
 from rlrepro.formatting import listing, p_value
 from rlrepro.reports import opening, ranking, suite_tables, tables
 from rlrepro.reports.document import Table
 from rlrepro.reports.wording import measure
+from rlrepro.results.differences import flatten, has_effect
 from rlrepro.results.loading import Results
 
 Place = tuple[str, str]  # arm and task
 _NO_EFFECT = ("stall_timeout", "env.processes")
-_UNTRAINED = ("agent.", "env.", "evaluation.")  # all that applies to an arm that does not learn
 
 
 def paper_tables(analysis: Analysis) -> dict[str, list[Table]]:
@@ -67,7 +66,7 @@ def hyperparameters(results: Results) -> Table:
     for task, of_task in results.by_task.items():
         for arm, settings in of_task.settings.items():
             for key, value in flatten(settings).items():
-                if key not in _NO_EFFECT and (learns(settings) or key.startswith(_UNTRAINED)):
+                if key not in _NO_EFFECT and has_effect(settings, key):
                     places.setdefault(key, {}).setdefault(_value(value), []).append((arm, task))
     parts = list(dict.fromkeys(key.partition(".")[0] for key in places))
     rows = [
