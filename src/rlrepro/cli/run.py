@@ -20,13 +20,12 @@ from rlrepro.files import value_digest
 from rlrepro.planning.checks import require_held_out
 from rlrepro.reports.ownership import check_report_folder, recover_report
 from rlrepro.reports.regenerating import regenerating_command
-from rlrepro.tracking.activity import at_work
+from rlrepro.tracking.activity import STAGES, at_work
 
 if TYPE_CHECKING:
     from rlrepro.reports.notebooks import Summary
 
 log = logging.getLogger(__name__)
-STAGES = ("plan", "train", "evaluate", "render", "report", "publish")
 
 
 @contextmanager
@@ -136,6 +135,7 @@ def run_stages(
 
             require_settings(experiment, file, folders.results)
             report(experiment, folders, regenerating_command("run", file, overrides, out))
+            activity.reported()
         if "publish" in stages:
             activity.begin("publish")
             from rlrepro.cli.publish import publish

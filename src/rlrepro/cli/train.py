@@ -10,7 +10,7 @@ from typing import Any
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.plan import Folders, Plan, state_folder
-from rlrepro.files import write_json
+from rlrepro.files import Json, value_digest, write_json
 from rlrepro.migrations import runs as migration
 from rlrepro.migrations import secrets
 from rlrepro.planning.looks import follow_looks, is_sequential
@@ -21,7 +21,10 @@ from rlrepro.store.differences import from_nearest, read_otherwise
 from rlrepro.store.keys import Job, jobs_of
 from rlrepro.store.output_runs import replace_runs, take_back
 from rlrepro.store.requests import start_afresh
+from rlrepro.tracking import rounds
+from rlrepro.tracking.activity import at_work
 from rlrepro.tracking.monitor import Watched, monitor
+from rlrepro.tracking.status import Status
 from rlrepro.workers import lineage
 from rlrepro.workers.pool import Pool
 from rlrepro.workers.supervisor import Call, Failure, call_for
@@ -36,15 +39,25 @@ def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> None:
     _gather(plan, out, every)
     start_afresh(plan, out, every, fresh)
     scorer = Scorer(plan, pool, home)
+    judged: list[Json] = []
+    question = plan.experiment.model_dump(mode="json", exclude={"tracking", "cluster"})
+    with at_work(home, plan.name, plan.file, out) as activity:
+        activity.note(asked=value_digest([question, [job.key for job in every]]))
 
     def train_and_score(jobs: list[Job]) -> Tables:
-        if scorer.tables:
-            log.info("%s: not every hypothesis is decided, so more seeds follow.", plan.name)
+        look = rounds.of_look(plan, jobs, every, judged) if is_sequential(plan) else None
         with recording(plan, out, jobs):
-            folders = fill_store(plan, out, jobs, pool, explain=not scorer.tables)
-        return scorer.score(jobs, [folders[job.key] for job in jobs]) if is_sequential(plan) else {}
+            folders = fill_store(plan, out, jobs, pool, explain=not scorer.tables, during=look)
+        return scorer.score(jobs, [folders[job.key] for job in jobs]) if look else {}
 
-    needed, _ = follow_looks(plan, out, every, train_and_score)
+    def looked(hypotheses: list[Json]) -> None:
+        judged[:] = hypotheses
+        for standing in rounds.standings(judged):
+            log.info("  %s: %s.", standing.name, standing.text)
+
+    needed, _ = follow_looks(plan, out, every, train_and_score, looked)
+    if is_sequential(plan):
+        rounds.announce(plan, out, rounds.after_looks(plan, needed, judged))
     replace_runs(plan, out, needed)
 
 
@@ -89,6 +102,7 @@ def fill_store(
     explain: bool = False,
     earlier: Sequence[Job] = (),
     as_sources: bool = False,
+    during: rounds.Round | None = None,
 ) -> dict[str, Path]:
     """Train the jobs that the store lacks, and give every job's folder by its key.
 
@@ -102,14 +116,18 @@ def fill_store(
     for other, wanted in of_other_plans:
         _gather(other, out, wanted)
         fill_store(other, out, wanted, pool, explain=explain, as_sources=True)
-    located = {key: stored_runs.locate(home, key) for key in dict.fromkeys(job.key for job in jobs)}
+    asked = [*earlier, *jobs]
+    located = {key: stored_runs.locate(home, key) for key in dict.fromkeys(j.key for j in asked)}
     folders = {key: folder for key, (folder, _) in located.items()}
-    if not as_sources:
-        requests.remember(plan, out, [*earlier, *jobs], folders)
     lacking: dict[str, list[Job]] = {}
     for job in jobs:
         if located[job.key][1] is None:
             lacking.setdefault(job.key, []).append(job)
+    if not as_sources:
+        rounds.announce(plan, out, during, [] if lacking else [f.name for f in folders.values()])
+        requests.remember(plan, out, asked, folders)
+    if during:
+        log.info("%s: this is %s. %s", plan.name, during.title, during.outlook)
     stored = len(folders) - len(lacking)
     log.info("%s: %d runs already stored, %d to train.", plan.name, stored, len(lacking))
     if not as_sources:
@@ -119,7 +137,12 @@ def fill_store(
         for job, difference in islice(from_nearest(home, todo), MAX_EXPLAINED):
             log.info("  %s, against the nearest stored run: %s.", job.id, difference)
     if lacking:
-        _train(plan, home, lacking, folders, pool)
+        done = [
+            Status(Watched(job.id, folders[job.key]), "finished", record["steps"], 1.0)
+            for job in asked
+            if (record := located[job.key][1])
+        ]
+        _train(plan, home, lacking, folders, pool, done, during.title if during else "")
     return folders
 
 
@@ -148,7 +171,13 @@ def _commands_tried_first(
 
 
 def _train(
-    plan: Plan, home: Path, lacking: dict[str, list[Job]], folders: dict[str, Path], pool: Pool
+    plan: Plan,
+    home: Path,
+    lacking: dict[str, list[Job]],
+    folders: dict[str, Path],
+    pool: Pool,
+    stored: Sequence[Status],
+    title: str,
 ) -> None:
     todo = [twins[0] for twins in lacking.values()]
     _check(plan, todo, pool)
@@ -163,7 +192,7 @@ def _train(
     ]
     watched = [Watched(job.id, folders[job.key]) for twins in lacking.values() for job in twins]
     untried = len(todo)
-    with monitor(plan, watched, home) as watcher:
+    with monitor(plan, watched, home, stored, title) as watcher:
         for place, result in _commands_tried_first(pool, todo, calls):
             key, untried = todo[place].key, untried - 1
             if not isinstance(result, Failure) and (edits := stored_runs.changed_reads(result)):

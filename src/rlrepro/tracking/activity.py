@@ -18,6 +18,7 @@ from filelock import FileLock, Timeout
 from rlrepro.files import Json, read_versioned, value_digest, write_json
 from rlrepro.store.requests import portable
 
+STAGES = ("plan", "train", "evaluate", "render", "report", "publish")
 _current: ContextVar["Activity | None"] = ContextVar("activity", default=None)
 
 
@@ -29,6 +30,10 @@ class Activity:
 
     def begin(self, stage: str) -> None:
         self.note(stage=stage)
+
+    def reported(self) -> None:
+        """The report now answers whatever `train` was last `asked`."""
+        self.note(reported=self._record["asked"])
 
     def note(self, **changes: Any) -> None:
         with self._turn, suppress(OSError):  # a full disk is for the stages to report
@@ -52,8 +57,9 @@ def at_work(
         return
     where = {"file": portable(home, file), "out": out and portable(home, out)}
     path = home / "activity" / f"{name}-{value_digest(where)[:8]}.json"
-    record = {"format": 1, "name": name, **where, "stages": list(stages), "fresh": fresh}
-    activity = Activity(path, record | {"stage": stages[0], "training": None})
+    record = {"format": 1, "name": name, **where, "fresh": fresh}
+    record |= {"stage": stages[0], "training": None} | _carried_over(path, stages)
+    activity = Activity(path, record)
     with ExitStack() as stack:
         with suppress(OSError):  # a read-only folder; or a twin, after the timeout
             stack.enter_context(FileLock(path.with_suffix(".lock"), timeout=2))
@@ -68,6 +74,17 @@ def at_work(
             activity.note(outcome="interrupted")
             raise
         activity.note(outcome="finished")
+
+
+def _carried_over(path: Path, stages: Sequence[str]) -> Json:
+    """From the command before. Under DVC each stage is a command, and they show as one."""
+    last: Json = {}
+    with suppress(OSError, ValueError):
+        last = read_versioned(path)
+    before = STAGES[: STAGES.index(stages[0])] if stages[0] in STAGES else ()
+    done = last["stages"] if last.get("outcome") == "finished" else []
+    kept = {key: last.get(key) for key in ("asked", "reported")}
+    return kept | {"stages": [*(stage for stage in done if stage in before), *stages]}
 
 
 def activities(home: Path) -> list[Json]:

@@ -54,8 +54,7 @@ class _Handler(BaseHTTPRequestHandler):
             file, kind = _FILES[path]
             self._answer(HTTPStatus.OK, file.read_bytes(), kind)
         elif shown := self._in_a_report(path):
-            kind = mimetypes.guess_type(shown)[0] or "text/plain"
-            self._answer(HTTPStatus.OK, shown.read_bytes(), kind, _REPORT_POLICY)
+            self._pass_on(shown)
         else:
             self.send_error(HTTPStatus.NOT_FOUND)
 
@@ -67,6 +66,17 @@ class _Handler(BaseHTTPRequestHandler):
             return file if file.is_relative_to(folder.resolve()) and file.is_file() else None
         return None
 
+    def _pass_on(self, file: Path) -> None:
+        """A browser seeks in a video only if it can ask for the bytes from some place on."""
+        content, kind = file.read_bytes(), mimetypes.guess_type(file)[0] or "text/plain"
+        status, headers = HTTPStatus.OK, {"Accept-Ranges": "bytes"}
+        if asked := re.fullmatch(r"bytes=(\d{1,15})-(\d{0,15})", self.headers.get("Range", "")):
+            first, last = int(asked[1]), min(int(asked[2] or len(content)), len(content) - 1)
+            if first <= last:  # any other range may be ignored
+                headers["Content-Range"] = f"bytes {first}-{last}/{len(content)}"
+                status, content = HTTPStatus.PARTIAL_CONTENT, content[first : last + 1]
+        self._answer(status, content, kind, headers | {"Content-Security-Policy": _REPORT_POLICY})
+
     def _state(self) -> None:
         try:
             status, content = HTTPStatus.OK, json.dumps(self.server.snapshot(), allow_nan=False)
@@ -74,11 +84,14 @@ class _Handler(BaseHTTPRequestHandler):
             status, content = HTTPStatus.INTERNAL_SERVER_ERROR, json.dumps({"error": str(error)})
         self._answer(status, content.encode(), "application/json")
 
-    def _answer(self, status: HTTPStatus, content: bytes, kind: str, policy: str = _POLICY) -> None:
+    def _answer(
+        self, status: HTTPStatus, content: bytes, kind: str, headers: dict[str, str] | None = None
+    ) -> None:
         self.send_response(status)
         self.send_header("Content-Type", f"{kind}; charset=utf-8")
         self.send_header("Content-Length", str(len(content)))
-        self.send_header("Content-Security-Policy", policy)
+        for name, value in ({"Content-Security-Policy": _POLICY} | (headers or {})).items():
+            self.send_header(name, value)
         self.send_header("X-Content-Type-Options", "nosniff")
         self.send_header("Cache-Control", "no-store")
         self.end_headers()

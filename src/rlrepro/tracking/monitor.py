@@ -50,9 +50,17 @@ def _at_start(plan: Plan, run: Watched, progress: dict[str, Any] | None) -> Stat
 class Watcher:
     """Takes the ends of runs from any thread. All other work happens in `follow`'s thread."""
 
-    def __init__(self, plan: Plan, runs: Sequence[Watched], home: Path, show: Show) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        runs: Sequence[Watched],
+        home: Path,
+        show: Show,
+        stored: Sequence[Status],
+        title: str,
+    ) -> None:
         runs = [replace(run, budget=plan.arm(*run.id[:2]).settings.steps) for run in runs]
-        self._whole = "this batch of seeds" if len(plan.experiment.looks) > 1 else "training"
+        self._title, self._stored = title, len(stored)
         tracking = plan.experiment.tracking
         self._name = plan.name
         self._runs = {run.id: run for run in runs}
@@ -61,6 +69,7 @@ class Watcher:
         # What an earlier command left is not news, and does not mean that the run is training.
         self._seen = {run: read_progress(run) for run in runs}
         self._statuses = {run: _at_start(plan, run, seen) for run, seen in self._seen.items()}
+        self._statuses |= {status.run: status for status in stored}
         self._messages: dict[Path, list[str]] = {}
         self._unreadable: set[Watched] = set()
         self._milestones = Milestones(plan, list(self._statuses.values()))
@@ -100,11 +109,13 @@ class Watcher:
         text = finished_count(states)
         text += f" and {failed} failed" * bool(failed)
         text += f" in {in_words(time.monotonic() - self._start)}"
+        text += f" ({self._stored} of them earlier)" * bool(self._stored)
         if interrupted and not all(status.ended for status in self._statuses.values()):
             self._notify(Notice("interrupted", f"interrupted; {text}", logging.WARNING))
         else:
             level = logging.WARNING if failed else logging.INFO
-            self._notify(Notice("completed", f"{self._whole} is over; {text}", level))
+            whole = f"training for {self._title}" if self._title else "training"
+            self._notify(Notice("completed", f"{whole} is over; {text}", level))
 
     def _poll(self) -> None:
         for status in list(self._statuses.values()):
@@ -112,7 +123,7 @@ class Watcher:
                 self._look(status.run, "training")
         statuses = list(self._statuses.values())
         for notice in self._milestones.of_experiment(statuses):
-            self._notify(notice)
+            self._notify(replace(notice, text=f"{self._title}: " * bool(self._title) + notice.text))
         if time.monotonic() >= self._report_due:
             self._report_due = time.monotonic() + self._report_every
             self._notify(Notice("report", f"progress report: {progress_report(statuses)}"))
@@ -183,18 +194,24 @@ def _show(in_terminal: Show, activity: Activity, statuses: Sequence[Status]) -> 
 
 
 @contextmanager
-def monitor(plan: Plan, runs: Sequence[Watched], home: Path) -> Iterator[Watcher]:
-    """Show progress, notify and stream curves for the `runs` that the block trains."""
+def monitor(
+    plan: Plan, runs: Sequence[Watched], home: Path, stored: Sequence[Status] = (), title: str = ""
+) -> Iterator[Watcher]:
+    """Show progress, notify and stream curves for the `runs` that the block trains.
+
+    The experiment's `stored` runs count as finished. `title` is that of the round, if any.
+    """
     if not runs:
-        yield Watcher(plan, runs, home, lambda _: None)
+        yield Watcher(plan, runs, home, lambda _: None, stored, title)
         return
     tracking = plan.experiment.tracking
     mode = wandb_mode(tracking)
     interrupted = True
     with ExitStack() as stack:
         activity = stack.enter_context(at_work(home, plan.name, plan.file))
-        show = partial(_show, stack.enter_context(display(plan.name)), activity)
-        watcher = Watcher(plan, runs, home, show)
+        name = f"{plan.name}, {title}" if title else plan.name
+        show = partial(_show, stack.enter_context(display(name)), activity)
+        watcher = Watcher(plan, runs, home, show, stored, title)
         if mode == "online":
             stack.enter_context(wandb_environment(home, mode))
             watcher.wandb = live = LiveRuns(plan, home, runs[0])

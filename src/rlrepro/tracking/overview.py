@@ -1,5 +1,6 @@
 """What the dashboard shows: each experiment's command, stages and runs at this moment."""
 
+import csv
 import json
 import threading
 import time
@@ -8,8 +9,9 @@ from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
 
-from rlrepro.experiments.plan import Folders
+from rlrepro.experiments.plan import Folders, RunId
 from rlrepro.files import Json, value_digest
+from rlrepro.results.colours import ON_DARK
 from rlrepro.results.loading import PALETTE
 from rlrepro.store.requests import remembered
 from rlrepro.tracking.activity import activities
@@ -26,6 +28,7 @@ from rlrepro.tracking.status import (
 )
 
 READING_TIME = 1.0  # seconds of reading logs per request; the rest waits for the next one
+AFTER_PLAN = 120.0  # seconds for which an experiment that is only planned is shown
 READING_SHARE = 0.05  # of the time, at most, goes to reading one run's logs again
 
 
@@ -71,24 +74,24 @@ class Overview:
     def report_folder(self, wanted: str) -> Path | None:
         """Of the experiment with this id."""
         requests = (request for request, _ in self._paired(activities(self._home)))
-        return next((self._report(request) for request in requests if _id(request) == wanted), None)
+        return next((self._folders(r).report for r in requests if _id(r) == wanted), None)
 
-    def _report(self, request: Json) -> Path:
-        return Folders(Path(request.get("out") or self._out), request["name"]).report
+    def _folders(self, request: Json) -> Folders:
+        return Folders(Path(request.get("out") or self._out), request["name"])
 
     def _paired(self, commands: list[Json]) -> list[tuple[Json, Json | None]]:
         """Each request with its last command. A command may not have asked for runs yet."""
-        requests = list(remembered(self._home))
+        requests = [request | (request.get("furthest") or {}) for request in remembered(self._home)]
         requests += [
             command | {"runs": []}
             for command in commands
-            if command["outcome"] != "finished" and not any(_is_of(command, r) for r in requests)
+            if _may_go_on(command) and not any(_is_of(command, r) for r in requests)
         ]
         ranked = sorted(commands, key=lambda c: (c["outcome"] != "working", -c["started"]))
         return [
             (request, next((command for command in ranked if _is_of(command, request)), None))
             for request in requests
-            if self._name in (None, request["name"])
+            if self._name in (None, request["name"], request["name"].removesuffix("-search"))
         ]
 
     def _followed(self) -> list[Followed]:
@@ -125,14 +128,17 @@ class Overview:
         request, command = followed.request, followed.command
         statuses = [run.status for run in followed.runs]
         figures = {"headline": headline(statuses), "progress": share_done(statuses)}
-        if command and will_train(command) and command["training"]:
-            figures = {name: command["training"][name] for name in figures}
+        told = command["training"] if command and will_train(command) else None
+        if told and "training" in told["states"].values():  # else it may be of the round before
+            figures = {name: told[name] for name in figures}
         elif not statuses:
             figures = {"headline": "no run has started", "progress": 0.0}
         arms = dict.fromkeys(status.run.id.arm for status in statuses)
-        has_report = (self._report(request) / "index.html").is_file()
+        folders = self._folders(request)
+        has_report = (folders.report / "index.html").is_file()
         stages = _stages(command) if command else []
         stale = any(s["state"] != "done" for s in stages if s["name"] != "publish")
+        stale |= bool(command and command.get("asked") != command.get("reported"))
         return {
             "id": _id(request),
             "name": request["name"],
@@ -142,8 +148,10 @@ class Overview:
             "stages": stages,
             "advice": _advice(command, statuses) if command else "",
             "report": f"reports/{_id(request)}/index.html" if has_report else None,
-            "report_is_earlier": stale or not all(status.ended for status in statuses),
+            "report_is_earlier": has_report and (stale or not _are_tested(followed.runs, folders)),
+            "round": request.get("round"),
             "colours": dict(zip(arms, cycle(PALETTE), strict=False)),
+            "dark_colours": dict(zip(arms, cycle(ON_DARK.values()), strict=False)),
             "runs": list(map(self._run, followed.runs)),
         }
 
@@ -167,9 +175,30 @@ def _id(request: Json) -> str:
     return value_digest([request.get(key) for key in ("name", "file", "out")])[:12]
 
 
+def _may_go_on(command: Json) -> bool:
+    """Under DVC, `plan` has finished a moment before `train` starts."""
+    just_planned = command["stage"] == "plan" and time.time() < command["started"] + AFTER_PLAN
+    return bool(command["outcome"] != "finished" or just_planned)
+
+
 def _is_of(command: Json, request: Json) -> bool:
     outs = {command["out"], request.get("out")} - {None}
     return all(command[key] == request[key] for key in ("name", "file")) and len(outs) < 2
+
+
+def _are_tested(runs: list[RunSnapshot], folders: Folders) -> bool:
+    """Whether the results are those of these very runs."""
+    try:
+        with (folders.results / "runs.csv").open(encoding="utf-8", newline="") as file:
+            tested = {RunId.of_row(row): row["weights"] for row in csv.DictReader(file)}
+    except (OSError, KeyError):
+        return False
+    # Runs that others only start from are not tested.
+    return all(
+        run.record and tested[run.status.run.id] == (run.record.get("weights") or "")
+        for run in runs
+        if run.status.run.id in tested or not run.record
+    )
 
 
 def _stages(command: Json) -> list[Json]:

@@ -197,9 +197,11 @@ def unreadable(folder: Path, error: ValueError) -> Json:
 
 def will_train(command: Json | None) -> bool:
     """Whether the command is alive, and has yet to finish training."""
-    if not command or command["outcome"] != "working" or "train" not in command["stages"]:
+    if not command or command["outcome"] != "working":
         return False
-    return bool(command["stages"].index(command["stage"]) <= command["stages"].index("train"))
+    return bool(
+        {"train", "tune"} & {*command["stages"][command["stages"].index(command["stage"]) :]}
+    )
 
 
 def snapshot_of(

@@ -66,7 +66,11 @@ def test_a_suite_is_followed_through_a_kill_and_published(tmp_path, page):
                 line for line in first.stdout if "1 training" in line and ": 0%" not in line
             )
             # The four runs of the baseline wait too, and have nothing to learn.
-            page.wait_for_selector(f".headline:has-text('{line.split()[1]} 0 of 8 runs finished')")
+            share = line.partition("demo, look 1 of 2: ")[2].split()[0]
+            page.wait_for_selector(
+                f".headline:has-text('look 1 of 2: {share} 0 of 8 runs finished')"
+            )
+            assert "more seeds follow: at most 2 runs" in page.inner_text(".round")
             assert page.inner_text(".stages .working") == "▶ train"
             assert page.locator("tbody tr").count() == 4
         finally:
@@ -83,6 +87,7 @@ def test_a_suite_is_followed_through_a_kill_and_published(tmp_path, page):
         page.wait_for_selector(".stages .working:has-text('report')", timeout=300_000)
         assert second.wait() == 0
         page.wait_for_selector(".stages .done:has-text('publish')")
+        assert "This is look 2 of 2. No more seeds follow." in page.inner_text(".round")
         page.select_option("select", "long")
         assert page.locator("td.finished").count() == 4
         page.click("text=Open the report")

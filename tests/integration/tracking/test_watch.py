@@ -5,6 +5,8 @@ import shutil
 import threading
 from contextlib import closing
 
+import imageio_ffmpeg
+import numpy as np
 import pytest
 
 from rlrepro.cli.watch import open_dashboard
@@ -189,3 +191,18 @@ def test_the_page_fits_a_phone_and_follows_a_dark_theme(dashboard, page):
     assert max(page.eval_on_selector_all("td, li, .chart text", edges)) <= 400
     assert page.evaluate("document.documentElement.scrollWidth") <= 400
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(13, 17, 23)"
+
+
+def test_a_video_in_a_report_can_be_scrubbed(dashboard, tmp_path, page):
+    (folder := tmp_path / "reports/demo").mkdir(parents=True)
+    html = '<link rel="icon" href="data:,"><video src="a.mp4"></video>'
+    (folder / "index.html").write_text(html)
+    writer = imageio_ffmpeg.write_frames(str(folder / "a.mp4"), (32, 32), fps=16)
+    for frame in (None, *(np.full((32, 32, 3), shade, np.uint8) for shade in range(64))):
+        writer.send(frame)
+    writer.close()
+    page.goto(dashboard.address + dashboard.snapshot()["experiments"][0]["report"])
+    page.wait_for_function("() => document.querySelector('video').readyState > 0")
+    page.evaluate("document.querySelector('video').currentTime = 3")
+    page.wait_for_function("() => !document.querySelector('video').seeking")
+    assert page.evaluate("document.querySelector('video').currentTime") == 3

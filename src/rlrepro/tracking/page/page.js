@@ -30,8 +30,7 @@ function score(value) {
 }
 
 function colourOf(experiment, arm) {
-  const colour = experiment.colours[arm];
-  return (DARK.matches && { "#0072B2": "#3d9fe0", "#333333": "#dddddd", "#332288": "#9d8fee" }[colour]) || colour;
+  return experiment[DARK.matches ? "dark_colours" : "colours"][arm];
 }
 
 // A run that blew up would flatten every other curve.
@@ -51,17 +50,40 @@ function extent(runs) {
   return box;
 }
 
+function drawing(tag, attributes, ...children) {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
 function sparkline(curve, colour, { steps, low, high }) {
-  const [svg, line] = ["svg", "polyline"].map((tag) =>
-    document.createElementNS("http://www.w3.org/2000/svg", tag));
-  svg.setAttribute("width", 130);
-  svg.setAttribute("height", 26);
   const points = curve.map(([x, y]) =>
     [(130 * x) / steps, 25 - 24 * Math.min(Math.max((y - low) / (high - low || 1), 0), 1)]);
-  line.setAttribute("points", points.join(" "));
-  Object.assign(line.style, { fill: "none", stroke: colour, strokeWidth: 1.3 });
-  svg.append(line);
-  return svg;
+  return drawing("svg", { width: 130, height: 26 },
+    drawing("polyline", { points: points.join(" "), fill: "none", stroke: colour, "stroke-width": 1.3 }));
+}
+
+// As in the report: the interval, zero, and in green the range in which the claim holds.
+function interval({ estimate, interval: [low, high], holds }) {
+  const ends = [0, low, high, ...holds.filter((edge) => edge !== null)];
+  const [least, most] = [Math.min(...ends), Math.max(...ends)];
+  const x = (value) => 25 + (170 * (value - least)) / (most - least || 1);
+  const [left, right] = holds.map((edge, side) => (edge === null ? 220 * side : x(edge)));
+  return drawing("svg", { width: 220, height: 22 },
+    drawing("title", {}, "The claim holds in the shaded range. The dotted line is zero."),
+    drawing("rect", { x: left, width: right - left, height: 22 }),
+    drawing("line", { x1: x(0), x2: x(0), y2: 22, "stroke-dasharray": 2 }),
+    drawing("line", { x1: x(low), x2: x(high), y1: 11, y2: 11, "stroke-width": 2 }),
+    drawing("circle", { cx: x(estimate), cy: 11, r: 3 }));
+}
+
+function standings(place, round) {
+  place.hidden = !round;
+  if (!round) return;
+  place.querySelector("p").textContent = `This is ${round.title}. ${round.outlook}`;
+  place.querySelector("ul").replaceChildren(...round.standings.map((one) => element("li", "",
+    element("strong", "", one.name), element("span", "", one.text), one.interval ? interval(one) : "")));
 }
 
 function row(run, colour, box) {
@@ -98,26 +120,54 @@ function warnings(runs) {
       element("div", "advice", alert.advice))));
 }
 
-function chart(place, experiment, runs, box) {
-  const inLegend = new Set();
-  const idle = !runs.some((run) => run.state === "training");
-  const traces = runs.filter((run) => run.curve.length).map((run) => ({
-    x: run.curve.map((point) => point[0]),
-    y: run.curve.map((point) => point[1]),
+function valueAt(curve, step) {
+  const next = curve.findIndex(([x]) => x >= step);
+  if (next <= 0) return curve[next]?.[1];
+  const [[x0, y0], [x1, y1]] = [curve[next - 1], curve[next]];
+  return y0 + ((y1 - y0) * (step - x0)) / (x1 - x0);
+}
+
+// A run that has ended keeps its last value, as in the report.
+function meanCurve(runs) {
+  const [first, last] = [0, -1].map((place) => Math.max(...runs.map((run) => run.curve.at(place)[0])));
+  return Array.from({ length: 101 }, (_, place) => {
+    const step = first + Math.round(((last - first) * place) / 100);
+    const values = runs
+      .map((run) => valueAt(run.curve, step) ?? (run.progress === 1 ? run.curve.at(-1)[1] : null))
+      .filter((value) => value !== null);
+    return [step, values.reduce((sum, value) => sum + value) / values.length, values.length];
+  });
+}
+
+function chart({ view, experiment, hidden }, runs, box) {
+  const place = view.querySelector(".chart");
+  const drawn = runs.filter((run) => run.curve.length);
+  const trace = (arm, curve, width, label) => ({
+    x: curve.map((point) => point[0]),
+    y: curve.map((point) => point[1]),
     mode: "lines",
-    name: run.arm,
-    legendgroup: run.arm,
-    showlegend: !inLegend.has(run.arm) && Boolean(inLegend.add(run.arm)),
-    opacity: run.state === "training" || idle ? 1 : 0.6,
-    line: { color: colourOf(experiment, run.arm), width: run.state === "training" ? 2.2 : 1.2 },
-    hovertemplate: `seed ${run.seed}<br>step %{x:,}<br>return %{y:.4~g}`,
+    name: arm,
+    legendgroup: arm,
+    visible: hidden.has(arm) ? "legendonly" : true,
+    line: { color: colourOf(experiment, arm), width },
+    hovertemplate: `${label}<br>step %{x:,}<br>return %{y:.4~g}`,
+  });
+  const traces = drawn.map((run) => ({
+    ...trace(run.arm, run.curve, 1, `seed ${run.seed}`),
+    opacity: run.state === "training" ? 0.9 : 0.35,
+    showlegend: false,
   }));
+  for (const arm of new Set(drawn.map((run) => run.arm))) {
+    const mean = meanCurve(scaling(drawn.filter((run) => run.arm === arm)));
+    traces.push({ ...trace(arm, mean, 3, "mean of %{customdata}"), customdata: mean.map((point) => point[2]) });
+  }
   place.hidden = !traces.length;
   if (place.hidden) return;
   const style = getComputedStyle(document.body);
   const axis = { automargin: true, gridcolor: style.getPropertyValue("--rule"), zerolinecolor: style.getPropertyValue("--edge") };
   const margin = 0.05 * (box.high - box.low || 1);
   const beyond = traces.some(({ y }) => y.some((value) => Math.abs(value - box.low) > 200 * margin));
+  const isNew = !place.layout;
   Plotly.react(place, traces, {
     margin: { l: 10, r: 10, t: 10, b: 10 },
     font: { color: style.color },
@@ -131,9 +181,17 @@ function chart(place, experiment, runs, box) {
       ...(beyond ? { range: [box.low - margin, box.high + margin] } : { autorange: true }),
     },
     showlegend: true,
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemdoubleclick: false, tracegroupgap: 0 },
     uirevision: `task ${runs[0].task}`, // a zoom survives the next refresh
   }, { responsive: true, displayModeBar: false });
+  if (!isNew) return;
+  // Plotly would remember a hidden arm by its traces' places, which a new seed shifts.
+  place.on("plotly_legendclick", ({ data, curveNumber }) => {
+    const arm = data[curveNumber].legendgroup;
+    if (!hidden.delete(arm)) hidden.add(arm);
+    draw(cards.get(experiment.id));
+    return false;
+  });
 }
 
 function command(view, experiment) {
@@ -173,20 +231,22 @@ function draw(card) {
   let doing = "";
   if (stage?.state === "working" && stage.name !== "train") doing = `; working on ${stage.name}`;
   else if (stage && !experiment.headline.includes(stage.state) && stage.state !== "working") doing = `; ${stage.state} during ${stage.name}`;
-  view.querySelector(".headline").textContent = experiment.headline + count + doing;
+  const round = experiment.round ? `${experiment.round.title}: ` : "";
+  view.querySelector(".headline").textContent = round + experiment.headline + count + doing;
   view.querySelector("summary progress").value = experiment.progress;
   const namesakes = [...cards.values()].filter((other) => other.experiment?.name === experiment.name);
   Object.assign(view.querySelector(".file"), { hidden: namesakes.length < 2, textContent: experiment.file });
-  const content = JSON.stringify([experiment, view.querySelector("select").value, DARK.matches]);
+  const content = JSON.stringify([experiment, view.querySelector("select").value, DARK.matches, [...card.hidden]]);
   if (!view.open || content === card.drawn) return;
   card.drawn = content;
   command(view, experiment);
+  standings(view.querySelector(".round"), experiment.round);
   view.querySelector(".alerts").replaceChildren(...alerts);
   const runs = runsShown(view, experiment.runs);
   const box = extent(runs);
   view.querySelector(".scroll").hidden = !runs.length;
   view.querySelector("tbody").replaceChildren(...runs.map((run) => row(run, colourOf(experiment, run.arm), box)));
-  chart(view.querySelector(".chart"), experiment, runs, box);
+  chart(card, runs, box);
 }
 
 function show(experiments) {
@@ -201,7 +261,7 @@ function show(experiments) {
   for (const experiment of experiments) {
     if (!cards.has(experiment.id)) {
       const view = document.getElementById("experiment").content.firstElementChild.cloneNode(true);
-      const card = { view };
+      const card = { view, hidden: new Set() };
       view.querySelector("h2").textContent = experiment.name;
       view.open = loaded || !cards.size || experiment.state === "working";
       view.addEventListener("toggle", () => draw(card));
