@@ -79,7 +79,7 @@ def test_a_killed_worker_loses_no_run_and_the_bytes_equal_the_local_ones(tmp_pat
 def test_a_worker_with_other_code_is_refused(tmp_path, cluster):
     shutil.copytree(ROOT / "src", tmp_path / "src", ignore=shutil.ignore_patterns("__pycache__"))
     with (tmp_path / "src/rlrepro/training/divergence.py").open("a") as file:
-        file.write("# edited\n")
+        file.write("EDITED = True\n")
     file = write_experiment(tmp_path, RANDOM)
     arguments = ("train", file, "--cluster", cluster.scheduler_address)
     assert "rlrepro's code is" in command(tmp_path / "src", *arguments, status=2)

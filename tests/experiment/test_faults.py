@@ -143,7 +143,7 @@ def test_each_fault_fails_only_its_own_run_and_no_verdict_is_drawn(tmp_path):
         assert "at step 100" in line
         assert message in line
     assert len(list(tmp_path.glob(".rlrepro/store/*/run.json"))) == 1
-    assert not (tmp_path / "results").exists()
+    assert [file.name for file in tmp_path.glob("results/*/*")] == ["registration.json"]
     assert not (tmp_path / "reports").exists()
 
 

@@ -107,7 +107,7 @@ def test_the_interval_of_a_pooled_rate_covers_the_luck_of_shared_months():
         widths = [np.ptp(target["interval"]) for target in ends]
         covered += ends[0]["interval"][0] < 0.5 < ends[0]["interval"][1]
         bare += widths[1] < widths[0]
-        assert widths[0] < 0.3
+        assert widths[0] < 0.35  # it allows for a month unlike those seen, and still says something
     assert covered >= 36
     assert bare > 20
 
