@@ -193,6 +193,30 @@ def test_the_page_fits_a_phone_and_follows_a_dark_theme(dashboard, page):
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(13, 17, 23)"
 
 
+def test_an_arm_has_its_mean_and_stays_hidden_when_a_seed_starts(dashboard, store, tmp_path, page):
+    note = read_json(file := tmp_path / ".rlrepro/experiments/demo.json")
+    runs = [{"arm": arm, "seed": n, "folder": f"{arm}{n}"} for arm in "ab" for n in range(3)]
+    write_json(file, note | {"runs": runs})
+
+    def start(folder, level):
+        append(store / folder, "episodes", episodes([100, 200], lambda _: level))
+        show_progress(store / folder, 200)
+
+    for folder, level in {"a0": 10, "a1": 30, "b0": 5}.items():
+        start(folder, level)
+    page.goto(dashboard.address)
+    page.wait_for_selector(".legendtoggle")
+    means = "document.querySelector('.chart').data.filter(t => t.customdata).map(t => t.y.at(-1))"
+    assert page.evaluate(means) == [20, 5]
+    page.locator(".legendtoggle").last.click()
+    page.wait_for_function("() => document.querySelectorAll('.scatterlayer .trace').length == 3")
+    start("a2", 50)
+    start("b1", 7)
+    page.wait_for_function("() => document.querySelector('.chart').data.length == 7")
+    shown = "document.querySelector('.chart').data.filter(t => t.visible === true).map(t => t.name)"
+    assert (page.evaluate(shown), page.evaluate(means)) == (["a"] * 4, [30, 6])
+
+
 def test_a_video_in_a_report_can_be_scrubbed(dashboard, tmp_path, page):
     (folder := tmp_path / "reports/demo").mkdir(parents=True)
     html = '<link rel="icon" href="data:,"><video src="a.mp4"></video>'
