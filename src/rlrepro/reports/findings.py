@@ -20,7 +20,8 @@ def sentences(hypotheses: list[Json]) -> str:
         groups.setdefault(with_attempt(verdict_label(entry), entry), []).append(entry)
     varying = min(_VARYING, key=lambda key: len(_clauses(hypotheses, key)))
     typical = all(entry["statistic"] == TYPICAL for entry in hypotheses)
-    lines, last = [], ""
+    lines: list[str] = []
+    last = ""
     for label, entries in groups.items():
         words, shown = [], list(_clauses(entries, varying).items())[:MAX_CLAUSES]
         for terms, alike in shown:
