@@ -12,6 +12,10 @@ class RunError(RuntimeError):
     """A run or a check failed. Finished work is kept. Exit status 1."""
 
 
+class RevisionError(RuntimeError):
+    """One side of a check cannot run. Exit status 125, at which `git bisect` skips the commit."""
+
+
 class EnvironmentFaultError(RunError):
     """The environment raised, or returned something that cannot be learned from."""
 

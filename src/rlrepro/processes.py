@@ -45,8 +45,9 @@ class Child:
         *args: Any,
         environ: Mapping[str, str | None] | None = None,  # None unsets a variable
         cwd: Path | None = None,
+        path: Sequence[str] = (),  # to import from; by default as this process does
     ) -> None:
-        path = [os.path.abspath(entry) for entry in sys.path]  # noqa: PTH100
+        path = [os.path.abspath(entry) for entry in path or sys.path]  # noqa: PTH100
         self._mark = descendants.new_mark()
         variables = {**os.environ, **(environ or {}), descendants.VARIABLE: self._mark}
         self._process = subprocess.Popen(

@@ -45,8 +45,8 @@ def test_a_dockerfile_needs_no_buildkit(file):
 
 
 def test_files_that_exist_are_kept_and_named(tmp_path, caplog):
-    (tmp_path / "experiments").mkdir()
     for name in FILES:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("# mine\n")
     create_project(tmp_path)
     assert {(tmp_path / name).read_text() for name in FILES} == {"# mine\n"}

@@ -118,6 +118,28 @@ def unequal_tests(arms: Arms) -> Iterator[str]:
         yield f"the arms are tested in different environments: {key} is {told}{more}."
 
 
+@caution("comparison")
+def unequal_test_code(arms: Arms) -> Iterator[str]:
+    code = {arm.name: arm.traits.get("tested_by") for arm in arms}
+    if len({arm.settings.get("revision") for arm in arms}) > 1 and len(_grouped(code)) > 1:
+        yield (
+            "each arm is tested in the environment of its own revision, and their files differ, so "
+            "a change to the reward moves the scores too. `rlrepro check` tests in the old one."
+        )
+
+
+@caution("comparison")
+def unequal_code(arms: Arms) -> Iterator[str]:
+    if found := differences(
+        {a.name: {"code": a.settings["code"]} for a in arms if "code" in a.settings}
+    ):
+        names = listing([key.removeprefix("code.") for key in found], MAX_NAMED)
+        yield (
+            f"the arms ran with different versions of {names}. If that changed the reward or the "
+            "test, their scores are not on one scale."
+        )
+
+
 def _keeps_the_task(arm: ComparedArm) -> bool:
     trained_with = arm.settings["env"].get("wrappers") == arm.test_env["wrappers"]
     return trained_with and arm.traits.get("wrappers_change") == []

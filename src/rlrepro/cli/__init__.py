@@ -17,6 +17,7 @@ app = new_app(
 for command in (
     commands.init,
     commands.run,
+    commands.check,
     commands.compare,
     commands.tune,
     commands.import_zoo,

@@ -114,6 +114,48 @@ def init(
     create_project(folder)
 
 
+def check(
+    file: File,
+    against: Annotated[
+        str, typer.Option(metavar="REV", help="A commit, branch, tag or DVC experiment.")
+    ],
+    overrides: Overrides = None,
+    margin: Annotated[
+        float | None,
+        typer.Option(
+            metavar="M",
+            help="The loss of return that matters. By default 5% of the way from random actions "
+            "to the old score.",
+        ),
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Also fail if an arm is undecided.")
+    ] = False,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
+    ] = None,
+    seeds: Annotated[
+        int | None,
+        typer.Option(
+            min=5, max=10_000, help="Seeds at most. By default 30, or the file's if it has more."
+        ),
+    ] = None,
+    out: Out = Path(),
+    workers: Workers = None,
+    cluster: Cluster = None,
+) -> None:
+    """Say whether each arm is identical, better, no worse or worse than at another revision.
+
+    Exits with 1 if an arm is worse, and with 125 if a side cannot run, as `git bisect run` expects.
+
+    Example: rlrepro check experiments/cartpole.yaml --against main
+    """
+    from rlrepro.cli.check import Question, check
+
+    question = Question(file, against, overrides or (), margin, seeds, out)
+    check(question, strict, markdown, workers, cluster)
+
+
 def compare(
     paths: Annotated[
         list[str],
@@ -121,7 +163,8 @@ def compare(
             metavar="PATH...",
             help="Results folders, logs of Stable-Baselines3, TensorBoard, RLlib or Spinning Up, "
             "W&B chart exports, or tables of scores. "
-            "ARM=PATH makes all the runs in PATH seeds of one arm.",
+            "ARM=PATH makes all the runs in PATH seeds of one arm. REV or REV:PATH takes the "
+            "results that a revision holds.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The report's folder.")] = Path(
@@ -340,7 +383,9 @@ def gc(
 def secrets() -> None:
     """Print the names of the secret variables of the pipelines' experiments, one on each line.
 
-    Example: docker run --env-file <(rlrepro secrets) ...
+    They suit `docker run --env-file <(rlrepro secrets)`.
+
+    Example: rlrepro secrets
     """
     from rlrepro.experiments.pipelines import experiments_folder, listed
     from rlrepro.experiments.reading import read_experiment

@@ -11,6 +11,7 @@ from rlrepro.results.readers.discovery import read_paths
 from rlrepro.results.readers.foreign_runs import numbered
 from rlrepro.results.readers.hints import parse_hints
 from rlrepro.results.readers.references import reference_scores
+from rlrepro.results.revisions import as_path, with_code
 
 NAME = "comparison"
 
@@ -28,12 +29,12 @@ def compare(
         if place.is_file():
             raise InputError(f"{place} is a file; give --out a folder")
     try:
-        reading = read_paths(paths, hints, suite=reference is not None)
+        reading = read_paths(list(map(as_path, paths)), hints, suite=reference is not None)
         references = reference_scores(reading.experiments, reading.tasks, reference, hints.decimal)
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
     runs = numbered(reading.runs)
-    results = combine(NAME, reading.parts, runs, references, reading.lost)
+    results = combine(NAME, with_code(reading.parts), runs, references, reading.lost)
     options = hints.arguments() + (["--reference", reference.as_posix()] if reference else [])
     options += [] if out == Path(NAME) else ["--out", out.as_posix()]
     command = shlex.join(["rlrepro", "compare", *paths, *options])

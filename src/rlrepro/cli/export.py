@@ -28,7 +28,7 @@ from rlrepro.reports.export.effort import Efforts, efforts
 from rlrepro.reports.export.project import EXPORTED, PROSE, Project, project_of
 from rlrepro.reports.export.statement import commit_dates, recorded_versions, statement
 from rlrepro.reports.opening import headline
-from rlrepro.results.description import read_description, recorded_arms
+from rlrepro.results.description import read_description, recorded_arms, recorded_commits
 from rlrepro.training.reads.lists import recorded_reads
 
 log = logging.getLogger(__name__)
@@ -53,9 +53,9 @@ def export(
     with holding(folders):
         require_settings(experiment, file, folders.results)
         experiment = with_its_seeds(experiment, read_description(folders.results))
-        plan = plan_of(experiment, file, overrides)
-        about = read_description(folders.results)
-        presets = [path.stem for path in presets_used(experiment, file)]
+        commits = recorded_commits(about := read_description(folders.results))
+        plan = plan_of(experiment, file, overrides, commits=commits)
+        presets = [path.stem for path in presets_used(experiment, file, commits)]
         spent = efforts(plan, out, presets, _runs(folders))
         authors = _authors(plan, spent) if anonymous else None
         prose: paper.Rewrite = authors.prose if authors else str

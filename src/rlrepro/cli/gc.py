@@ -10,6 +10,7 @@ from pathlib import Path
 from filelock import Timeout
 
 from rlrepro.errors import InputError
+from rlrepro.experiments import revisions
 from rlrepro.experiments.plan import state_folder
 from rlrepro.migrations.runs import possible_keys
 from rlrepro.planning.planner import make_plan
@@ -99,6 +100,8 @@ def collect(out: Path, dry_run: bool, unclaimed: bool = False) -> None:
                 continue
             count += 1
             log.info("  %s", folder)
+    if not dry_run and not is_shared:  # git makes them again
+        shutil.rmtree(home / revisions.FOLDER, ignore_errors=True)
     verb, total = "Would remove" if dry_run else "Removed", sum(map(len, stored.values()))
     log.info("%s %d of %d runs, %.1f MB.", verb, count, total, size / 1e6)
     if others:

@@ -17,12 +17,14 @@ FILES = {
     ".dockerignore": "dockerignore.in",
     ".dvcignore": "dvcignore.in",
     ".gitattributes": "gitattributes.in",
+    ".github/workflows/check.yml": "check.yml.in",
     ".gitignore": "gitignore.in",
     "Dockerfile": "Dockerfile.in",
     "README.md": "README.md.in",
     "docking.py": "docking.py",
     "dvc.yaml": "dvc.yaml.in",
     "experiments/speedometer.yaml": "speedometer.yaml",
+    "noxfile.py": "noxfile.py.in",
     "params.yaml": "params.yaml.in",
     "requirements.txt": "requirements.txt.in",
 }
@@ -33,7 +35,7 @@ def _write_new(file: Path, template: Path) -> None:
     text = template.read_text(encoding="utf-8")
     if file.name == "requirements.txt":
         text += "".join(f"{line}\n" for line in frozen())
-    file.parent.mkdir(exist_ok=True)
+    file.parent.mkdir(parents=True, exist_ok=True)
     try:
         with file.open("xb") as new:
             new.write(text.encode())

@@ -15,6 +15,7 @@ from rlrepro.errors import InputError
 from rlrepro.experiments import pipelines
 from rlrepro.experiments.plan import Arm, Folders, Plan
 from rlrepro.experiments.reading import pipeline_folder
+from rlrepro.experiments.revisions import folder_at
 from rlrepro.experiments.settings import Settings
 from rlrepro.files import read_json_object, value_digest, write_json
 from rlrepro.formatting import listing
@@ -35,7 +36,12 @@ STALL_TIMEOUT = 30.0  # seconds; an environment that takes longer is left to the
 
 
 def _by_arm(plan: Plan, inputs: Callable[[Arm], dict[str, Any]]) -> dict[str, Any]:
-    return {Path(arm.name, arm.task).as_posix(): inputs(arm) for arm in plan.every_arm()}
+    """An arm's commit is named too, since the files that its runs read are those of the commit."""
+    return {
+        Path(arm.name, arm.task).as_posix(): inputs(arm)
+        | arm.settings.model_dump(include={"revision"})
+        for arm in plan.every_arm()
+    }
 
 
 def _done_by(job: str, version: int) -> dict[str, Any]:
@@ -76,7 +82,7 @@ def write_plan(plan: Plan, out: Path) -> None:
     experiment, folder = plan.experiment, Folders(out, plan.name).plan
     shared = {"format": 2, "seeds": experiment.seed_list, **_stopping_rule(plan)}
     under_dvc = "plan@" in os.environ.get("DVC_STAGE", "")
-    shared |= _last_change_of_reads(Folders(out, plan.name), under_dvc)
+    shared |= _last_change_of_reads(plan, Folders(out, plan.name), under_dvc)
     tested = {"arms": _by_arm(plan, _as_tested), "references": references(experiment)}
     tables = {"tables": behaviour.TABLES, "compress": experiment.compress}
     filmed = {"film": experiment.report.film, **_done_by("filming", behaviour.FILMING)}
@@ -126,15 +132,19 @@ def _describe(plan: Plan) -> None:
         log.warning("Caution: %s", caution)
 
 
-def _last_change_of_reads(folders: Folders, under_dvc: bool) -> dict[str, str]:
+def _last_change_of_reads(plan: Plan, folders: Folders, under_dvc: bool) -> dict[str, str]:
     """A mark that changes when a recorded read does, and not when the runs then catch up.
 
     git holds it, so that a clone makes the same plan. Only DVC needs a new one.
     """
     file = folders.results / "reads-changed.json"
-    stored = (record.get("reads", {}) for _, record in records_under(folders))
-    recorded = {e for reads in (recorded_reads(folders.results), *stored) for e in entries(reads)}
-    changes = [change for entry in recorded for change in changed(listed([entry]))]
+    commits = {arm.name: arm.settings.revision for arm in plan.every_arm()}
+    reads = [(commit, recorded_reads(folders.results, commit)) for commit in {*commits.values()}]
+    for folder, record in records_under(folders):
+        arm = folder.relative_to(folders.runs).parts[0]
+        reads.append((commits.get(arm), record.get("reads", {})))
+    recorded = {(commit, entry) for commit, own in reads for entry in entries(own)}
+    changes = [c for at, entry in recorded for c in changed(listed([entry]), folder_at(at))]
     for line in sorted({in_words(*change) for change in changes})[:MAX_SHOWN]:
         log.info("%s: since its runs were made, %s.", folders.name, line)
     if changes and under_dvc:

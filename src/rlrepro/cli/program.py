@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from rlrepro.errors import InputError, RunError
+from rlrepro.errors import InputError, RevisionError, RunError
 from rlrepro.experiments.secrets import masked
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The experiment file.")]
@@ -27,7 +27,10 @@ Out = Annotated[
     ),
 ]
 Workers = Annotated[
-    int | None, typer.Option(min=1, max=1024, help="Runs at a time. By default one per core.")
+    int | None,
+    typer.Option(
+        min=1, max=1024, envvar="RLREPRO_WORKERS", help="Runs at a time. By default one per core."
+    ),
 ]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Train again, even what is stored.")]
 Cluster = Annotated[
@@ -86,7 +89,7 @@ def _raise_terminated(*_: object) -> None:
 
 
 def run_app(app: typer.Typer, name: str) -> None:
-    """Exit status: 0 done, 1 a run or a check failed, 2 bad input."""
+    """Exit status: 0 done, 1 a run or a check failed, 2 bad input, 125 a revision cannot run."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a redirect on Windows cannot encode every name
         sys.stdout.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("rlrepro")
@@ -98,8 +101,10 @@ def run_app(app: typer.Typer, name: str) -> None:
     signal.signal(signal.SIGTERM, _raise_terminated)
     try:
         app(prog_name=name)
-    except (InputError, RunError, OSError) as error:
+    except (InputError, RunError, RevisionError, OSError) as error:
         print(masked(f"error: {error}"), file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        sys.exit(
+            2 if isinstance(error, InputError) else 125 if isinstance(error, RevisionError) else 1
+        )
     except _Terminated:
         signal.raise_signal(signal.SIGTERM)

@@ -12,7 +12,7 @@ from rlrepro.results.loading import load_results
 from rlrepro.store.stored_runs import run_folder
 from rlrepro.tracking.curves import Findings, TestedRun, Video, numbers
 from rlrepro.tracking.notices import attempt
-from rlrepro.tracking.tensorboard_logs import publish_logs
+from rlrepro.tracking.tensorboard_logs import logs_folder, publish_logs
 from rlrepro.tracking.wandb_publishing import publish_runs
 from rlrepro.tracking.wandb_runs import wandb_mode
 
@@ -29,7 +29,7 @@ def publish(plan: Plan, out: Path) -> None:
 
     to_tensorboard = partial(publish_logs, home, plan.name, tested_runs)
     if tracking.tensorboard and attempt("TensorBoard", to_tensorboard):
-        log.info("%s: TensorBoard logs are in %s.", plan.name, home / "tensorboard" / plan.name)
+        log.info("%s: TensorBoard logs are in %s.", plan.name, logs_folder(home, plan.name))
     to_wandb = partial(publish_runs, plan, home, mode, tested_runs, findings)
     if mode != "disabled" and attempt("W&B", to_wandb):
         where = "uploaded" if mode == "online" else f"in {home / 'wandb'}, ready for `wandb sync`"

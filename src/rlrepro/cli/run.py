@@ -16,10 +16,11 @@ from rlrepro.experiments.imports import imported
 from rlrepro.experiments.mappings import write_experiment
 from rlrepro.experiments.plan import Folders, state_folder
 from rlrepro.experiments.reading import name_of, read_experiment
-from rlrepro.files import value_digest
+from rlrepro.files import file_digest, read_json_object, value_digest, write_json
 from rlrepro.planning.checks import require_held_out
-from rlrepro.reports.ownership import check_report_folder, recover_report
+from rlrepro.reports.ownership import check_report_folder, recover_report, written_before
 from rlrepro.reports.regenerating import regenerating_command
+from rlrepro.results.description import read_description, recorded_commits
 from rlrepro.tracking.activity import STAGES, at_work
 
 if TYPE_CHECKING:
@@ -65,6 +66,19 @@ def holding(folders: Folders) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def withdrawing_verdicts(folders: Folders) -> Iterator[None]:
+    """`report` may fail or not be asked for, and DVC would show old verdicts beside new scores."""
+
+    def scores() -> list[str]:
+        return [file_digest(file) for file in sorted(folders.results.glob("scores.csv*"))]
+
+    before, verdicts = scores(), folders.report / "verdicts.json"
+    yield
+    if scores() != before and verdicts.name in written_before(folders.report):
+        write_json(verdicts, {name: {"verdict": "outdated"} for name in read_json_object(verdicts)})
+
+
 def run_stages(
     stages: Sequence[str],
     file: Path,
@@ -83,7 +97,8 @@ def run_stages(
         plan = plan_of(experiment, file, overrides)
         require_held_out(((arm.name, arm.settings) for arm in plan.every_arm()), file)
     else:
-        tasks = resolve_tasks(experiment, file).values()
+        commits = recorded_commits(read_description(folders.results))
+        tasks = resolve_tasks(experiment, file, commits=commits).values()
         require_held_out((arm for arms in tasks for arm in arms.items()), file)
     if {"plan", "evaluate"} & set(stages):
         from rlrepro.planning.traits import with_traits
@@ -122,7 +137,8 @@ def run_stages(
                     activity.begin("evaluate")
                     from rlrepro.cli.evaluate import evaluate
 
-                    evaluate(plan, out, pool)
+                    with withdrawing_verdicts(folders):
+                        evaluate(plan, out, pool)
                 if "render" in stages:
                     activity.begin("render")
                     from rlrepro.cli.render import render

@@ -47,8 +47,15 @@ def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> None:
     def train_and_score(jobs: list[Job]) -> Tables:
         look = rounds.of_look(plan, jobs, every, judged) if is_sequential(plan) else None
         with recording(plan, out, jobs):
-            folders = fill_store(plan, out, jobs, pool, explain=not scorer.tables, during=look)
-        return scorer.score(jobs, [folders[job.key] for job in jobs]) if look else {}
+            # Revisions take turns, since runs that differ only in what they read share a key.
+            done: list[Job] = []
+            for root in dict.fromkeys(job.root for job in jobs):
+                own, explain = [job for job in jobs if job.root == root], not scorer.tables
+                fill_store(plan, out, own, pool, explain=explain, earlier=done, during=look)
+                done += own
+        if not look:
+            return {}
+        return scorer.score(jobs, [stored_runs.locate(home, j.key, j.root)[0] for j in jobs])
 
     def looked(hypotheses: list[Json]) -> None:
         judged[:] = hypotheses
@@ -104,7 +111,7 @@ def fill_store(
     as_sources: bool = False,
     during: rounds.Round | None = None,
 ) -> dict[str, Path]:
-    """Train the jobs that the store lacks, and give every job's folder by its key.
+    """Train the jobs of one revision that the store lacks, and give each one's folder by its key.
 
     If any run fails, the others finish before it raises. `earlier` jobs are still wanted too.
     The runs that they start from come first. `as_sources` says that another plan asks for them.
@@ -117,7 +124,8 @@ def fill_store(
         _gather(other, out, wanted)
         fill_store(other, out, wanted, pool, explain=explain, as_sources=True)
     asked = [*earlier, *jobs]
-    located = {key: stored_runs.locate(home, key) for key in dict.fromkeys(j.key for j in asked)}
+    roots = {job.key: job.root for job in asked}
+    located = {key: stored_runs.locate(home, key, root) for key, root in roots.items()}
     folders = {key: folder for key, (folder, _) in located.items()}
     lacking: dict[str, list[Job]] = {}
     for job in jobs:
@@ -180,12 +188,13 @@ def _train(
     title: str,
 ) -> None:
     todo = [twins[0] for twins in lacking.values()]
+    root, commit = todo[0].root, todo[0].settings.revision
     _check(plan, todo, pool)
     for folder in (folders[job.key] for job in todo):  # or it would be shown as finished
-        if (record := stored_runs.record_in(folder)) and stored_runs.changed_reads(record):
+        if (record := stored_runs.record_in(folder)) and stored_runs.changed_reads(record, root):
             with stored_runs.run_lock(folder):
                 stored_runs.shelve(folder)
-    origin, failures = provenance.origin(), {}
+    origin, failures = provenance.origin(commit), {}
     calls = [
         call_for(job.settings, "rlrepro.workers.calls:train_run", job, folders[job.key], origin)
         for job in todo
@@ -195,7 +204,8 @@ def _train(
     with monitor(plan, watched, home, stored, title) as watcher:
         for place, result in _commands_tried_first(pool, todo, calls):
             key, untried = todo[place].key, untried - 1
-            if not isinstance(result, Failure) and (edits := stored_runs.changed_reads(result)):
+            summary = {} if isinstance(result, Failure) else result
+            if edits := stored_runs.changed_reads(summary, root):
                 result = Failure(read_otherwise(edits))
             if isinstance(result, Failure):
                 failures[place] = _record(result, todo[place], folders[key])

@@ -122,6 +122,8 @@ def _setup(file: Path, overrides: Sequence[str], out: Path) -> Setup:
         raise InputError(f"{file}: search.arm: unknown arm {arm!r}; {suggestion(arm, names)}")
     resolved = resolve_tasks(experiment, file)
     starts = {task: resolved[task][arm] for task in tasks or [""]}
+    if any(start.revision for start in starts.values()):
+        raise InputError(f"{file}: search.arm: {arm!r} has a `revision`; name an arm without one")
     if not all(start.learns for start in starts.values()):
         raise InputError(f"{file}: search.arm: {arm!r} does not learn; name an arm that does")
     if not all(start.evaluation.validation_episodes for start in starts.values()):

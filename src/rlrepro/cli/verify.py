@@ -17,6 +17,7 @@ from rlrepro.analysis.registration import Registration
 from rlrepro.errors import InputError, RunError, suggestion
 from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.experiments.reading import name_of
+from rlrepro.experiments.revisions import folder_at
 from rlrepro.experiments.settings import Settings
 from rlrepro.migrations import verifying as migration
 from rlrepro.migrations.results import with_its_seeds
@@ -24,7 +25,13 @@ from rlrepro.planning.looks import is_sequential
 from rlrepro.planning.matching import require_counts, require_seeds
 from rlrepro.planning.planner import make_plan, plan_of
 from rlrepro.planning.registering import registration_of
-from rlrepro.results.description import changed_since, description, read_description, recorded_arms
+from rlrepro.results.description import (
+    changed_since,
+    description,
+    read_description,
+    recorded_arms,
+    recorded_commits,
+)
 from rlrepro.results.loading import Results, load_results
 from rlrepro.results.scoring import Scorer, Tables
 from rlrepro.results.table_files import table_file
@@ -114,7 +121,9 @@ def _as_recorded(plan: Plan, about: dict[str, Any], out: Path) -> Plan:
         for arm in plan.every_arm()
         if "agent.engine" in arm.settled and (arm.name, arm.task) in was_stock
     }:
-        plan = plan_of(plan.experiment, plan.file, plan.overrides, stock=stock)
+        plan = plan_of(
+            plan.experiment, plan.file, plan.overrides, stock=stock, commits=recorded_commits(about)
+        )
     tasks = {task: dict(arms) for task, arms in plan.tasks.items()}
     for arm in plan.every_arm():
         if "agent.device" in arm.settled and (entry := recorded.get((arm.name, arm.task))):
@@ -139,7 +148,7 @@ def _circumstances(about: dict[str, Any], plan: Plan) -> list[str]:
         reads = entry.get("reads", {})
         keyed = current["libraries"].keys() - lists.libraries_that_ran(reads).keys()
         shared = {name: used[name] for name in used.keys() & keyed}
-        lines += lists.differences(reads)
+        lines += lists.differences(reads, folder_at(entry["settings"].get("revision")))
         lines += changes(current["libraries"] | shared, current["libraries"], "libraries")
         for part in (part for part in _RECORDED if part not in entry.get("unknown", ())):
             lines += changes(entry.get(part), current.get(part), part)
@@ -175,8 +184,8 @@ def _retrain(
 def plan_to_verify(file: Path, overrides: Sequence[str], out: Path) -> Plan:
     """The results come first, since they may tell why their file can no longer be planned."""
     results = Folders(out, name_of(file)).results
-    migration.require_environments(read_description(results), results)
-    return make_plan(file, overrides, out)
+    migration.require_environments(about := read_description(results), results)
+    return make_plan(file, overrides, out, recorded_commits(about))
 
 
 def verify(
@@ -205,7 +214,10 @@ def verify(
         tempfile.TemporaryDirectory(prefix="verify-", dir=home if shared else None) as scratch,
         open_pool(replayed, home, workers, cluster) as pool,
     ):
-        retrained = _retrain(replayed, jobs, Path(scratch), pool, about)
+        retrained: dict[RunId, Tables] = {}
+        for commit in dict.fromkeys(job.settings.revision for job in jobs):  # they may share keys
+            own = [job for job in jobs if job.settings.revision == commit]
+            retrained |= _retrain(replayed, own, Path(scratch, commit or ""), pool, about)
     mismatches = {job.id: _mismatch(recorded[job.id], retrained[job.id]) for job in jobs}
     for run, mismatch in mismatches.items():
         log.info("  %s: %s", run, "DIFFERS" if mismatch else "identical")

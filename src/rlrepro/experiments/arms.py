@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,12 @@ from typing import Any
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ALGORITHMS, OnPolicySettings, algorithm_name
 from rlrepro.experiments.command_settings import CommandSettings
-from rlrepro.experiments.composition import Presets, chosen_presets
+from rlrepro.experiments.composition import OWN, Presets, chosen_presets
 from rlrepro.experiments.fields import merged, safe_name
 from rlrepro.experiments.interpolation import interpolated, overlaid
 from rlrepro.experiments.messages import validated
 from rlrepro.experiments.reading import assigned, depth_in
+from rlrepro.experiments.revisions import commit_of, folder_at
 from rlrepro.experiments.schema import MAX_RUNS, Experiment
 from rlrepro.experiments.settings import EnvSettings, Settings
 
@@ -110,6 +111,8 @@ def _resolved(layers: Sequence[Layer], file: Path) -> Settings:
                     f"{file}: {where}.{key}: write keys under it, as in {{{_SECTIONS[key]}}}, "
                     f"not {layer[key]!r}"
                 )
+        if "revision" in layer:
+            raise InputError(f"{file}: {where}.revision: write it directly under an arm")
         if "agent" in settings:
             settings["agent"] = _inherited(settings["agent"], layer.get("agent"))
         settings = overlaid(settings, layer, f"{file}: {where}")
@@ -152,7 +155,9 @@ def _for_a_command(resolved: Settings, layers: Sequence[Layer], file: Path) -> S
 def _layers(parts: Sequence[Layer], file: Path, presets: Presets) -> list[Layer]:
     """Each part above its presets."""
     uses = {f"{file}: {where}.use": written.get("use") for where, written in parts}
-    chosen = presets.by_layer([(at, chosen_presets(use, at)) for at, use in uses.items()])
+    chosen = presets.by_layer(
+        [(at, chosen_presets(use, at, presets.own)) for at, use in uses.items()]
+    )
     layers: list[Layer] = []
     for (where, written), preset in zip(parts, chosen, strict=True):
         own = {key: value for key, value in written.items() if key != "use"}
@@ -173,16 +178,46 @@ def _changes_by_task(changes: Any, experiment: Experiment, where: str) -> dict[s
     return changes
 
 
+def revisions_of(experiment: Experiment, file: Path) -> dict[str, str]:
+    """As they are written, for the arms that have one."""
+    named = {}
+    for name, (written, content) in _expanded(experiment, file).items():
+        if isinstance(revision := content.get("revision"), str):
+            named[name] = revision
+        elif revision is not None:
+            raise InputError(f"{file}: arms.{written}.revision: write one name, in quotes")
+    return named
+
+
+def _commits(experiment: Experiment, file: Path, known: Mapping[str, str]) -> dict[str, str]:
+    commits = {}
+    for arm, name in revisions_of(experiment, file).items():
+        try:
+            commits[arm] = commit_of(known.get(name, name))
+        except InputError as error:
+            raise InputError(f"{file}: arms.{arm}.revision: {error}") from None
+    return commits
+
+
 def resolve_tasks(
-    experiment: Experiment, file: Path, presets: Presets | None = None
+    experiment: Experiment,
+    file: Path,
+    presets: Presets | None = None,
+    commits: Mapping[str, str] | None = None,
 ) -> dict[str, dict[str, Settings]]:
-    """Settings by task and arm. Without `tasks` there is one task, whose name is empty."""
-    presets = presets or Presets()
+    """Settings by task and arm. Without `tasks` there is one task, whose name is empty.
+
+    `commits` says what revisions stood for when results were made, since a branch moves on.
+    """
+    presets, commit_by_arm = presets or Presets(), _commits(experiment, file, commits or {})
     tasks: dict[str, dict[str, Settings]] = {task: {} for task in experiment.tasks or [""]}
     if len({task.lower() for task in tasks}) < len(tasks):
         raise InputError(f"{file}: tasks: two names differ only in case; rename one")
     for name, (written, content) in _expanded(experiment, file).items():
         arm, where = dict(content), f"arms.{written}"
+        arm.pop("revision", None)
+        commit = commit_by_arm.get(name)
+        own = Presets(folder_at(commit) / OWN) if commit else presets
         by_task = _changes_by_task(arm.pop("tasks", None), experiment, f"{file}: {where}.tasks")
         for task, arms in tasks.items():
             parts = [("base", experiment.base), (where, arm)]
@@ -190,11 +225,16 @@ def resolve_tasks(
                 parts.insert(1, (f"tasks.{task}", experiment.tasks[task].model_extra or {}))
             if by_task.get(task):
                 parts.append((f"{where}.tasks.{task}", by_task[task]))
-            arms[name] = _resolved(_layers(parts, file, presets), file)
+            arms[name] = _resolved(_layers(parts, file, own), file)
+            if commit:
+                arms[name] = arms[name].model_copy(update={"revision": commit})
+                presets.files |= own.files
     return tasks
 
 
-def presets_used(experiment: Experiment, file: Path) -> list[Path]:
+def presets_used(
+    experiment: Experiment, file: Path, commits: Mapping[str, str] | None = None
+) -> list[Path]:
     """The files that resolving it reads. The project's own are relative to the working folder."""
-    resolve_tasks(experiment, file, presets := Presets())
+    resolve_tasks(experiment, file, presets := Presets(), commits)
     return sorted(presets.files)

@@ -36,10 +36,10 @@ _PACKAGE = re.compile(r"^\s*#\s*@package +(\S+)", re.MULTILINE)
 _OUTSIDE = re.compile(r"(?<!\\)\$\{\s*(oc\.env|now|hydra|python_version)\s*:")
 
 
-def preset_files() -> dict[str, dict[str, Path]]:
+def preset_files(own: Path = OWN) -> dict[str, dict[str, Path]]:
     """Files by group and name. A project's own preset hides a packaged one of its name."""
     found: dict[str, dict[str, Path]] = {}
-    for folder in (*PACKAGED, OWN):
+    for folder in (*PACKAGED, own):
         for file in sorted(folder.glob("*/**/*.yaml")):
             parts = file.relative_to(folder).with_suffix("").parts
             for depth in range(1, len(parts)):
@@ -47,11 +47,11 @@ def preset_files() -> dict[str, dict[str, Path]]:
     return found
 
 
-def chosen_presets(use: Any, where: str) -> Use:
+def chosen_presets(use: Any, where: str, own: Path = OWN) -> Use:
     """The checked content of a `use` key. A null name leaves that group out."""
     if not isinstance(use, dict | None):
         raise InputError(f"{where}: write a preset for each group, as in {{agent: ppo-lander}}")
-    files = preset_files() if use else {}
+    files = preset_files(own) if use else {}
     chosen: dict[str, Any] = {}
     for key, written in (use or {}).items():
         if (group := key.partition("@")[0]) not in files:
@@ -69,7 +69,8 @@ def chosen_presets(use: Any, where: str) -> Use:
 class Presets:
     """Has Hydra compose them, once for all the arms that choose alike."""
 
-    def __init__(self) -> None:
+    def __init__(self, own: Path = OWN) -> None:
+        self.own = own
         self.files: set[Path] = set()  # all that were read
         self._composed: dict[str, tuple[dict[str, Any], set[str]]] = {}
 
@@ -128,7 +129,7 @@ class Presets:
 
     def _compose(self, defaults: list[dict[str, Any]]) -> tuple[dict[str, Any], set[str]]:
         if (key := json.dumps(defaults)) not in self._composed:
-            settings, groups, files = composed(defaults, (OWN, *PACKAGED))
+            settings, groups, files = composed(defaults, (self.own, *PACKAGED))
             self._composed[key] = with_references(settings), groups
             self.files.update(files)
         return self._composed[key]

@@ -118,6 +118,12 @@ class Folders:
         return self.out / "receipts" / f"{self.name}.json"
 
 
+def with_variant(name: str) -> str:
+    """As the trackers call it. Under `dvc exp run`, the DVC experiment's name follows an `@`."""
+    variant = os.environ.get("DVC_EXP_NAME")
+    return f"{name}@{variant.replace('/', '-')}" if variant else name
+
+
 def state_folder(out: Path) -> Path:
     """Home of the store and the trackers' files.
 

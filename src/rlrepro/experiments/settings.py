@@ -269,6 +269,9 @@ class Settings(Record):
     stall_timeout: Positive = 300.0
     """Seconds that one call into the environment may take before its run fails, and that a
     `command` may go without printing or logging anything."""
+    revision: str | None = Field(default=None, exclude_if=lambda commit: commit is None)
+    """A commit, branch, tag or DVC experiment. The arm takes the project's code, files and presets
+    [as they were there](check.md#a-revision-as-an-arm). Write it on an arm."""
 
     @property
     def learns(self) -> bool:

@@ -157,14 +157,20 @@ def training_paths(settings: Settings) -> Iterator[str]:
     yield from env_paths(settings.env)
     yield from env_paths(settings.validation_env)
     yield from (term.function for term in settings.reward.terms.values() if term.function)
-    agent = settings.agent
-    if isinstance(agent, ScriptedSettings):
-        yield agent.policy
-    elif isinstance(agent, LearnerSettings):
+    if isinstance(agent := settings.agent, LearnerSettings):
         yield from (entry.callback for entry in agent.callbacks)
         if agent.algorithm == "ppo" and (objective := getattr(agent, "objective", None)):
             yield objective
         yield from schedule_functions(agent)
+    yield from policy_paths(settings)
+
+
+def policy_paths(settings: Settings) -> Iterator[str]:
+    """Those of them that the finished policy needs in order to act."""
+    agent = settings.agent
+    if isinstance(agent, ScriptedSettings):
+        yield agent.policy
+    elif isinstance(agent, LearnerSettings):
         if agent.algorithm not in ALGORITHMS:
             yield agent.algorithm
         named = {"policy_class": agent.policy, **agent.policy_kwargs, **agent.hyperparameters()}

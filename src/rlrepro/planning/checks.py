@@ -128,7 +128,10 @@ def check_training_metrics(settings: Settings, probe: Probe, where: str) -> None
             probe.check_metric(metric, settings, env)
 
 
-def check_claimed_metrics(experiment: Experiment, tasks: Tasks, probe: Probe) -> None:
+def check_claimed_metrics(
+    experiment: Experiment, tasks: Tasks, probe: Probe, commit: str | None = None
+) -> None:
+    """Of the arms of one revision, whose code the `probe` runs."""
     named: list[tuple[str, str, Hypothesis | Target]] = [
         (f"hypotheses.{place}", role, hypothesis)
         for place, hypothesis in enumerate(experiment.hypotheses)
@@ -140,9 +143,10 @@ def check_claimed_metrics(experiment: Experiment, tasks: Tasks, probe: Probe) ->
         name = getattr(claim, role)
         metrics = {key: getattr(claim, key, None) for key in ("metric", "per")}
         for task, arms in tasks.items():
-            if name not in arms:
+            if name not in arms and not commit:
                 raise InputError(f"{where}.{role}: unknown arm {name!r}; {suggestion(name, arms)}")
-            if claim.task not in (None, task):
+            is_here = name in arms and arms[name].settings.revision == commit
+            if not is_here or claim.task not in (None, task):
                 continue
             settings = arms[name].settings
             for key, metric in metrics.items():

@@ -55,7 +55,7 @@ def _edited_sources(about: dict[str, Any], incomplete: set[str]) -> list[str]:
 
     The studies come with rlrepro, and an upgrade must not bar their results.
     """
-    entries = recorded_arms(about).values()
+    entries = [e for e in recorded_arms(about).values() if "revision" not in e["settings"]]
     recorded = {pair for entry in entries for pair in entry["sources"].items()}
     paths = {name: _found(name) for name, _ in recorded if not name.startswith("rlrepro/")}
     modules = frozenset(path.resolve() for path in paths.values() if path)

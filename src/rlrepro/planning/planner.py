@@ -1,6 +1,6 @@
 """From an experiment file to a plan: each arm's engine, and all that its runs depend on."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 from rlrepro.analysis.claim_checks import check_claims
 from rlrepro.errors import InputError
 from rlrepro.experiments.agent_settings import LearnerSettings
-from rlrepro.experiments.arms import resolve_tasks
+from rlrepro.experiments.arms import resolve_tasks, revisions_of
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.imports import source_of
 from rlrepro.experiments.plan import Arm, Plan
@@ -29,6 +29,7 @@ from rlrepro.planning.engines import (
     warnings_for,
 )
 from rlrepro.planning.programs import check_told_the_task, folder_advice, program_of
+from rlrepro.planning.revisions import arm_at, planned_at, require_same_harness
 from rlrepro.planning.starts import with_starts
 from rlrepro.planning.versions import of_testing, of_training
 from rlrepro.results.description import OPEN
@@ -163,6 +164,29 @@ class _Planner:
         return dict(sorted(sources.items())), versions(names)
 
 
+def arm_here(experiment: Experiment, name: str, written: dict[str, Settings]) -> dict[str, Arm]:
+    """One arm on each task, checked with the code that this process imports."""
+    planner = _Planner(experiment)
+    _check_inputs(experiment)
+    arms = planner.arm_on_each_task(name, written)
+    tasks, commit = {t: {name: a} for t, a in arms.items()}, next(iter(written.values())).revision
+    checks.check_claimed_metrics(experiment, tasks, planner.probe, commit)
+    return arms
+
+
+def _arm_at_revision(
+    experiment: Experiment, name: str, written: dict[str, Settings], revision: str
+) -> dict[str, Arm]:
+    commit = str(next(iter(written.values())).revision)
+    with at(f"at {revision}: "):
+        require_same_harness(commit)
+        arms = planned_at(commit, f"{__name__}:arm_here", experiment, name, written)
+        return {
+            task: replace(arm_at(commit, arm), traits=arm.traits | {"revision": revision})
+            for task, arm in arms.items()
+        }
+
+
 def _on_stock_engine(written: Settings) -> Settings:
     return written.model_copy(update={"agent": written.agent.model_copy(update={"engine": "sb3"})})
 
@@ -189,13 +213,15 @@ def plan_of(
     stock: Collection[str] = (),
     within: Plan | None = None,
     waiting: tuple[Path, ...] = (),
+    commits: Mapping[str, str] | None = None,
 ) -> Plan:
     """Its name is by default the file's. The `stock` arms take that engine in the place of `auto`.
 
     Arms under `agent.init_from` are looked up `within` another plan, if one is given. `waiting`
-    has the files whose arms start from this one's.
+    has the files whose arms start from this one's. `commits` pins the arms' revisions.
     """
-    resolved, planner = resolve_tasks(experiment, file), _Planner(experiment)
+    resolved, planner = resolve_tasks(experiment, file, commits=commits), _Planner(experiment)
+    revisions = revisions_of(experiment, file)
     tasks: checks.Tasks = {task: {} for task in resolved}
     with at(f"{file}: "):
         _check_inputs(experiment)
@@ -204,7 +230,11 @@ def plan_of(
             written = {task: arms[arm_name] for task, arms in resolved.items()}
             if arm_name in stock:
                 written = {task: _on_stock_engine(settings) for task, settings in written.items()}
-            for task, arm in planner.arm_on_each_task(arm_name, written).items():
+            if revision := revisions.get(arm_name):
+                on_tasks = _arm_at_revision(experiment, arm_name, written, revision)
+            else:
+                on_tasks = planner.arm_on_each_task(arm_name, written)
+            for task, arm in on_tasks.items():
                 tasks[task][arm_name] = arm
         checks.check_distinct(tasks)
         checks.check_claimed_metrics(experiment, tasks, planner.probe)
@@ -222,6 +252,13 @@ def plan_of(
         return with_starts(plan, planned, within)
 
 
-def make_plan(file: Path, overrides: Sequence[str] = (), out: Path = Path()) -> Plan:
+def make_plan(
+    file: Path,
+    overrides: Sequence[str] = (),
+    out: Path = Path(),
+    commits: Mapping[str, str] | None = None,
+) -> Plan:
     """The plan of a file, ready to be trained or tested on this machine."""
-    return with_devices(plan_of(read_experiment(file, overrides), file, overrides), out)
+    return with_devices(
+        plan_of(read_experiment(file, overrides), file, overrides, commits=commits), out
+    )

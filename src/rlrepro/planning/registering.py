@@ -77,7 +77,10 @@ def recording(plan: Plan, out: Path, jobs: Sequence[Job]) -> Iterator[None]:
 
     def record() -> bool:
         """Whether any run has finished."""
-        runs = {job.id: stored_runs.locate(state_folder(out), job.key)[1] or {} for job in jobs}
+        runs = {
+            job.id: stored_runs.locate(state_folder(out), job.key, job.root)[1] or {}
+            for job in jobs
+        }
         arms = recorded_arms(about)
         for run, stored in runs.items():
             for kind, named in stored.get("reads", {}).items():

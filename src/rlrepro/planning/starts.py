@@ -34,12 +34,16 @@ def with_starts(plan: Plan, planned: Callable[[Path], Plan], within: Plan | None
             )
         where = f"arms.{arm.name}{f' on task {arm.task}' * bool(arm.task)}: agent.init_from: "
         with at(where):
+            if arm.settings.revision:
+                raise InputError("an arm with a `revision` cannot start from a model; remove one")
             if asked.model:
                 done[place] = _from_model(arm, asked)
                 return done[place]
             file = _experiment_file(asked, plan.file)
             other = others(file) if file else within
             source = _source(asked, other or plan, arm.task)
+            if source.settings.revision:
+                raise InputError(f"no arm can start from {source.name}, which has a `revision`")
             _check_fit(arm.settings, source.settings, asked, probe)
         source = source if other else linked(source, (*waiting, arm))
         traits = {"steps_before": (source.settings.steps or 0) + _steps_before(source)}

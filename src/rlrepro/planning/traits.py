@@ -5,13 +5,16 @@
 - `wrappers_change`: which of `actions`, `ends` and `rewards` the wrappers of its test change.
 - `own_learn`: the class whose `learn` would have been called.
 - `class_defaults`: the hyperparameters that an imported algorithm has unless they are set.
+- `revision`: its revision as it was written.
+- `tested_by`: where some arm has a revision, a digest of the code that plays its test episodes.
+  The results add what its runs read.
 
 A trait that a probe could not establish is left out. The runs will report the fault behind that.
 """
 
 import logging
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +25,9 @@ from rlrepro.analysis.fairness import on_experiment
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.agent_settings import ImportedSettings, OnPolicySettings
 from rlrepro.experiments.plan import Arm, Plan
+from rlrepro.experiments.revisions import checkout
 from rlrepro.experiments.settings import EnvSettings, Settings
+from rlrepro.files import value_digest
 from rlrepro.processes import Child, CrashError
 
 log = logging.getLogger(__name__)
@@ -35,7 +40,8 @@ _ONE_COPY = {"n_envs": 1, "processes": 0, "simulator": "gymnasium"}
 class _Prober:
     """Runs users' code in a child, which may hang or crash. It starts at the first question."""
 
-    def __init__(self) -> None:
+    def __init__(self, commit: str | None = None) -> None:
+        self._start = checkout(commit).child if commit else Child
         self._child: Child | None = None
         self._answers: dict[str, Any] = {}
 
@@ -47,7 +53,7 @@ class _Prober:
 
     def _answer(self, probe: str, subject: Any) -> Any:
         starting = self._child is None
-        child = self._child = self._child or Child("rlrepro.planning.probes:Probes")
+        child = self._child = self._child or self._start("rlrepro.planning.probes:Probes")
         if not child.alive:
             return None
         timer = threading.Timer(TIME_LIMIT, child.kill)
@@ -73,14 +79,18 @@ class _Prober:
 
 
 def with_traits(plan: Plan) -> Plan:
-    with closing(_Prober()) as prober:
-        tasks = {
-            task: {
-                name: replace(arm, traits=arm.traits | _traits(arm, prober))
-                for name, arm in arms.items()
-            }
-            for task, arms in plan.tasks.items()
-        }
+    commits = {arm.settings.revision for arm in plan.every_arm()}
+
+    def described(arm: Arm) -> Arm:
+        traits = arm.traits | _traits(arm, probers[arm.settings.revision])
+        if any(commits):
+            code = {name: source.digest for name, source in arm.test_sources.items()}
+            traits["tested_by"] = value_digest(code)[:16]
+        return replace(arm, traits=traits)
+
+    with ExitStack() as stack:
+        probers = {commit: stack.enter_context(closing(_Prober(commit))) for commit in commits}
+        tasks = {t: {n: described(a) for n, a in arms.items()} for t, arms in plan.tasks.items()}
     return replace(plan, tasks=tasks)
 
 

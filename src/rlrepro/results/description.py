@@ -62,6 +62,12 @@ def recorded_arms(about: Json) -> dict[tuple[str, str], Json]:
     return {(arm, task): e for task, t in tasks.items() for arm, e in t.get("arms", {}).items()}
 
 
+def recorded_commits(about: Json) -> dict[str, str]:
+    """What each arm's `revision` stood for."""
+    entries = (e for e in recorded_arms(about).values() if "revision" in e.get("traits", ()))
+    return {entry["traits"]["revision"]: entry["settings"]["revision"] for entry in entries}
+
+
 def place_of(arm: str, task: str) -> str:
     return f"arms.{arm}.tasks.{task}" if task else f"arms.{arm}"
 
@@ -87,7 +93,7 @@ def _arm_changes(entry: Json, written: Settings, place: str) -> Iterator[str]:
 def changed_since(about: Json, experiment: Experiment, file: Path) -> list[str]:
     """How the file's settings differ from those that made the results. It runs no environment."""
     then, lines = recorded_arms(about), []
-    tasks = resolve_tasks(experiment, file)
+    tasks = resolve_tasks(experiment, file, commits=recorded_commits(about))
     now = {(arm, task): written for task, arms in tasks.items() for arm, written in arms.items()}
     for place in then | now:
         if place not in then or place not in now:

@@ -52,10 +52,11 @@ class Scorer:
         new = [pair for pair in zip(jobs, folders, strict=True) if pair[0].id not in self.tables]
         files = {job.id: self._kept_tests(job, folder) for job, folder in new}
         stored = {run: read_versioned(f) for run, f in files.items() if f and f.is_file()}
+        roots = {job.id: job.root for job, _ in new}
         kept = {
             run: (tests["played"], tests["reads"])
             for run, tests in stored.items()
-            if "reads" in tests and not lists.differences(tests["reads"])
+            if "reads" in tests and not lists.differences(tests["reads"], roots[run])
         }
         played = self._play([pair for pair in new if pair[0].id not in kept])
         for run, (tests, reads) in played.items():
@@ -72,7 +73,7 @@ class Scorer:
     def _kept_tests(self, job: Job, folder: Path) -> Path | None:
         if self._home is None:
             return None
-        stored, record = stored_runs.locate(self._home, job.key)
+        stored, record = stored_runs.locate(self._home, job.key, job.root)
         files = read_versioned(folder / "run.json")["files"]
         inputs = [testing_inputs(self._plan.arm(*job.id[:2])), self._plan.experiment.scores]
         digest = value_digest([*inputs, job.id if self._plan.experiment.scores else None, files])
@@ -95,8 +96,10 @@ class Scorer:
         played = results_of(self._pool, calls, [str(job.id) for job, _ in runs], "testing")
         for source in sources:
             source.require_untouched()
-        if edits := lists.differences(lists.united(reads for _, reads in played)):
-            raise RunError(f"testing failed: {read_otherwise(edits)}")
+        for root in {job.root for job, _ in runs}:
+            own = (r for (job, _), (_, r) in zip(runs, played, strict=True) if job.root == root)
+            if edits := lists.differences(lists.united(own), root):
+                raise RunError(f"testing failed: {read_otherwise(edits)}")
         return {job.id: tests for (job, _), tests in zip(runs, played, strict=True)}
 
 
@@ -141,4 +144,6 @@ def write_tables(folder: Path, plan: Plan, rows: Tables) -> None:
         if reads := lists.united(by_arm.get(place, ())):
             ran = lists.libraries_that_ran(reads)
             entry |= {"reads": reads, "libraries": dict(sorted((entry["libraries"] | ran).items()))}
+            if code := entry["traits"].get("tested_by"):
+                entry["traits"] = entry["traits"] | {"tested_by": value_digest([code, reads])[:16]}
     write_json(folder / "experiment.json", about | {"rows": counts})

@@ -19,6 +19,7 @@ FROZEN = Path(__file__).with_name("defaults.json")
 REQUIRED = "<required>"
 _NO_EFFECT_ON_TRAINING: Any = {
     "stall_timeout": True,
+    "revision": True,  # what it changes shows in the settings, sources and reads
     "env": {"processes"},
     "agent": {"load": True, "init_from": WHEREABOUTS},
     "evaluation": {"episodes", "env", "model", "on_seen_items"},
@@ -62,5 +63,6 @@ def training_settings(settings: Settings) -> dict[str, Any]:
 
 
 def changed_settings(settings: Settings, *, of_training: bool = True) -> dict[str, Any]:
-    dumped = training_settings(settings) if of_training else settings.model_dump(mode="json")
+    whole = settings.model_dump(mode="json", exclude={"revision"})
+    dumped = training_settings(settings) if of_training else whole
     return dict(filtered(settings, dumped, differs))

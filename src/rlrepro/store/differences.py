@@ -92,7 +92,8 @@ def from_nearest(home: Path, jobs: Sequence[Job]) -> Iterator[tuple[Job, str]]:
         kinds[value_digest([record.get("settings"), record.get("depends_on")])] = record
     for job in {job.id[:2]: job for job in jobs}.values():
         twins = filter(None, map(stored_runs.record_in, stored.get(job.key, ())))
-        if edits := min(filter(None, map(stored_runs.changed_reads, twins)), key=len, default=None):
+        changed = (stored_runs.changed_reads(twin, job.root) for twin in twins)
+        if edits := min(filter(None, changed), key=len, default=None):
             yield job, first_few(edits)
         elif stored_runs.run_folder(home, job.key).exists():
             continue

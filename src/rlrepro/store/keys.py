@@ -6,11 +6,13 @@ import platform
 import sys
 from dataclasses import dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from rlrepro.experiments.agent_settings import LearnerSettings
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.plan import Arm, Plan, RunId
+from rlrepro.experiments.revisions import folder_at
 from rlrepro.experiments.settings import Settings
 from rlrepro.experiments.sources import Source
 from rlrepro.files import value_digest
@@ -31,6 +33,11 @@ class Job:
     depends_on: dict[str, Any]  # all that the key covers, but for the settings and the seed
     sources: tuple[Source, ...]
     source: "Job | None" = None  # the run that it starts from
+
+    @property
+    def root(self) -> Path:
+        """The project's folder, in which the run reads."""
+        return folder_at(self.settings.revision)
 
 
 def behaviour_versions(settings: Settings) -> dict[str, int]:

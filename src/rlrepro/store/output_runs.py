@@ -71,7 +71,7 @@ def replace_runs(plan: Plan, out: Path, jobs: Sequence[Job]) -> None:
     """Make `runs/NAME/` hold the runs of `jobs`, which are finished in the store."""
     folders, home = Folders(out, plan.name), state_folder(out)
     take_back(folders)
-    sources = {folders.run(job.id): stored_runs.locate(home, job.key) for job in jobs}
+    sources = {folders.run(job.id): stored_runs.locate(home, job.key, job.root) for job in jobs}
     present = dict(records_under(folders))
     for folder, (_, record) in sources.items():
         if record and folder.is_dir() and folder not in present and _unrecorded(folder, record):
@@ -102,7 +102,7 @@ def finished_records(plan: Plan, out: Path, jobs: Sequence[Job]) -> list[stored_
     folders, complete = Folders(out, plan.name), []
     for job in jobs:
         record = stored_runs.finished(folder := folders.run(job.id), job.key)
-        if not record or stored_runs.changed_reads(record):
+        if not record or stored_runs.changed_reads(record, job.root):
             raise RunError(f"{folder} {_why_not(folder, job)}; run `rlrepro train` first")
         complete.append(record)
     return complete
@@ -112,7 +112,11 @@ def _why_not(folder: Path, job: Job) -> str:
     record = stored_runs.record_in(folder)
     if record and (altered := stored_runs.altered_files(folder, record)):
         return f"is damaged: {altered[0]} is missing or changed"
-    if record and record["key"] == job.key and (differences := stored_runs.changed_reads(record)):
+    if (
+        record
+        and record["key"] == job.key
+        and (differences := stored_runs.changed_reads(record, job.root))
+    ):
         return f"was trained before what it read changed ({first_few(differences)})"
     if record and (differences := from_record(record, job)):
         return f"was trained from other settings or code ({first_few(differences)})"

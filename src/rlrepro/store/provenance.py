@@ -37,10 +37,14 @@ def _cpu() -> str:
     return next(names, platform.processor())
 
 
-def origin() -> dict[str, Any]:
-    """What all the runs of one command share."""
-    commit, diff = git(Path(), "rev-parse", "HEAD"), git(Path(), "diff", "HEAD", "--", *_GENERATED)
-    untracked = git(Path(), "ls-files", "--others", "--exclude-standard", "--", *_GENERATED)
+def origin(commit: str | None = None) -> dict[str, Any]:
+    """What all the runs of one command share, in the working folder or at a `commit`."""
+    diff = untracked = None
+    if commit is None:
+        commit = git(Path(), "rev-parse", "HEAD")
+        # Otherwise `git diff` would write to the index.
+        diff = git(Path(), "-c", "diff.autoRefreshIndex=false", "diff", "HEAD", "--", *_GENERATED)
+        untracked = git(Path(), "ls-files", "--others", "--exclude-standard", "--", *_GENERATED)
     return {
         "code": value_digest(source_digests())[:16],
         "commit": commit and commit.strip(),

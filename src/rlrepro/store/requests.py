@@ -84,17 +84,19 @@ def start_afresh(plan: Plan, out: Path, jobs: Sequence[Job], asked: bool) -> Non
         pending["has_old_run"] = {j.key: j.key in stored for j in jobs} | pending["has_old_run"]
         update(plan, out, fresh=pending)
     if pending:
+        mark, roots = {"format": 1, "token": pending["token"]}, {job.root for job in jobs}
         for key in (key for key, old in pending["has_old_run"].items() if old):
-            _restart(stored_runs.run_folder(home, key), {"format": 1, "token": pending["token"]})
+            _restart(stored_runs.run_folder(home, key), mark, roots or {Path()})
 
 
-def _restart(folder: Path, mark: dict[str, object]) -> None:
+def _restart(folder: Path, mark: dict[str, object], roots: set[Path]) -> None:
     with stored_runs.run_lock(folder):
         if not (
             (folder / stored_runs.FRESH).is_file() and read_json(folder / stored_runs.FRESH) == mark
         ):
             for old in list(stored_runs.with_shelved(folder)):
-                if (record := stored_runs.record_in(old)) and stored_runs.changed_reads(record):
+                record = stored_runs.record_in(old)
+                if record and all(stored_runs.changed_reads(record, root) for root in roots):
                     if old == folder:
                         stored_runs.shelve(old)
                 else:

@@ -79,9 +79,9 @@ def finished(folder: Path, key: str) -> Record | None:
     return record if record and record["key"] == key and not altered_files(folder, record) else None
 
 
-def changed_reads(record: Record) -> list[str]:
+def changed_reads(record: Record, root: Path = Path()) -> list[str]:
     """What the run read, and is no longer the same."""
-    return lists.differences(record.get("reads", {}))
+    return lists.differences(record.get("reads", {}), root)
 
 
 def with_shelved(folder: Path) -> Iterator[Path]:
@@ -91,11 +91,11 @@ def with_shelved(folder: Path) -> Iterator[Path]:
     yield from sorted(store / name for name in names if name.startswith(start))
 
 
-def locate(home: Path, key: str) -> tuple[Path, Record | None]:
+def locate(home: Path, key: str, root: Path = Path()) -> tuple[Path, Record | None]:
     """The folder that stands for run `key` here, with its record if it has finished.
 
-    What it read must be unchanged. A pulled run will do, except in the image, which is the
-    reference and trains its own.
+    What it read in `root` must be unchanged. A pulled run will do, except in the image, which is
+    the reference and trains its own.
     """
     own = run_folder(home, key)
     may_pull = not ((own / FRESH).exists() or os.environ.get("RLREPRO_IMAGE"))
@@ -105,7 +105,7 @@ def locate(home: Path, key: str) -> tuple[Path, Record | None]:
         if not (record := finished(folder, key)):
             continue
         # Once one run shows that a read has changed, a run without a list is not trusted either.
-        if not changed_reads(record) and ("reads" in record or not outdated):
+        if not changed_reads(record, root) and ("reads" in record or not outdated):
             return folder, record
         outdated = True
     return own, None

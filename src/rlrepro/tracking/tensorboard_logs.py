@@ -15,6 +15,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from rlrepro.experiments.plan import with_variant
 from rlrepro.files import value_digest, write_atomically
 from rlrepro.tracking.curves import Curves, Point, TestedRun
 from rlrepro.tracking.status import Status, Watched
@@ -23,11 +24,15 @@ from rlrepro.tracking.status import Status, Watched
 _OURS = re.compile(r"events\.out\.tfevents\.\d{19}\.(live|[0-9a-f]{16})")
 
 
+def logs_folder(home: Path, experiment: str) -> Path:
+    return home / "tensorboard" / with_variant(experiment)
+
+
 class LiveLogs:
     """Appends the points of runs in training."""
 
     def __init__(self, home: Path, experiment: str) -> None:
-        self._root = home / "tensorboard" / experiment
+        self._root = logs_folder(home, experiment)
         self._open: dict[Watched, tuple[Curves, Path]] = {}
 
     def follow(self, status: Status) -> None:
@@ -43,7 +48,7 @@ class LiveLogs:
 
 def publish_logs(home: Path, experiment: str, tested_runs: Sequence[TestedRun]) -> None:
     """Write the curves and test scores of exactly these runs, unless they are there already."""
-    root = home / "tensorboard" / experiment
+    root = logs_folder(home, experiment)
     folders = {root / tested.id.path: tested for tested in tested_runs}
     for file in list(root.rglob("events.*")):
         if _OURS.fullmatch(file.name) and file.parent not in folders:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock
 
 from rlrepro.errors import RunError
-from rlrepro.experiments.plan import Plan
+from rlrepro.experiments.plan import Plan, with_variant
 from rlrepro.files import file_digest, value_digest, write_json
 from rlrepro.formatting import listing
 from rlrepro.tracking.curves import Curves, Findings, TestedRun, Video
@@ -69,7 +69,7 @@ def _uploads(plan: Plan, tested_runs: Sequence[TestedRun], findings: Findings) -
     config = {**describe_experiment(plan), "arms": list(plan.arm_names), "seeds": seeds}
     description = {
         "id": value_digest(sorted(contents))[:16],
-        "name": "summary",
+        "name": with_variant("summary"),
         "job_type": "summary",
         "config": config | ({} if "" in plan.tasks else {"tasks": list(plan.tasks)}),
     }

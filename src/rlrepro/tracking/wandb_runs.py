@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from unittest.mock import patch
 
 from rlrepro.errors import InputError
-from rlrepro.experiments.plan import Plan
+from rlrepro.experiments.plan import Plan, with_variant
 from rlrepro.experiments.schema import TrackingSettings
 from rlrepro.files import value_digest
 from rlrepro.migrations.runs import original_name
@@ -93,13 +93,17 @@ def wandb_service() -> Iterator[None]:
 
 def run_id(experiment: str, run: Watched) -> str:
     """Changes exactly when the run's curves may."""
-    return value_digest([experiment, *run.id.columns.values(), original_name(run.folder)])[:16]
+    return value_digest(
+        [with_variant(experiment), *run.id.columns.values(), original_name(run.folder)]
+    )[:16]
 
 
 def describe_experiment(plan: Plan) -> dict[str, Any]:
     """The question, hypotheses and targets, as configuration."""
     stated = plan.experiment.model_dump(mode="json", include={"question", "hypotheses", "targets"})
-    return {"experiment": plan.name, **stated}
+    variant = {"dvc_experiment": "DVC_EXP_NAME", "commit": "DVC_EXP_BASELINE_REV"}
+    told = {key: os.environ[name] for key, name in variant.items() if name in os.environ}
+    return {"experiment": plan.name, **told, **stated}
 
 
 def describe_run(plan: Plan, run: Watched) -> dict[str, Any]:
@@ -107,7 +111,7 @@ def describe_run(plan: Plan, run: Watched) -> dict[str, Any]:
     settings = plan.arm(run.id.arm, run.id.task).settings.model_dump(mode="json")
     return {
         "id": run_id(plan.name, run),
-        "name": run.name,
+        "name": with_variant(run.name),
         "job_type": run.id.arm,
         "config": {**describe_experiment(plan), **run.id.columns, **settings},
     }
@@ -133,7 +137,8 @@ def ids_on_server(api: "Api", plan: Plan) -> set[str]:
     where = destination(plan.experiment.tracking)
     path = "/".join(filter(None, [where["entity"], where["project"]]))
     try:
-        return {run.id for run in api.runs(path, filters={"group": plan.name}, per_page=500)}
+        group = with_variant(plan.name)
+        return {run.id for run in api.runs(path, filters={"group": group}, per_page=500)}
     except ValueError:  # there is no such project yet
         return set()
 
@@ -170,7 +175,7 @@ def open_run(
         return wandb.init(
             **description,
             **destination(plan.experiment.tracking),
-            group=plan.name,
+            group=with_variant(plan.name),
             notes="\n".join(filter(None, [plan.experiment.question, *claims])),
             dir=home,
             mode=mode,

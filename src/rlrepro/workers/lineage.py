@@ -53,7 +53,7 @@ def sources_needed(
         dict[Path, tuple[Plan, list[Job]]](),
     )
     for job in wanted:  # grows as the sources name theirs
-        if job.source and not stored_runs.locate(home, job.key)[1]:
+        if job.source and not stored_runs.locate(home, job.key, job.root)[1]:
             start = plan.arm(*job.id[:2]).start
             if start and start.plan:
                 others.setdefault(start.plan.file, (start.plan, []))[1].append(job.source)
@@ -70,8 +70,8 @@ def set_orphans_aside(home: Path, jobs: Sequence[Job]) -> None:
         if job.source is None:
             continue
         (folder, record), source = (
-            stored_runs.locate(home, job.key),
-            stored_runs.locate(home, job.source.key),
+            stored_runs.locate(home, job.key, job.root),
+            stored_runs.locate(home, job.source.key, job.root),
         )
         replaced = record and source[1] and source[1]["weights"] != record["source_weights"]
         if replaced or (record and job.source.key in orphans):

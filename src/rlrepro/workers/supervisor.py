@@ -6,6 +6,7 @@ import tempfile
 import threading
 import time
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from itertools import takewhile
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 
 from rlrepro.errors import InputError, RunError, SpentError
 from rlrepro.experiments import secrets
+from rlrepro.experiments.revisions import Checkout, checkout
 from rlrepro.experiments.settings import Settings
 from rlrepro.processes import Child
 from rlrepro.training.environments.supervision import CALLS, SIZE, STEP, shared_counters
@@ -44,6 +46,7 @@ class Call:
     stall_timeout: float
     kernels: str = "pinned"  # which pins its worker needs
     on_gpu: bool = False
+    checkout: Checkout | None = None  # where it runs, if not in the working folder
 
 
 def call_for(settings: Settings, function: str, *args: Any) -> Call:
@@ -55,6 +58,7 @@ def call_for(settings: Settings, function: str, *args: Any) -> Call:
         settings.stall_timeout,
         kernels,
         getattr(settings.agent, "device", "") == "cuda",
+        checkout(settings.revision) if settings.revision else None,
     )
 
 
@@ -71,24 +75,24 @@ class Worker:
         self._visible = {} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu}
         self._usual_memory: dict[str, int] = {}  # after the first call of each function
         self._child: Child | None = None
-        self._kernels = ""
+        self._set_up: tuple[str, Checkout | None] | None = None
         self._stalled = False
 
-    def _ready(self, kernels: str) -> Child:
-        """torch reads the pins once, so other pins need another process."""
-        if self._child and self._child.alive and kernels == self._kernels:
+    def _ready(self, kernels: str, then: Checkout | None) -> Child:
+        """torch reads the pins once, so other pins need another process. So does other code."""
+        if self._child and self._child.alive and (kernels, then) == self._set_up:
             return self._child
         self.close()
-        self._kernels, self._usual_memory = kernels, {}
+        self._set_up, self._usual_memory = (kernels, then), {}
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             file = Path(scratch, "counters")
             file.write_bytes(bytes(SIZE))
             self._counters = shared_counters(file)
-            self._child = Child(
+            start = then.child if then else partial(Child, cwd=self._cwd)
+            self._child = start(
                 "rlrepro.workers.calls:CallServer",
                 file,
                 environ={**pins(kernels), **self._visible, **secrets.for_workers()},
-                cwd=self._cwd,
             )
             self._child.receive()
         return self._child
@@ -114,7 +118,7 @@ class Worker:
         """The call's result, or a `Failure`."""
         done, self._stalled = threading.Event(), False
         try:
-            child = self._ready(call.kernels)
+            child = self._ready(call.kernels, call.checkout)
             if self._stopped.is_set():  # while it was starting
                 raise RunError("the command was stopped")
             watch = (child, call.stall_timeout, done)
@@ -156,12 +160,13 @@ class Worker:
 class Supervisor:
     """Workers that are kept, so that torch is imported once, and not once a run.
 
-    Each thread has its own. Calls for a GPU share one worker for each place on the GPUs.
+    Each thread has its own for each revision. Calls for a GPU share one worker for each place on
+    the GPUs.
     """
 
     def __init__(self, cwd: Path) -> None:
         self._cwd, self._stopped = cwd, threading.Event()
-        self._workers: dict[int, Worker] = {}
+        self._workers: dict[tuple[int, Checkout | None], Worker] = {}
         self._on_gpus: list[Worker] | None = None
         self._idle_on_gpus: SimpleQueue[Worker] = SimpleQueue()
         self._starting = threading.Lock()
@@ -174,7 +179,7 @@ class Supervisor:
             finally:
                 self._idle_on_gpus.put(worker)
         new = Worker(self._cwd, self._stopped)
-        return self._workers.setdefault(threading.get_ident(), new).perform(call)
+        return self._workers.setdefault((threading.get_ident(), call.checkout), new).perform(call)
 
     def _has_gpus(self) -> bool:
         with self._starting:

@@ -15,12 +15,13 @@ from rlrepro.experiments.arms import presets_used
 from rlrepro.experiments.documents import read_mapping, yaml_text
 from rlrepro.experiments.plan import Folders, Plan
 from rlrepro.experiments.reading import pipeline_folder
+from rlrepro.experiments.revisions import FOLDER, checkout
 from rlrepro.experiments.sources import files_under
 from rlrepro.planning import registering
 from rlrepro.planning.dependencies import Tracer
 from rlrepro.reports.export.archive import Content
 from rlrepro.reports.export.paper import Rewrite, rewritten
-from rlrepro.results.description import read_description
+from rlrepro.results.description import read_description, recorded_commits
 from rlrepro.training.reads.lists import recorded_files
 
 # The keys of an experiment file that an archive has. The others say where this author works.
@@ -94,9 +95,10 @@ def project_of(plan: Plan, out: Path, included: Sequence[Path] = ()) -> Project:
     observed = recorded_files(results)
     read = {place: path for path in observed if (place := _inside(path))}
     moved: dict[str, str] = {}
+    commits = recorded_commits(read_description(results))
     for one in _with_starts(plan):
         documents |= _documents(one.file)
-        used = presets_used(one.experiment, one.file)
+        used = presets_used(one.experiment, one.file, commits)
         presets |= {path.as_posix(): path for path in used if not path.is_absolute()}
         for source, path, is_module in _sources(one):
             if not (place := source if is_module else _inside(path)):
@@ -112,11 +114,36 @@ def project_of(plan: Plan, out: Path, included: Sequence[Path] = ()) -> Project:
         {name: path for name, path in files.items() if path not in private}
         for files in (read, presets)
     )
+    for commit in commits.values():
+        settings[f"{FOLDER}/{commit}/.keep"] = Path(os.devnull)  # it may need no file at all
+        for name, path in _files_at(commit, plan, results, commits).items():
+            if path.is_relative_to(checkout(commit).top) or any(map(path.is_relative_to, asked)):
+                verbatim[name] = path
+            else:
+                withheld.append(name)
     for folder in _result_folders(results):
         for table in (f for f in folder.iterdir() if f.name.endswith(_TABLES)):
             kind = settings if table.suffix == ".json" else verbatim
             kind[f"results/{folder.name}/{table.name}"] = table
     return Project(next(iter(documents)), documents, settings, verbatim, withheld, moved)
+
+
+def _files_at(commit: str, plan: Plan, results: Path, commits: dict[str, str]) -> dict[str, Path]:
+    """What the arms of a revision need of it, by their names in the archive. Links are followed."""
+    root = checkout(commit).folder
+    used = (
+        *recorded_files(results, commit, root),
+        *presets_used(plan.experiment, plan.file, commits),
+    )
+    files = {path.relative_to(root): path for path in used if path.is_relative_to(root)}
+    for arm in (arm for arm in plan.every_arm() if arm.settings.revision == commit):
+        for name, source in (arm.sources | arm.test_sources).items():
+            files |= {name / f.relative_to(source.path): f for f in files_under(source.path)}
+    return {
+        Path(FOLDER, commit, name).as_posix(): path.resolve()
+        for name, path in files.items()
+        if _inside(name) == name.as_posix() and name.parts[0] != "rlrepro"
+    }
 
 
 def _with_starts(plan: Plan) -> Iterator[Plan]:
@@ -170,6 +197,7 @@ def _sources(plan: Plan) -> Iterator[tuple[str, Path, bool]]:
     found = {
         name: (source.path, source.path.resolve() in source.code)
         for arm in plan.every_arm()
+        if not arm.settings.revision
         for name, source in (arm.sources | arm.test_sources).items()
     }
     sections = Tracer().trace(plan.experiment.report.sections).modules

@@ -28,24 +28,28 @@ _KINDS = {
 UNCHECKED = "libraries elsewhere"  # in a place that only the machine that ran them knows
 
 
-def state(kind: str, name: str, environ: Mapping[str, str] = os.environ) -> str | None:
-    """Paths are from the working folder."""
+def state(
+    kind: str, name: str, environ: Mapping[str, str] = os.environ, root: Path = Path()
+) -> str | None:
+    """Paths are from `root`."""
     if kind == "variables":
         return None if (value := variable(name, environ)) is None else _concealed(name, value)
     if kind == "libraries":
-        return _version(name)
-    seen = glance(kind, ".", name)
+        return _version(name, root)
+    seen = glance(kind, str(root), name)
     if seen is None or kind in ("paths", "listings"):
         return seen
     if kind == "folders":
         parts = {
-            file.as_posix(): state("modules" if file.suffix == ".py" else "files", str(file))
-            for file in files_under(Path(name))
+            Path(name, file.relative_to(root / name)).as_posix(): state(
+                "modules" if file.suffix == ".py" else "files", str(file)
+            )
+            for file in files_under(root / name)
         }
         return value_digest(parts)[:16] if parts else None  # git keeps no empty folder
     if seen == "folder":
         return seen
-    return _digest(kind, Path(name).absolute(), seen, Path(name).stat().st_ctime_ns)
+    return _digest(kind, (root / name).absolute(), seen, (root / name).stat().st_ctime_ns)
 
 
 def stamp(kind: str, name: str) -> str | None:
@@ -66,10 +70,10 @@ def _concealed(name: str, value: str) -> str:
     return hashlib.scrypt(os.fsencode(value), salt=os.fsencode(name), n=2**14, r=8, p=1).hex()[:12]
 
 
-def _version(name: str) -> str | None:
+def _version(name: str, root: Path) -> str | None:
     """Of `gymnasium` as this Python finds it, or of `vendor/gymnasium` in that folder."""
     folder, _, library = name.rpartition("/")
-    path = [folder] if folder else sys.path
+    path = [str(root / folder)] if folder else sys.path
     found = next(iter(importlib.metadata.distributions(name=library, path=path)), None)
     return found.version.partition("+")[0] if found else None
 
@@ -90,10 +94,10 @@ def united(lists: Iterable[Reads]) -> Reads:
     return listed(entry for reads in lists for entry in entries(reads))
 
 
-def changed(reads: Reads) -> Iterator[tuple[str, str, str | None, str | None]]:
+def changed(reads: Reads, root: Path = Path()) -> Iterator[tuple[str, str, str | None, str | None]]:
     """The kind, the name, the recorded state and the present one, wherever those two differ."""
     for kind, name, then in entries(reads):
-        if kind != UNCHECKED and (now := state(kind, name)) != then:
+        if kind != UNCHECKED and (now := state(kind, name, root=root)) != then:
             yield kind, name, then, now
 
 
@@ -108,8 +112,8 @@ def in_words(kind: str, name: str, then: str | None, now: str | None) -> str:
     return f"{_KINDS[kind].format(name)} {what}"
 
 
-def differences(reads: Reads) -> list[str]:
-    return [in_words(*change) for change in changed(reads)]
+def differences(reads: Reads, root: Path = Path()) -> list[str]:
+    return [in_words(*change) for change in changed(reads, root)]
 
 
 def libraries_that_ran(reads: Reads) -> dict[str, str]:
@@ -117,19 +121,22 @@ def libraries_that_ran(reads: Reads) -> dict[str, str]:
     return {name.rpartition("/")[2]: version for name, version in versions.items() if version}
 
 
-def recorded_reads(results: Path) -> Reads:
-    """What the runs behind a folder of results read, in training and in testing."""
+def recorded_reads(results: Path, commit: str | None = None) -> Reads:
+    """What the runs behind a folder of results read in the working folder, or at a `commit`."""
     about = read_json_object(results / "experiment.json")
     tasks = (about.get("tasks") or {"": about}).values()
-    return united(arm.get("reads", {}) for task in tasks for arm in task.get("arms", {}).values())
+    arms = (arm for task in tasks for arm in task.get("arms", {}).values())
+    return united(
+        a.get("reads", {}) for a in arms if a.get("settings", {}).get("revision") == commit
+    )
 
 
-def recorded_files(results: Path) -> list[Path]:
+def recorded_files(results: Path, commit: str | None = None, root: Path = Path()) -> list[Path]:
     """The files that those runs need in order to read the same again, as far as they exist."""
     files: set[Path] = set()
-    for kind, name, then in entries(recorded_reads(results)):
-        if kind == "listings" and then and Path(name).is_dir():
-            files.update(file for file in Path(name).iterdir() if file.is_file() and name != ".")
+    for kind, name, then in entries(recorded_reads(results, commit)):
+        if kind == "listings" and then and (root / name).is_dir():
+            files.update(file for file in (root / name).iterdir() if file.is_file() and name != ".")
         elif kind == "folders" or (kind in ("files", "modules", "paths") and then != "folder"):
-            files.update(files_under(Path(name)) if then else ())
+            files.update(files_under(root / name) if then else ())
     return sorted(files)
