@@ -129,6 +129,16 @@ def test_an_evaluation_file_that_runs_share_belongs_to_the_one_with_its_curve(tm
     assert scores(tmp_path) == {"PPO": [3, 6]}
 
 
+def test_tables_of_the_same_arms_under_names_of_their_own_may_be_tasks(tmp_path):
+    for value, task in enumerate(["fly", "hop", "run"]):
+        write(tmp_path / f"{task}.csv", f"A\n{value}\n9\n")
+    write(tmp_path / "summary.json", "{}")  # the user's own, which hides nothing
+    with pytest.raises(InputError) as refusal:
+        scores(tmp_path)
+    expected = {"A on fly": [0, 9], "A on hop": [1, 9], "A on run": [2, 9]}
+    assert scores(tmp_path, **advised(refusal.value, "--layout")) == expected
+
+
 def test_a_copied_folder_is_shown_once(tmp_path):
     lay_out(tmp_path / "logs", "a/0/monitor.csv a/1/monitor.csv b/0/")
     write_results(tmp_path / "logs/mine", {"a": 100}, seeds=2, curves=False)

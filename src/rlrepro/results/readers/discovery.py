@@ -56,7 +56,7 @@ def read_paths(
         inner, found = _contents(path)
         own = _chosen(path, arm, found, hints.layout, required=not inner)
         own = [] if inner and not any(source.kind for source in own) else own
-        unread += [] if inner else [file for file in found if _may_hold_scores(file)]
+        unread += [f for f in found if _may_hold_scores(f) and set(inner).isdisjoint(f.parents)]
         given = [*inner, *(source.file for source in own)]
         if any(item.resolve() in experiments or item.resolve() in sources for item in given):
             reading.notes.append(f"Runs in {path} are given twice, and shown once.")
@@ -176,7 +176,7 @@ def _contents(path: Path) -> tuple[list[Path], list[Path]]:
         folders[:] = sorted((f for f in folders if not f.startswith(".")), key=_natural)
         if set(_OF_RESULTS) <= set(names):
             experiments.append(Path(top))
-        elif "summary.json" not in names:
+        elif not {"summary.json", "index.html"} <= set(names):  # a report
             found += [Path(top, n) for n in sorted(names, key=_natural) if not n.startswith(".")]
     return experiments, found
 

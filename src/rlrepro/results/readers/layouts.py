@@ -181,7 +181,7 @@ def _pattern_of(
             slots += [max(names, key=lambda n: (bool(EVALUATING.search(n)), is_return(n))), "/"]
         else:
             slots += [*_slots(names), "/"]
-    return _pattern(slots[:-1], arms_known, set(kinds) == {frozenset(["events"])}) or "."
+    return _pattern(slots[:-1], arms_known, set().union(*kinds)) or "."
 
 
 def _slots(names: list[str], forms: int = 0) -> list[list[str] | str]:
@@ -213,14 +213,15 @@ def _shared(lists: list[list[str]]) -> list[str]:
     return [own[0] for own in takewhile(lambda own: len(set(own)) == 1, zip(*lists, strict=False))]
 
 
-def _pattern(slots: list[list[str] | str], arms_known: bool, restarts: bool) -> str:
+def _pattern(slots: list[list[str] | str], arms_known: bool, kinds: set[str | None]) -> str:
     """Of the names that vary, one is the arm. The others are settings, tasks or runs."""
     varying = [slot for slot in slots if isinstance(slot, list)]
     algorithms = [s for s in varying if any(re.search(ALGORITHM, name, re.I) for name in s)]
     arm = None if arms_known else next(iter(algorithms + varying), None)
     seeded, tasked = "{seed}" in slots or "{number}" in slots, "{task}" in slots
     pieces = {"{number}": "{arm}" if "{seed}" in slots and arm else "{seed}"}
-    pieces["{time}"] = "*" if seeded and restarts else "{seed}"
+    pieces["{time}"] = "*" if seeded and kinds == {"events"} else "{seed}"
+    may_name_runs = bool(arm) or not (seeded or None in kinds)  # a table may hold many
     pattern = ""
     for slot in slots:
         if isinstance(slot, str):
@@ -229,7 +230,7 @@ def _pattern(slots: list[list[str] | str], arms_known: bool, restarts: bool) -> 
             pattern += "{arm}"
         elif arm and len(set(zip(arm, slot, strict=True))) == len(set(arm)):
             pattern += "*"  # it only repeats the arm
-        elif len(set(map(key, slot))) == len(slot) and (arm or not seeded) and len(slot) > 2:
+        elif len(set(map(key, slot))) == len(slot) and may_name_runs and len(slot) > 2:
             pattern += "*" if seeded else "{seed}"  # each run has a name of its own
         else:
             pattern += "{arm}" if tasked else "{task}"
