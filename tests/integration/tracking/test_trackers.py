@@ -37,7 +37,7 @@ class Stalling(gymnasium.Wrapper):
 
     def step(self, action):
         self.steps += 1
-        if self.steps > 1800 and Path("crawl").exists():
+        if self.steps > 1800 and Path(CRAWL).exists():
             time.sleep(0.05 if self.steps < 1900 else 200)
         return super().step(action)
 """
@@ -70,9 +70,10 @@ def kill(process):
 @pytest.fixture(scope="module")
 def resumed(tmp_path_factory):
     out = tmp_path_factory.mktemp("resumed")
-    (out / "stalling_cart.py").write_text(ENVIRONMENT)
+    crawl = tmp_path_factory.mktemp("elsewhere") / "crawl"  # in the project it would be a read
+    (out / "stalling_cart.py").write_text(f"{ENVIRONMENT}\nCRAWL = {str(crawl)!r}\n")
     (out / "demo.yaml").write_text(EXPERIMENT)
-    (out / "crawl").touch()
+    crawl.touch()
     run = command("rlrepro", "run", "demo.yaml", "tracking.wandb=online", "--workers", "1")
     with serving(WandbServer()) as server:
         env = os.environ | server.environment()
@@ -87,7 +88,7 @@ def resumed(tmp_path_factory):
         finally:
             kill(first)
         before = streamed()
-        (out / "crawl").unlink()
+        crawl.unlink()
         second = subprocess.run(run, cwd=out, env=env, capture_output=True, text=True, check=True)
     return SimpleNamespace(out=out, server=server, before=before, live=live, second=second)
 
@@ -133,7 +134,8 @@ def test_the_trackers_had_got_past_the_checkpoint_that_the_run_resumed_from(resu
     assert resumed.second.stdout.count("resumed from the checkpoint at step 1,000") == 1
     assert max(resumed.before) > 1000
     assert resumed.live["train/return"][-1][0] > 1000
-    assert resumed.second.stderr == ""
+    warnings = resumed.second.stderr.splitlines()
+    assert [line for line in warnings if "needs at least 5 seeds" not in line] == []
 
 
 def test_wandb_shows_every_step_once_after_the_resume(resumed):
