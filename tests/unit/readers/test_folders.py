@@ -139,6 +139,14 @@ def test_tables_of_the_same_arms_under_names_of_their_own_may_be_tasks(tmp_path)
     assert scores(tmp_path, **advised(refusal.value, "--layout")) == expected
 
 
+def test_a_summary_beside_the_runs_can_be_left_out(tmp_path):
+    lay_out(tmp_path, "a_seed0.csv a_seed1.csv b_seed0.csv")
+    write(tmp_path / "summary.csv", "arm,score\na,0.5 ± 0.5\nb,2 ± 0\n")
+    with pytest.raises(InputError, match="holds summaries") as refusal:
+        scores(tmp_path)
+    assert scores(tmp_path, **advised(refusal.value, "--layout")) == {"a": [0, 1], "b": [2]}
+
+
 def test_a_copied_folder_is_shown_once(tmp_path):
     lay_out(tmp_path / "logs", "a/0/monitor.csv a/1/monitor.csv b/0/")
     write_results(tmp_path / "logs/mine", {"a": 100}, seeds=2, curves=False)

@@ -26,20 +26,13 @@ def read_runs(
     noted: dict[str, list[str]] = {}  # by what a note says of its file
     logged: Logs = {}
     for place in places:
-        file, kind = place.sources[0].file, place.sources[0].kind
-        if file.suffix.lower() == ".npz":
-            kind = "evaluations" if {"timesteps", "results"} <= set(read_arrays(file)) else None
-        is_log = len(place.sources) > 1 or kind in ("events", "evaluations")
-        tables = {} if is_log else read_tables(file, hints)
-        if is_log or any(map(logs.is_log, tables.values())):
-            logged[place] = logs.Log(hints)
-            logged[place].add([source.file for source in place.sources])
-            continue
-        for sheet, opening in tables.items():
-            runs, own_notes = read_scores(opening, hints)
-            place.runs += [_of_sheet(run, sheet, hints) for run in runs]
-            for note in own_notes:
-                noted.setdefault(note.replace(file.name, "", 1), []).append(note)
+        try:
+            own_notes = _read_place(place, logged, hints)
+        except InputError as error:
+            advice = layouts.way_around(place.sources[0], sources) if not place.is_log else ""
+            raise type(error)(f"{error}{advice}") from None
+        for note in own_notes:
+            noted.setdefault(note.replace(place.sources[0].file.name, "", 1), []).append(note)
     _score_logs(logged, hints)
     notes = [
         first + f" So too in {count(len(others), 'other file')}." * bool(others)
@@ -59,6 +52,25 @@ def read_runs(
     check_count(sum(not run.lost for run in runs))
     notes += [f"Runs given twice are shown once: {listing(twice, limit=3)}."] if twice else []
     return runs, notes + _uneven_ends(runs)
+
+
+def _read_place(place: Place, logged: Logs, hints: Hints) -> list[str]:
+    """Logs go into `logged`, to be scored together, and a table's runs into the place."""
+    file, kind = place.sources[0].file, place.sources[0].kind
+    if file.suffix.lower() == ".npz":
+        kind = "evaluations" if {"timesteps", "results"} <= set(read_arrays(file)) else None
+    is_log = len(place.sources) > 1 or kind in ("events", "evaluations")
+    tables = {} if is_log else read_tables(file, hints)
+    if is_log or any(map(logs.is_log, tables.values())):
+        logged[place] = logs.Log(hints)
+        logged[place].add([source.file for source in place.sources])
+        return []
+    notes = []
+    for sheet, opening in tables.items():
+        runs, own_notes = read_scores(opening, hints)
+        place.runs += [_of_sheet(run, sheet, hints) for run in runs]
+        notes += own_notes
+    return notes
 
 
 def _uneven_ends(runs: list[ForeignRun]) -> list[str]:

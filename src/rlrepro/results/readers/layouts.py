@@ -105,6 +105,13 @@ def whole_pattern(sources: list[Source]) -> str:
     return _pattern_of(paths, [frozenset()] * len(paths), _are_named(sources))
 
 
+def way_around(source: Source, sources: list[Source]) -> str:
+    """Advice on a file that cannot be read, if it is unlike the runs beside it."""
+    if source.listed or match(layout := likeliest(sources), source):
+        return ""
+    return f". If the file is no run, --layout {shlex.quote(layout)} leaves it out"
+
+
 def _are_named(sources: list[Source]) -> bool:
     return all(s.arm for s in sources) or len({s.root for s in sources}) > 1
 
@@ -141,7 +148,7 @@ def likeliest(sources: list[Source], arms_known: bool = False) -> str:
         for chosen in filter(None, (runs, _usual(runs, None))):
             layout = _pattern_of([parts for parts, _ in chosen], [k for _, k in chosen], arms_known)
             if files := _files_read(layout, sources):
-                worth.setdefault(layout, min(3 * files, 2 * len(sources)))
+                worth.setdefault(layout, min(2 * files, len(sources) + 1))
                 break
     return max(worth, key=worth.__getitem__, default="/".join(["{arm}"] * depth))
 
