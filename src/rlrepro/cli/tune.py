@@ -50,10 +50,13 @@ from rlrepro.reports.search import (
 )
 from rlrepro.results.loading import shared_settings
 from rlrepro.store.keys import Job, jobs_of
+from rlrepro.tracking.activity import at_work
+from rlrepro.tracking.rounds import Round, announce, of_search
 from rlrepro.workers.devices import with_devices
 from rlrepro.workers.pool import Pool, open_pool
 
 log = logging.getLogger(__name__)
+LEADERS = 5  # trials that the dashboard lists
 
 
 @dataclass(frozen=True)
@@ -159,7 +162,9 @@ def _check_space(setup: Setup) -> None:
                 raise InputError(f"{where}.space.{key}: with {written(value)}: {reason}") from None
 
 
-def _try(setup: Setup, batch: dict[str, Values], pool: Pool, jobs: list[Job]) -> list[Trial]:
+def _try(
+    setup: Setup, batch: dict[str, Values], pool: Pool, jobs: list[Job], during: Round
+) -> list[Trial]:
     """Train and score a batch, and add its runs to `jobs`."""
     plans, trials = {}, {}
     for name, values in batch.items():
@@ -173,7 +178,9 @@ def _try(setup: Setup, batch: dict[str, Values], pool: Pool, jobs: list[Job]) ->
         migration.take_over(plan, setup.out, own := jobs_of(plan))
         jobs += own
         try:
-            folders = fill_store(plan, setup.out, own, pool, earlier=jobs[: -len(own)])
+            folders = fill_store(
+                plan, setup.out, own, pool, earlier=jobs[: -len(own)], during=during
+            )
         except RunError as error:
             # Scoring it as a failure would let a crash or a full disk steer the search.
             tried = "".join(
@@ -200,6 +207,16 @@ def _in_words(values: Values) -> str:
     return ", ".join(f"{key}={written(value)}" for key, value in values.items())
 
 
+def _round(trials: list[Trial], search: Search) -> Round:
+    """The round that follows `trials`, with the best of them and the starting one."""
+    scores = {
+        trial.name: f"validation {search.metric} {number(trial.score)}; {_in_words(trial.values)}"
+        for place, trial in enumerate(ranked(trials, search))
+        if place < LEADERS or trial.name == START
+    }
+    return of_search(search.trials, search.batch, max(0, len(trials) - 1), scores)
+
+
 def _search(setup: Setup, pool: Pool) -> list[Trial]:
     proposer, search = Proposer(setup.search), setup.search
     trials: list[Trial] = []
@@ -207,7 +224,7 @@ def _search(setup: Setup, pool: Pool) -> list[Trial]:
     while proposals := proposer.ask():
         batch: dict[str, Values] = {} if trials else {START: {}}
         batch |= {f"trial-{n}": values for n, values in enumerate(proposals, len(trials) or 1)}
-        done = _try(setup, batch, pool, jobs)
+        done = _try(setup, batch, pool, jobs, _round(trials, search))
         proposer.tell([trial.score for trial in done if trial.name != START])
         trials += done
         for trial in done:
@@ -240,8 +257,13 @@ def tune(
             raise InputError(f"{blocker} is a file; name a folder")
     outputs.recover(folder, "tune")
     outputs.refuse_foreign(folder, FILES, written_before(folder))
-    with open_pool(setup.plan(START, {}), home, workers, cluster) as pool:
+    plan = setup.plan(START, {})
+    with (
+        at_work(home, plan.name, file, out, ["tune"]),
+        open_pool(plan, home, workers, cluster) as pool,
+    ):
         trials = _search(setup, pool)
+        announce(plan, out, _round(trials, search))
     winner = ranked(trials, search)[0]
     changes = {} if winner.name == START else winner.values
     recipe = shared_settings(list(setup.settings(changes).values()))

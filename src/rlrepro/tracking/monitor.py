@@ -123,7 +123,9 @@ class Watcher:
                 self._look(status.run, "training")
         statuses = list(self._statuses.values())
         for notice in self._milestones.of_experiment(statuses):
-            self._notify(replace(notice, text=f"{self._title}: " * bool(self._title) + notice.text))
+            self._notify(
+                replace(notice, text=f"in {self._title}, " * bool(self._title) + notice.text)
+            )
         if time.monotonic() >= self._report_due:
             self._report_due = time.monotonic() + self._report_every
             self._notify(Notice("report", f"progress report: {progress_report(statuses)}"))

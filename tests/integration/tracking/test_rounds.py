@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from rlrepro.cli.run import run_stages
+from rlrepro.cli.tune import tune
 from rlrepro.cli.watch import open_dashboard
 
 FILE = Path("demo.yaml")
@@ -48,3 +49,20 @@ def test_looks_are_named_a_resume_keeps_its_place_and_a_report_knows_its_age(sho
     run_stages(["train"], FILE, ["base.evaluation.episodes=2"], workers=1)
     assert {(one["round"]["title"], len(one["runs"])) for one in seen} == {("look 2 of 2", 14)}
     assert now()["report_is_earlier"]
+
+
+@pytest.mark.long
+def test_a_search_is_shown_in_batches_with_its_best_trials(shown, messages):
+    seen, now = shown
+    FILE.write_text(
+        "base: {env: {id: CartPole-v1}, agent: {algorithm: a2c}, steps: 20}\n"
+        "arms: {a: {evaluation: {validation_episodes: 1}}}\n"
+        "search: {space: {agent.gamma: {low: 0.9, high: 0.99}}, trials: 2, batch: 1, seeds: 1}\n"
+    )
+    tune(FILE, workers=1)
+    rounds = {one["round"]["title"]: one["round"] for one in reversed(seen) if one["round"]}
+    assert rounds["batch 1 of 2"]["outlook"] == "1 more trial will follow."
+    assert len(rounds["batch 2 of 2"]["standings"]) == 2
+    assert any("batch 2 of 2 is over; 3 of 3 runs finished" in line for line in messages())
+    assert {one["state"] for one in seen[:-2]} == {"working"}
+    assert (now()["state"], len(now()["round"]["standings"])) == ("finished", 3)
