@@ -93,16 +93,21 @@ def _renamed(results: Results, names: Mapping[str, str]) -> Results:
     return replace(results, **by_arm(results), **tables, tasks=tasks)
 
 
+def _with_names(value: Any, names: Mapping[str, str], key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {key: _with_names(part, names, key) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_with_names(part, names, key) for part in value]
+    return names.get(value, value) if key in _NAMING_AN_ARM else value
+
+
 def _as_reported(results: Results, names: Mapping[str, str]) -> Analysis:
     """With the report's own verdicts, since they depend on earlier attempts too."""
     folders = Folders(results.folder.absolute().parents[1], results.name)
     summary = read_json_object(folders.report / "summary.json")
     judged, claims = dict[str, Any](), dict[str, Any]()
     for key, kind in (("hypotheses", Hypothesis), ("targets", Target)):
-        judged[key] = [
-            entry | {k: names.get(entry[k], entry[k]) for k in _NAMING_AN_ARM if k in entry}
-            for entry in summary.get(key, ())
-        ]
+        judged[key] = _with_names(summary.get(key, []), names)
         claims[key] = [
             kind.model_validate({k: v for k, v in entry.items() if k in kind.model_fields})
             for entry in judged[key]
@@ -111,24 +116,31 @@ def _as_reported(results: Results, names: Mapping[str, str]) -> Analysis:
     asked = Experiment.model_construct(
         **claims, arms=dict.fromkeys(results.arms), seeds=seeds, alpha=summary.get("alpha", 0.05)
     )
-    return replace(analyse(results, asked), **judged)
+    analysis = analyse(results, asked)
+    for key, entries in judged.items():
+        judged[key] = [
+            own | entry for own, entry in zip(getattr(analysis, key), entries, strict=True)
+        ]
+    return replace(analysis, **judged)
 
 
 def _drawn(chart: Chart) -> Figure:
     """A layout engine places the panels, since the style may have any size of font."""
-    rows, (width, height) = (
+    width, height = matplotlib.rcParams["figure.figsize"]
+    rows, named = (
         math.ceil(len(chart.panels) / chart.across),
-        matplotlib.rcParams["figure.figsize"],
+        max(len(p.rows) for p in chart.panels),
     )
-    size = width * (1 + chart.across) / 2, height * (1 + 2 * rows) / 3
+    width *= (1 + chart.across) / 2
+    height *= rows * (0.3 + 0.08 * named) if named else (1 + 2 * rows) / 3
     with matplotlib.rc_context({"text.parse_math": False}):
-        figure = _ShownFigure(figsize=size, layout="constrained")
+        figure = _ShownFigure(figsize=(width, height), layout="constrained")
         for place, panel in enumerate(chart.panels, 1):
             axes = figure.add_subplot(rows, chart.across, place)
-            draw_panel(axes, panel, chart, size[0] / chart.across - 1)
-            axes.set(
-                title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label * (not panel.rows)
-            )
+            draw_panel(axes, panel, chart, width / chart.across - 1)
+            axes.set_title(panel.title, wrap=True)
+            axes.set_xlabel(panel.x_label, wrap=True)
+            axes.set_ylabel("" if panel.rows else panel.y_label)
         if arms := chart.legend:
             handles = [Line2D([], [], color=chart.colour(arm), lw=3) for arm in arms]
             figure.legend(handles, arms, loc="outside upper center", ncols=min(3, len(arms)))

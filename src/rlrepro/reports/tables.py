@@ -98,7 +98,10 @@ def settings(analysis: Analysis) -> Table:
         key: [setting_text(values[arm]) if arm in values else "" for arm in arms]
         for key, values in differences(in_effect(analysis.results)).items()
     }
-    return by_arm("All other settings are equal.", "Setting", arms, cells)
+    caption = "All other settings are equal."
+    if "agent.command" in cells:
+        caption = "A command has only the settings that it is given, and its own defaults."
+    return by_arm(caption, "Setting", arms, cells)
 
 
 def pairs(analysis: Analysis) -> Table:

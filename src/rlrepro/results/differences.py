@@ -29,7 +29,7 @@ def has_effect(settings: dict[str, Any], key: str) -> bool:
     return bool(tested) or key.startswith(("agent.", "env.id", "env.kwargs", "evaluation.episodes"))
 
 
-def differences(settings: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+def differences(settings: dict[Any, dict[str, Any]]) -> dict[str, dict[Any, Any]]:
     """By dotted key, the value of each arm that has the key.
 
     That a random or scripted arm has no hyperparameters is not a difference.
