@@ -152,6 +152,8 @@ def _explored(
 
 
 def _left_out(results: Results) -> list[str]:
+    if "return" not in results.metrics:  # as in another tool's runs
+        return []
     reasons = map(scope_of(results, "return").why_unmeasured, results.arms if results.tasks else ())
     return [f"An arm is left out of the suite's numbers: {reason}." for reason in reasons if reason]
 
