@@ -11,8 +11,8 @@ from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.files import Json, value_digest, write_json
+from rlrepro.migrations import commands
 from rlrepro.migrations import runs as migration
-from rlrepro.migrations import secrets
 from rlrepro.planning.looks import follow_looks, is_sequential
 from rlrepro.planning.registering import recording
 from rlrepro.results.scoring import Scorer, Tables
@@ -72,7 +72,7 @@ def _gather(plan: Plan, out: Path, jobs: Sequence[Job]) -> None:
     """Have the store hold every run that there is of `jobs`, under its key."""
     migration.take_over(plan, out, jobs)
     take_back(Folders(out, plan.name))
-    secrets.take_over(plan, state_folder(out), jobs)
+    commands.take_over(plan, state_folder(out), jobs)
 
 
 def _point_out_namesakes(plan: Plan, out: Path) -> None:
