@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import zipfile
 
 import pytest
 
+from dvc_project import new_project
+from own_project import ROOT
 from rlrepro.errors import InputError
 from rlrepro.experiments import revisions
 
@@ -240,3 +243,33 @@ def test_a_dvc_experiment_is_found_by_its_name_unless_two_share_it(project, monk
     project.git("update-ref", "refs/exps/12/3456/bold-move", project.commit())
     with pytest.raises(InputError, match="several DVC experiments"):
         revisions.commit_of("bold-move")
+
+
+@pytest.mark.slow
+def test_a_dvc_experiment_is_checked_shown_and_told_apart_in_the_trackers(tmp_path):
+    shell = new_project(tmp_path).exporting(RLREPRO_WORKERS="1")
+    for name in ("world.py", "bonus.txt", "player.py"):
+        (shell.folder / name).write_text(FILES[name])
+    (shell.folder / "experiments" / "aim.yaml").write_text(
+        "seeds: 2\nhypotheses: {treatment: aim, control: luck}\n"
+        "base: {env: {id: 'world:Aim-v0'}, evaluation: {episodes: 20}}\narms:\n"
+        "  aim: {agent: {algorithm: scripted, policy: 'player:act', policy_kwargs: {gain: 0.9}}}\n"
+        "  luck: {agent: {algorithm: random}}\n"
+    )
+    shell("python", "-m", "rlrepro", "add", "experiments/aim.yaml")
+    shell("git", "add", "--all")
+    shell("git", "commit", "--message", "Start")
+    weaker = "experiments/aim.yaml:arms.aim.agent.policy_kwargs.gain=0.5"
+    shell("dvc", "exp", "run", "--temp", "--name", "weak", "-S", weaker)
+
+    home = shell.folder / ".rlrepro"
+    assert [folder.name for folder in (home / "tensorboard").iterdir()] == ["aim@weak"]
+    logged = b"".join(file.read_bytes() for file in home.glob("wandb/offline-run-*/*.wandb"))
+    commit = shell("git", "rev-parse", "HEAD").strip()
+    assert all(text.encode() in logged for text in ("aim@weak", "aim/0@weak", commit))
+    kept = re.search(r"--keep '(.+?)'", (ROOT / "docs" / "dvc.md").read_text())[1]
+    table = shell("dvc", "exp", "show", "--drop", ".*", "--keep", kept, "--md")
+    assert "hypothesis1.verdict" in table and max(map(len, table.splitlines())) <= 100
+    shell("nox", "-s", "check", "--", "weak")
+    summary = (home / "checks" / "aim.md").read_text()
+    assert "| aim | better |" in summary and "| luck | identical |" in summary
