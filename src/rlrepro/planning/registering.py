@@ -163,6 +163,7 @@ def _variant(arm: str, task: str, described: Json, weights: dict[int, str]) -> V
     settings = Settings.model_validate(described["settings"])
     training = {k: v for k, v in changed_settings(settings).items() if k not in _NOT_OF_TRAINING}
     training["agent"].pop("device", None)
+    training |= settings.model_dump(include={"revision"})  # before any run, nothing else may differ
     sources = dict(described["sources"])
     test_sources = {name: sources.pop(name) for name in described["only_tested"]}
     for kind, named in described.get("reads", {}).items():
