@@ -17,6 +17,8 @@ def canonical(value: Any) -> str:
 
 def has_effect(settings: dict[str, Any], key: str) -> bool:
     """A baseline is not trained, and a command is told only what its placeholders name."""
+    if key == "revision" or key.startswith("code."):
+        return True
     agent = settings.get("agent", {})
     if agent.get("algorithm") != "command":
         return learns(settings) or _matters_untrained(key)
