@@ -217,6 +217,12 @@ def test_a_checkout_has_the_old_files_and_the_present_ignored_data(project, monk
     assert then.moved(str(project.folder / "src")) == str(then.folder / "src")
     assert revisions.files_changed_since(commit) == ["bonus.txt"]
 
+    revisions.remove_unused(project.folder / ".rlrepro")
+    assert then.folder.is_dir()
+    os.utime(then.folder.with_suffix(".json"), (1, 1))
+    revisions.remove_unused(project.folder / ".rlrepro")
+    assert not then.folder.exists() and (project.folder / "data" / "prices.csv").is_file()
+
 
 def test_a_checkout_has_the_data_that_dvc_held_then(project, monkeypatch, tmp_path):
     from dvc.repo import Repo

@@ -100,8 +100,8 @@ def collect(out: Path, dry_run: bool, unclaimed: bool = False) -> None:
                 continue
             count += 1
             log.info("  %s", folder)
-    if not dry_run and not is_shared:  # git makes them again
-        shutil.rmtree(home / revisions.FOLDER, ignore_errors=True)
+    if not dry_run:
+        revisions.remove_unused(home)
     verb, total = "Would remove" if dry_run else "Removed", sum(map(len, stored.values()))
     log.info("%s %d of %d runs, %.1f MB.", verb, count, total, size / 1e6)
     if others:

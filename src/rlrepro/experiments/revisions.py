@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from rlrepro.processes import Child
 log = logging.getLogger(__name__)
 HARNESS = Path(__file__).resolve().parents[1]
 FOLDER = "revisions"  # in the state folder, and in an export, which has no repository
+KEPT_FOR = 7 * 86_400  # seconds after its last use, so that `gc` spares one that is still at work
 _OUTPUTS = ("plans", "runs", "results", "reports", "receipts", "dvc.lock", "dvc_plots")
 
 
@@ -154,6 +156,16 @@ def _checkout(commit: str, here: Path, home: Path) -> Checkout:
         borrowed = _supply_data(top, place, within)
     own_top = here.parents[len(within.parts) - 1] if within.parts else here
     return Checkout(commit, place / within, place, (own_top, top), borrowed)
+
+
+def remove_unused(home: Path) -> None:
+    """git can make them again."""
+    for note in (home / FOLDER).glob("*.json"):
+        with FileLock(note.with_suffix(".lock")):
+            if note.with_suffix("").is_dir() and time.time() - note.stat().st_mtime > KEPT_FOR:
+                # Under another name first, since a part of it must never pass for the whole.
+                shutil.rmtree(note.with_suffix("").rename(note.with_suffix(".partial")))
+                note.unlink()
 
 
 def _extract(repository: Path, commit: str, target: Path) -> None:
