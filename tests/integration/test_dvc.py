@@ -81,6 +81,7 @@ def reported(tmp_path_factory):
     """A new project whose user has run an experiment of their own, and never the example."""
     shell = new_project(tmp_path_factory.mktemp("own"))
     own = EXPERIMENT.replace("AGENT", "{algorithm: random}").replace("inputs: [data.txt]\n", "")
+    own = own.replace("seeds: 2", "seeds: 5")  # the fewest that give an interval
     (shell.folder / "experiments" / "own.yaml").write_text(own)
     shell("python", "-m", "rlrepro", "add", "experiments/own.yaml")
     shell("dvc", "repro", "report@own")
