@@ -103,7 +103,7 @@ UNCOVERED = """
     experiments/interpolation experiments/reading
     formatting migrations/ outputs planning/matching planning/planner reports/charts/
     reports/formats reports/regenerating store/certificate store/defaults store/differences
-    store/keys store/output_runs store/provenance workers/checks workers/devices workers/gpus
+    store/keys store/output_runs store/provenance tracking/ workers/checks workers/devices
     workers/pool
 """
 
