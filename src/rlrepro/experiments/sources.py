@@ -2,6 +2,7 @@
 
 import ast
 import os
+import threading
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from rlrepro.files import file_digest, value_digest
 _SPELLING = ("kind", "type_comment", "type_ignores")
 ATARI_WRAPPER = "stable_baselines3.common.atari_wrappers:AtariWrapper"
 CLUTTER = {"__pycache__", ".git", ".DS_Store", ".ipynb_checkpoints"}
+_parsing = threading.Lock()  # Python 3.11 raises SystemError if two threads build trees at once
 
 
 def syntax_tree(file: Path) -> ast.Module | None:
@@ -29,7 +31,7 @@ def syntax_tree(file: Path) -> ast.Module | None:
     if file.suffix != ".py":
         return None
     try:
-        with warnings.catch_warnings(action="ignore"):  # importing it gives the same warnings
+        with _parsing, warnings.catch_warnings(action="ignore"):  # importing it warns alike
             return ast.parse(file.read_bytes())
     except (SyntaxError, ValueError):
         return None

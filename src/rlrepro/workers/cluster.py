@@ -26,9 +26,8 @@ from rlrepro.workers.supervisor import Call, Failure, Supervisor
 log = logging.getLogger(__name__)
 CONNECT_TIMEOUT = 10  # seconds
 LOOK_EVERY = 5.0  # seconds between looks at whether any worker is left
-_supervisors: dict[
-    Path, Supervisor
-] = {}  # on a Dask worker, by the token of the command that they serve
+# On a Dask worker, by the token of the command that they serve.
+_supervisors: dict[Path, Supervisor] = {}
 
 
 def _fingerprint(libraries: Sequence[str]) -> dict[str, str]:
