@@ -30,6 +30,7 @@ STAGES = {
     "report": ["reports"],
     "publish": ["receipts"],
 }
+REGISTRATION = "results/toy/registration.json"  # it is no output of any stage
 SIGNALS = ("SIGKILL", "SIGKILL", "SIGTERM", "SIGINT")
 PLACES = (
     *("runs/toy", "runs/toy/a/0", "runs/toy/c/2", "results/toy", "plans/toy", "reports/toy"),
@@ -53,12 +54,13 @@ def outputs(folder, places):
         f"{place}/{name}": content
         for place in places
         for name, content in contents(folder / place, skip=()).items()
-        if "mine" not in name
+        if "mine" not in name and f"{place}/{name}" != REGISTRATION
     }
 
 
 def everything(folder):
-    return outputs(folder, {place for places in STAGES.values() for place in places})
+    staged = outputs(folder, {place for places in STAGES.values() for place in places})
+    return staged | {REGISTRATION: (folder / REGISTRATION).read_bytes()}
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +77,16 @@ def clean(tmp_path_factory, forked):
         return folders[place]
 
     return of
+
+
+def redone(source, folder, forked, command):
+    """A copy of a clean folder after `command`, given the questions that `folder` records."""
+    copy = folder.with_name(f"{folder.name}-redone")
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(source, copy)
+    shutil.copyfile(folder / REGISTRATION, copy / REGISTRATION)
+    call(forked, copy, command)
+    return copy
 
 
 def finished_keys(folder):
@@ -110,12 +122,11 @@ def follow_sequence(folder, forked, clean, seed, length):
         assert all(file.read_text() == "mine" for file in planted), done
         assert wanted <= finished_keys(folder), done
         if ended.status == 0 and command[0] in ("run", "report"):
-            made, expected = (
-                read_json(f / "reports/toy/summary.json") for f in (folder, clean(version))
-            )
+            alike = redone(clean(version), folder, forked, "report")
+            made, expected = (read_json(f / "reports/toy/summary.json") for f in (folder, alike))
             assert made == expected, done
     call(forked, folder, "run")
-    assert everything(folder) == everything(clean(version)), done
+    assert everything(folder) == everything(redone(clean(version), folder, forked, "run")), done
     assert all(file.read_text() == "mine" for file in planted), done
 
 
@@ -149,7 +160,7 @@ def kill_each_stage(folder, forked, clean, kills):
                 assert everything(killed) == everything(after), (stage, moment, sent)
             shutil.rmtree(killed)
         before = after
-    assert everything(before) == everything(clean(1))
+    assert everything(before) == everything(redone(clean(1), before, forked, "run"))
     return struck
 
 

@@ -83,10 +83,13 @@ def test_the_export_is_the_best_run_on_validation_and_acts_as_it_does(out):
     assert stored["validation"][stored["chosen"]] == max(stored["validation"].values())
     run = out / "runs" / "rocket-league" / stored["chosen"]
     np.testing.assert_array_equal(network.parameters, read_run(run).parameters)
-    seen, trained = np.random.default_rng(0).normal(size=(200, 72)).astype("f"), rlrepro.load(run)
-    actions = [likeliest(network.parameters, network.widths, network.relu, row) for row in seen]
-    assert actions == [trained(row) for row in seen]
-    assert len(set(actions)) > 1
+    seen, taken = np.random.default_rng(0).normal(size=(200, 72)).astype("f"), set()
+    for folder in sorted(run.parent.iterdir()):  # so short a run may know only one action
+        own, trained = network if folder == run else read_run(folder), rlrepro.load(folder)
+        actions = [likeliest(own.parameters, own.widths, own.relu, row) for row in seen]
+        assert actions == [trained(row) for row in seen]
+        taken |= set(actions)
+    assert len(taken) > 1
 
 
 def test_the_report_rates_a_parked_car_and_the_keeper_on_the_studys_own_scale(out):
@@ -129,8 +132,8 @@ def test_the_scenarios_reach_the_report_of_the_drills(tmp_path):
 def test_only_the_full_arm_is_shaped_and_has_a_curriculum(tmp_path):
     report = tiny_report(tmp_path, "rocket-stagnation")
     assert "What each term paid" in report
-    results = tmp_path / "results" / "rocket-stagnation"
-    training, stages = (pd.read_csv(results / f"{name}.csv") for name in ("training", "stages"))
+    results = rlrepro.load_results(tmp_path / "results" / "rocket-stagnation")
+    training, stages = results.training, results.stages
     assert set(training.dropna(subset="term.time")["arm"]) == set(stages["arm"]) == {"full"}
 
 

@@ -76,7 +76,9 @@ MATRIX = {
 
 @pytest.mark.long
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_each_combination_is_killed_resumed_and_tested_in_a_new_process(tmp_path, monkeypatch):
+def test_each_combination_is_killed_resumed_and_tested_in_a_new_process(
+    tmp_path, tmp_path_factory, monkeypatch
+):
     base = {"agent": {"device": "cpu"}, "env": {"wrappers": []}, "steps": 256}
     arms = {name: layered(arm) for name, arm in MATRIX.items()}
     for name, arm in arms.items():
@@ -86,13 +88,14 @@ def test_each_combination_is_killed_resumed_and_tested_in_a_new_process(tmp_path
         }
     file = write_experiment(tmp_path, arms, base=base, seeds=1)
     command(tmp_path, "plan", file)
-    command(tmp_path, "train", file, "--out", "unbroken", "--workers", 1)
 
-    monkeypatch.setenv("FUSES", str(tmp_path))
+    # Outside the project and the same for every run, so that all have the same list of reads.
+    monkeypatch.setenv("FUSES", str(tmp_path_factory.mktemp("fuses")))
     killed = command(tmp_path, "train", file, "--workers", 1, status=1)
     assert killed.count(f"its process died (signal {signal.SIGKILL}") >= len(arms)
     resumed = command(tmp_path, "train", file, "--workers", 1)
     assert resumed.count("resumed from the checkpoint") == len(arms)
+    command(tmp_path, "train", file, "--out", "unbroken", "--workers", 1)  # every fuse has blown
     assert contents(tmp_path / "runs") == contents(tmp_path / "unbroken" / "runs")
     for name in arms:
         record = read_json(tmp_path / "runs" / "toy" / name / "0" / "run.json")
