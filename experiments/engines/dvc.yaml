@@ -136,6 +136,7 @@ stages:
         - src/rlrepro/analysis
         - src/rlrepro/cli/report.py
         - src/rlrepro/cli/run.py
+        - src/rlrepro/descendants.py
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
@@ -146,8 +147,11 @@ stages:
         - src/rlrepro/outputs.py
         - src/rlrepro/planning/matching.py
         - src/rlrepro/planning/registering.py
+        - src/rlrepro/processes.py
         - src/rlrepro/reports
+        - src/rlrepro/results/colours.py
         - src/rlrepro/results/description.py
+        - src/rlrepro/results/differences.py
         - src/rlrepro/results/loading.py
         - src/rlrepro/results/scales.py
         - src/rlrepro/results/table_files.py

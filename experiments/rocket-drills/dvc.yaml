@@ -156,6 +156,7 @@ stages:
         - src/rlrepro/charts.py
         - src/rlrepro/cli/report.py
         - src/rlrepro/cli/run.py
+        - src/rlrepro/descendants.py
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
@@ -166,8 +167,11 @@ stages:
         - src/rlrepro/outputs.py
         - src/rlrepro/planning/matching.py
         - src/rlrepro/planning/registering.py
+        - src/rlrepro/processes.py
         - src/rlrepro/reports
+        - src/rlrepro/results/colours.py
         - src/rlrepro/results/description.py
+        - src/rlrepro/results/differences.py
         - src/rlrepro/results/loading.py
         - src/rlrepro/results/scales.py
         - src/rlrepro/results/table_files.py

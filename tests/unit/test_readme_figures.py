@@ -13,6 +13,9 @@ import pytest
 
 from toy_runs import ROOT
 
+ANSWERS = {"supported": "Yes", "refuted": "No", "inconclusive": "Not shown"}
+ANSWERS |= {"met": "Yes", "missed": "No", "open": "Not shown"}
+
 
 def prose():
     """The README on one line, without its code, its links' addresses and its tags."""
@@ -28,11 +31,6 @@ def hypothesis(report, treatment, control):
     arms = (treatment, control)
     [found] = (h for h in report["hypotheses"] if (h["treatment"], h["control"]) == arms)
     return found
-
-
-def verdict_of_all(report):
-    [verdict] = {entry["verdict"] for entry in report["hypotheses"]}
-    return verdict
 
 
 def mean(report, arm, metric):
@@ -59,10 +57,10 @@ def lander():
     report = summary("lander-recipe")
     claim = hypothesis(report, "recipe", "zoo")
     [seeds], (low, high) = set(claim["seeds"]), claim["interval"]
-    ours, zoo = (mean(report, arm, "return") for arm in ("recipe", "zoo"))
+    ours, zoo = claim["estimates"]
     return [
         f"**{report['question']} {claim['verdict'].capitalize()}:** over {seeds} seeds, "
-        f"its mean return is {ours:.1f} against Zoo's {zoo:.1f}.",
+        f"a typical run returns {ours:.1f} against Zoo's {zoo:.1f}.",
         f"The {percent(claim['confidence'])} interval of the difference "
         f"is {low:.1f} to {high:.1f}.",
     ]
@@ -73,12 +71,11 @@ def techniques():
     whole, *parts = report["hypotheses"]
     refuted = [part for part in parts if part["verdict"] == "refuted"]
     rewards = hypothesis(report, "bundle", "raw-rewards")
-    low, high = map(percent, rewards["interval"])
     assert (whole["verdict"], rewards["verdict"]) == ("refuted", "inconclusive")
     return [
         f"**{report['question']} Few.** Over {len(report['tasks'])} tasks",
         f"{len(refuted)} of {len(parts)} techniques each add less than {percent(whole['margin'])}",
-        f"Normalising rewards adds {percent(rewards['difference'])} ({low} to {high})",
+        "The verdict on normalising rewards is open",
     ]
 
 
@@ -96,16 +93,12 @@ def speed():
 def logos():
     report = summary("logos-wide")
     ours, defaults = (percent(mean(report, arm, "success_rate")) for arm in ("ppo-4", "defaults"))
-
-    def beats(treatment, control):
-        return hypothesis(report, treatment, control)["verdict"] == "supported"
-
-    counts = {"one": 1, "two": 2, "four": 4}
-    won = [word for word, n in counts.items() if beats(f"ppo-{n}", f"presets-{n}")]
+    leads = {h["control"]: h["difference"] for h in report["hypotheses"]}
+    assert min(leads[f"presets-{n}"] for n in (1, 2, 4)) > 0 > leads["rule"]
+    assert all("too few" in entry["reason"] for entry in report["hypotheses"])
     return [
         f"{ours} of its traces are close to the source, against {defaults} for VTracer's defaults",
-        f"It beats fitted presets at {' and '.join(won)} traces, "
-        f"{'and' if beats('ppo-1', 'rule') else 'but not'} a small decision tree",
+        "above fitted presets and below a small decision tree, on too few seeds for a verdict",
     ]
 
 
@@ -113,7 +106,7 @@ def rocket():
     targets = {target["metric"]: target for target in summary("rocket-league")["targets"]}
     keeper, aimer = targets["info.beat_keeper"], targets["info.beat_aimer"]
     return [
-        f"never met? {'Yes' if keeper['met'] else 'No'}: it wins {percent(keeper['measured'])} of "
+        f"never met? {ANSWERS[keeper['result']]}: it wins {percent(keeper['measured'])} of "
         f"decided games against a target of {percent(keeper['at_least'])}, "
         f"and {percent(aimer['measured'])} against a bot that only aims"
     ]
@@ -122,15 +115,13 @@ def rocket():
 def trading():
     report = summary("trading-walk-forward")
     edge = hypothesis(report, "full", "skip-all")
-    low, high = edge["interval"]
-    _, holding = hypothesis(report, "full", "buy-and-hold")["estimates"]
-    answer = {"supported": "Yes", "refuted": "No", "inconclusive": "Unclear"}[edge["verdict"]]
-    assert verdict_of_all(summary("trading-parts")) == "supported"
+    ours, holding = hypothesis(report, "full", "buy-and-hold")["arms"]
+    [planted] = (t for t in summary("trading-parts")["targets"] if t["metric"] == "info.sharpe")
+    assert planted["met"]
     return [
-        f"have an edge on TQQQ, LABU and FAS? {answer}:",
-        f"its Sharpe ratio is {edge['difference']:.2f} ({low:.2f} to {high:.2f}), "
-        f"against {holding:.2f} for holding",
-        "Where an edge is planted, it finds it, and each of its parts helps",
+        f"have an edge on TQQQ, LABU and FAS? {ANSWERS[edge['verdict']]}:",
+        f"its mean Sharpe ratio is {ours['mean']:.2f}, against {holding['mean']:.2f} for holding",
+        "Where an edge is planted, it meets its target",
     ]
 
 
