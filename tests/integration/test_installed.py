@@ -65,7 +65,8 @@ def test_the_tutorial_leads_from_a_wheel_to_a_verdict(tmp_path):
     assert "more cleverly than a thermostat" in (report / "index.html").read_text(encoding="utf-8")
     assert 0 < float(last.removeprefix("Two days cost ")) < 5
     assert shell("git", "status", "--short") == "?? use_agent.py\n"
-    assert "Running stage" not in shell("dvc", "repro", "report@peak-price")
+    again = shell("dvc", "repro", "report@peak-price")
+    assert re.findall("Running stage '(.+)'", again) == ["plan@peak-price"]  # it always runs
     pins = (shell.folder / "requirements.txt").read_text().splitlines()
     assert {"torch==2.13.0", "numpy==2.4.6"} <= set(pins)
     assert any(pin.startswith("box2d==") for pin in pins)  # needed through Gymnasium's extra
