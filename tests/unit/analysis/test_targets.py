@@ -69,7 +69,7 @@ def test_a_target_for_one_policy_is_over_its_test_episodes():
     assert opening.targets(analysis).rows[0][:3] == [
         "a seed 1: return of a typical test episode at least 40",
         "met",
-        "49.5 (over 100 test episodes)",
+        "49.5\n(over 100 test episodes)",
     ]
 
 
