@@ -112,7 +112,7 @@ def test_a_users_files_among_the_outputs_survive_every_stage(reported, tmp_path)
     mine = [shell.folder / folder / "notes.txt" for folder in ("runs/own", "results/own", *report)]
     for file in mine:
         file.write_text("mine")
-    shell.edit("experiments/own.yaml", "seeds: 2", "seeds: 3")
+    shell.edit("experiments/own.yaml", "seeds: 5", "seeds: 6")
     ran = stages_run(shell("dvc", "repro", "report@own"))
     assert ran == ["plan", "train", "evaluate", "render", "report"]
     assert [file for file in mine if not file.is_file()] == []
