@@ -41,7 +41,7 @@ def as_path(argument: str) -> str:
 
 def _code(entry: Json) -> dict[str, str]:
     reads = {name: str(then) for _, name, then in lists.entries(entry.get("reads", {}))}
-    return reads | entry["sources"] | entry["libraries"]
+    return reads | entry["sources"] | entry.get("libraries", {})
 
 
 def with_code(parts: Sequence[tuple[str, str, Results]]) -> list[tuple[str, str, Results]]:

@@ -86,7 +86,12 @@ def test_further_seeds_change_nothing(seed):
     counts, _ = trained(every, **keys)
     more = held(every, {cell: rng.integers(count, 15) for cell, count in counts.items()})
     assert seeds_wanted(more, experiment(more, **keys)) == counts
-    assert analysed(more, **keys).hypotheses == analysed(held(every, counts), **keys).hypotheses
+    of_every_seed = {"tasks": None, "disagreement": None}  # they describe, and decide nothing
+    with_more, as_trained = (
+        [entry | of_every_seed for entry in analysed(made, **keys).hypotheses]
+        for made in (more, held(every, counts))
+    )
+    assert with_more == as_trained
 
 
 def test_a_fixed_design_wants_all_its_seeds():
