@@ -23,7 +23,7 @@ def trait(plan, name):
 
 
 def test_a_run_takes_whole_rollouts_and_needs_no_probe_in_gymnasium(monkeypatch):
-    monkeypatch.delattr(traits, "Child")
+    monkeypatch.setattr(traits, "Child", None)  # so that starting one fails
     arms = {
         "one": {},
         "eight": {"env": {"n_envs": 8}},
