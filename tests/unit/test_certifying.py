@@ -99,7 +99,7 @@ def test_nothing_but_its_own_arms_imports_the_fused_engine(tools):
 
 # They word messages, draw, keep books or start workers, or all that they do shows in the plan.
 UNCOVERED = """
-    cli/train experiments/arms experiments/composition experiments/documents
+    cli/filling cli/train experiments/arms experiments/composition experiments/documents
     experiments/interpolation experiments/reading
     formatting migrations/ outputs planning/matching planning/planner reports/charts/
     reports/formats reports/regenerating store/certificate store/defaults store/differences

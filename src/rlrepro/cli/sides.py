@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from rlrepro.cli.train import fill_store
+from rlrepro.cli.filling import fill_store
 from rlrepro.errors import InputError, RevisionError, RunError
 from rlrepro.experiments.plan import Arm, Folders, Plan, RunId, state_folder
 from rlrepro.experiments.revisions import folder_at
@@ -72,7 +72,7 @@ class Side:
 
     def _run(self, runs: Iterable[RunId], testers: dict[Place, Arm]) -> None:
         jobs = [job for run in runs for job in jobs_of_arm(self.arms[run[:2]], (run.seed,))]
-        folders = fill_store(self.plan, self._out, jobs, self._pool, as_sources=True)
+        folders = fill_store(self.plan, self._out, jobs, self._pool)
         self.unwatched |= any("reads" not in (record_in(f) or ()) for f in folders.values())
         arms = self.arms | testers
         tasks = {t: {n: arms[n, t] for n in own} for t, own in self.plan.tasks.items()}

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrepro import outputs
-from rlrepro.cli.train import fill_store
+from rlrepro.cli.filling import Rounds
 from rlrepro.errors import InputError, RunError, suggestion
 from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.claims import Target
@@ -178,9 +178,7 @@ def _try(
         migration.take_over(plan, setup.out, own := jobs_of(plan))
         jobs += own
         try:
-            folders = fill_store(
-                plan, setup.out, own, pool, earlier=jobs[: -len(own)], during=during
-            )
+            folders = Rounds(setup.out, pool, earlier=jobs[: -len(own)]).fill(plan, own, during)
         except RunError as error:
             # Scoring it as a failure would let a crash or a full disk steer the search.
             tried = "".join(
