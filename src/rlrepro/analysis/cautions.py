@@ -19,7 +19,7 @@ from rlrepro.results.scales import BY_THRESHOLD, OF_TRAINING, bounds_of
 
 STEP_TOLERANCE = 0.05  # a run finishes its last rollout, so equal budgets differ a little
 MAX_NAMED = 5
-_NOT_OF_THE_TEST = ("n_envs", "processes", "simulator")
+_NOT_OF_THE_TEST = ("n_envs", "pairs", "processes", "simulator")
 _NOT_OF_LEARNING = (
     *("evaluation.", "env.processes", "env.simulator"),
     *("stall_timeout", "checkpoint_every", "snapshots"),

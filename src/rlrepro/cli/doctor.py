@@ -75,7 +75,9 @@ def _environments(plan: Plan, refused: set[str]) -> list[_Use]:
             places[f", stage {stage.name}"] = settings.env.changed(changes)
         validates = settings.learns and settings.evaluation.validation_episodes > 0
         for place, env in places.items() if name not in refused else ():
-            single = env.changed({"n_envs": 1, "processes": 0, "simulator": "gymnasium"})
+            single = env.changed(
+                {"n_envs": 1, "pairs": 0, "processes": 0, "simulator": "gymnasium"}
+            )
             new = _Use(f"{env.id} (arm {name}{place})", single, settings.stall_timeout)
             use = found.setdefault(single.model_dump_json(), new)
             use.filmed |= place == ", test"

@@ -133,7 +133,7 @@ def _resolved(layers: Sequence[Layer], file: Path) -> Settings:
         return resolved
     # A baseline takes no part in training, so the arms' training settings must not describe it.
     kept = resolved.model_dump(include={"env", "agent", "evaluation", "stall_timeout"})
-    kept["env"] |= {"n_envs": 1, "processes": 0}
+    kept["env"] |= {"n_envs": 1, "pairs": 0, "processes": 0}
     kept["evaluation"] = {key: kept["evaluation"][key] for key in ("episodes", "env", "threshold")}
     return Settings.model_validate(kept)
 
@@ -146,7 +146,7 @@ def _for_a_command(resolved: Settings, layers: Sequence[Layer], file: Path) -> S
     tested = {"episodes", "env", "on_seen_items", "threshold"}
     parts: Any = dict.fromkeys(("env", "agent", "steps", "episodes", "stall_timeout"), True)
     kept = resolved.model_dump(include=parts | {"evaluation": tested})
-    kept["env"] |= {"processes": 0, "simulator": "gymnasium"}
+    kept["env"] |= {"pairs": 0, "processes": 0, "simulator": "gymnasium"}
     if "n_envs" not in getattr(resolved.agent, "placeholders", ()):
         kept["env"]["n_envs"] = 1
     return Settings.model_validate(kept)

@@ -83,6 +83,9 @@ class EnvSettings(Record):
     videos always use the Gymnasium environment."""
     n_envs: Annotated[Count, Field(le=MAX_ENVS)] = 1
     """Copies stepped side by side in training."""
+    pairs: Whole = Field(default=0, exclude_if=lambda pairs: not pairs)
+    """Games in which the agent [takes both sides](techniques.md#self-play) in training. Each side
+    is one of `n_envs`, and its steps count towards the budget."""
     kwargs: dict[str, Any] = {}
     """Arguments of the environment's constructor."""
     options: dict[str, Any] = {}
@@ -300,7 +303,7 @@ class Settings(Record):
 
     @model_validator(mode="after")
     def _consistent(self) -> "Settings":
-        evaluation = self.evaluation
+        env, evaluation = self.env, self.evaluation
         if isinstance(self.agent, LearnerSettings) and self.steps is None and self.episodes is None:
             raise ValueError("there is no budget; add `steps: 100_000` (or `episodes`) to base")
         if (
@@ -308,6 +311,10 @@ class Settings(Record):
             and self.agent.n_steps * self.env.n_envs > MAX_ROLLOUT
         ):
             raise ValueError(f"a rollout is limited to {MAX_ROLLOUT:,} steps; lower agent.n_steps")
+        if 2 * env.pairs > env.n_envs:
+            raise ValueError(f"a pair takes two copies; raise env.n_envs to {2 * env.pairs}")
+        if env.pairs and (env.wrappers or env.atari or env.simulator == "compiled"):
+            raise ValueError("env.pairs takes no wrappers, atari or compiled simulator; remove one")
         if evaluation.every and evaluation.every_episodes:
             raise ValueError("evaluation has both `every` and `every_episodes`; keep one")
         if lower_case(evaluation.env.get("simulator", "gymnasium")) != "gymnasium":

@@ -35,7 +35,7 @@ Values = dict[str, Any]  # by dotted key
 START = "start"  # the arm as it is written, trained beside the first batch
 _HEADER = "# @package _global_\n# Written by `rlrepro tune`, which replaces it.\n"
 # How an agent is trained. The task, the budget and the test stay with the experiment.
-_RECIPE = ("env.n_envs", "agent", "normalize", "reward", "curriculum")
+_RECIPE = ("env.n_envs", "env.pairs", "agent", "normalize", "reward", "curriculum")
 
 
 def search_seeds(search: Search, taken: Collection[int]) -> tuple[int, ...]:

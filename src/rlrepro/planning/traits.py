@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 TIME_LIMIT = 30.0  # seconds for one probe
 _TRUSTED = ("gymnasium.", "ale_py.")  # their environments follow their seeds
 # A probe plays one copy in Gymnasium, so arms that differ only in these share an answer.
-_ONE_COPY = {"n_envs": 1, "processes": 0, "simulator": "gymnasium"}
+_ONE_COPY = {"n_envs": 1, "pairs": 0, "processes": 0, "simulator": "gymnasium"}
 
 
 class _Prober:

@@ -53,7 +53,7 @@ def differences(settings: dict[Any, dict[str, Any]]) -> dict[str, dict[Any, Any]
 
 def _matters_untrained(key: str) -> bool:
     return key.startswith(("agent.", "env.", "evaluation.env", "evaluation.episodes")) and (
-        key not in ("env.n_envs", "env.processes")
+        key not in ("env.n_envs", "env.pairs", "env.processes")
     )
 
 

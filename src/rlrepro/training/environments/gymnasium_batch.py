@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from gymnasium.wrappers import OrderEnforcing, TimeLimit, TransformAction, TransformObservation
@@ -9,22 +10,33 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit, TransformAction, Trans
 from rlrepro.experiments.settings import EnvSettings
 from rlrepro.processes import Child
 from rlrepro.training.environments.building import Env, make_env
+from rlrepro.training.environments.pairs import FirstPlayer, SecondPlayer, first_players
 from rlrepro.training.environments.spaces import Translation
 
 Transition = tuple[Any, Any, bool, bool, dict[str, Any]]
 
 
 class GymnasiumBatch:
-    def __init__(self, settings: EnvSettings, count: int, kwargs: dict[str, Any]) -> None:
+    def __init__(
+        self, settings: EnvSettings, count: int, kwargs: dict[str, Any], start: int = 0
+    ) -> None:
+        """`start` is the place of its first copy among the run's."""
         self._settings = settings
-        self._envs = [self._make(kwargs) for _ in range(count)]
+        self._firsts = [i - start for i in first_players(settings) if 0 <= i - start < count]
+        self._envs: list[Any] = []
+        for index in range(count):
+            self._envs.append(self._make(index, kwargs))
         self._kwargs = [kwargs] * count
 
-    def _make(self, kwargs: dict[str, Any]) -> Env:
+    def _make(self, index: int, kwargs: dict[str, Any]) -> Env:
+        if index - 1 in self._firsts:
+            return SecondPlayer(self._envs[index - 1])
         env = make_env(self._settings.changed({"kwargs": kwargs}))
         if isinstance(env, TimeLimit) and type(env.env) is OrderEnforcing:
             env.env = env.env.env  # two calls a step, to check for a reset that always came
         self._translation = own = Translation(env.observation_space, env.action_space)
+        if index in self._firsts:
+            return FirstPlayer(env, own)
         if own.flattens or own.left_out:
             env = TransformObservation(env, own.observation, own.agent_observations)
         return TransformAction(env, own.action, own.agent_actions) if own.shifts else env
@@ -36,11 +48,14 @@ class GymnasiumBatch:
         """Start an episode, in a new environment if the constructor's arguments have changed."""
         if kwargs != self._kwargs[index]:
             self._envs[index].close()
-            self._envs[index] = self._make(kwargs)
+            self._envs[index] = self._make(index, kwargs)
             self._kwargs[index] = kwargs
         return self._envs[index].reset(seed=seed, options=copy.deepcopy(options) or None)[0]
 
     def step(self, actions: Sequence[Any]) -> list[Transition]:
+        actions = list(actions)
+        for index in self._firsts:
+            actions[index] = actions[index], actions[index + 1]
         return [env.step(action) for env, action in zip(self._envs, actions, strict=True)]
 
     def step_one(self, index: int, action: Any) -> Transition:
@@ -79,13 +94,12 @@ class SubprocessBatch:
     """A `GymnasiumBatch` shared out in order among subprocesses, which step at the same time."""
 
     def __init__(self, settings: EnvSettings, count: int, kwargs: dict[str, Any]) -> None:
-        processes = min(settings.processes, count)
-        self._shares = [
-            range(count * rank // processes, count * (rank + 1) // processes)
-            for rank in range(processes)
-        ]
+        together = 2 if settings.pairs else 1
+        processes = min(settings.processes, count // together)
+        starts = [count // together * rank // processes * together for rank in range(processes)]
+        self._shares = [range(*ends) for ends in pairwise([*starts, count])]
         self._children = [
-            Child(f"{__name__}:GymnasiumBatch", settings, len(share), kwargs)
+            Child(f"{__name__}:GymnasiumBatch", settings, len(share), kwargs, share.start)
             for share in self._shares
         ]
         for child in self._children:

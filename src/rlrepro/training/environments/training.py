@@ -22,6 +22,7 @@ from rlrepro.training.environments.curriculum import Curriculum
 from rlrepro.training.environments.episode_rows import Row, episode_row, require_finite
 from rlrepro.training.environments.gymnasium_batch import GymnasiumBatch, SubprocessBatch
 from rlrepro.training.environments.normalization import Moments, ObservationScaler, RewardScaler
+from rlrepro.training.environments.pairs import first_players
 from rlrepro.training.environments.shaping import Shaper
 from rlrepro.training.environments.spaces import as_reward, put, stack, take
 from rlrepro.training.environments.supervision import STEP, environment_call
@@ -296,22 +297,29 @@ class TrainingEnvs:
         state, own_states = saved
         self.state.restore(state)
         environment_call.counters[STEP] = self.state.steps
-        astray = [index for index, own in enumerate(own_states) if not self._bring_back(index, own)]
+        firsts, astray = first_players(self._settings.env), list[int]()
+        for index, own in enumerate(own_states):
+            if index - 1 not in firsts and not self._bring_back(index, own, index in firsts):
+                astray += [index, index + 1] if index in firsts else [index]
         for index in astray:
             self._next_episode(index, self.state.raw)
         self._observe(self.state.raw)
         return not astray
 
-    def _bring_back(self, index: int, own_state: Any) -> bool:
+    def _bring_back(self, index: int, own_state: Any, paired: bool) -> bool:
         with environment_call:
             observation = self._reset(index)
+            if paired:
+                self._reset(index + 1)
             if own_state is not None:
                 self.batch.restore(index, own_state)
                 return True
-        total = 0.0
-        for action in self.state.running[index].actions:
+        total, actions = 0.0, self.state.running[index].actions
+        if paired:
+            actions = list(zip(actions, self.state.running[index + 1].actions, strict=True))
+        for action in actions:
             with environment_call:
-                observation, reward, *ended, _ = self.batch.step_one(index, copy.copy(action))
+                observation, reward, *ended, _ = self.batch.step_one(index, copy.deepcopy(action))
             total += as_reward(reward)
             if any(ended):
                 return False
