@@ -1,4 +1,6 @@
-"""A function for the experiment key `scores`."""
+"""Functions for the experiment keys `scores` and `joined`, and a section."""
+
+from rlrepro import Section
 
 
 def worst_and_each(run):
@@ -10,3 +12,13 @@ def worst_and_each(run):
         "doubled": [2 * r for r in returns],
         "drift": env.unwrapped.drift,
     }
+
+
+def worst_task(runs):
+    """In each test episode. No mean over the tasks' own scores gives this."""
+    episodes = zip(*(run.test for run in runs), strict=True)
+    return {"worst": [min(row["return"] for row in rows) for rows in episodes]}
+
+
+def leading(results):
+    return Section("Unshown", [f"There are {len(results.joined)} accounts.", "More."], leads=True)

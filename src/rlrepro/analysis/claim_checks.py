@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from rlrepro.errors import InputError, suggestion
-from rlrepro.experiments.claims import CHANCE, Hypothesis, Target
+from rlrepro.experiments.claims import CHANCE, Hypothesis, Target, is_joined
 from rlrepro.experiments.schema import Experiment, SequentialSeeds
 from rlrepro.experiments.settings import Settings
 from rlrepro.formatting import listing
@@ -25,7 +25,7 @@ def check_claims(experiment: Experiment, settings: Mapping[str, Mapping[str, Set
             "add one, or give a number of seeds"
         )
     episodes = [own.evaluation.episodes for arms in settings.values() for own in arms.values()]
-    if experiment.items and not experiment.scores and max(episodes) < 2:
+    if experiment.items and not (experiment.scores or experiment.joined) and max(episodes) < 2:
         raise InputError(
             "items: a run has one test episode, and so one item; raise evaluation.episodes, or "
             "add a function to `scores` that returns a value for each item"
@@ -33,11 +33,13 @@ def check_claims(experiment: Experiment, settings: Mapping[str, Mapping[str, Set
     tasks = _facts(experiment, settings)
     for place, hypothesis in enumerate(experiment.hypotheses):
         where = f"hypotheses.{place}"
+        _check_joined(where, hypothesis, experiment)
         _check_scope(where, hypothesis, tasks)
         reason = why_items_are_not_covered(hypothesis.statistic, hypothesis.bounds)
         if reason and experiment.items and hypothesis.metric not in OF_TRAINING:
             raise InputError(f"{where}: {reason}; use another statistic, without bounds")
     for place, target in enumerate(experiment.targets):
+        _check_joined(f"targets.{place}", target, experiment)
         _check_scope(f"targets.{place}", target, tasks)
         if target.seed is not None:
             _check_policy(f"targets.{place}", target, experiment)
@@ -78,12 +80,22 @@ def _check_policy(where: str, target: Target, experiment: Experiment) -> None:
             f"{where}.seed: {target.seed} is not among the seeds that are sure to be trained, "
             f"which are {listing(sure)}; name one of them"
         )
-    if experiment.tasks and not target.task:
+    if experiment.tasks and not target.task and not is_joined(target.metric):
         raise InputError(f"{where}: a seed has a policy for each task; name one `task`")
     if target.metric in OF_TRAINING:
         raise InputError(
             f"{where}: {target.metric} is not measured on test episodes; remove `seed`"
         )
+
+
+def _check_joined(where: str, claim: Hypothesis | Target, experiment: Experiment) -> None:
+    per = claim.per if isinstance(claim, Target) else None
+    if per and is_joined(per) != is_joined(claim.metric):
+        raise InputError(f"{where}: only one of {claim.metric} and {per} is joined; name two alike")
+    if is_joined(claim.metric) and not experiment.joined:
+        raise InputError(f"{where}: nothing gives {claim.metric}; list a function under `joined`")
+    if is_joined(claim.metric) and claim.task:
+        raise InputError(f"{where}: {claim.metric} is a score of all tasks; remove `task`")
 
 
 def _check_scope(where: str, claim: Hypothesis | Target, tasks: dict[str, TaskFacts]) -> None:

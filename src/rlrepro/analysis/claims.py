@@ -11,7 +11,7 @@ from rlrepro.analysis.rules import Found, Rule
 from rlrepro.analysis.scopes import Scope, scope_of
 from rlrepro.analysis.training_scores import scored_alike
 from rlrepro.analysis.verdicts import Judgement, apply, worded
-from rlrepro.experiments.claims import CHANCE, Hypothesis, Items
+from rlrepro.experiments.claims import CHANCE, Hypothesis, Items, is_joined
 from rlrepro.experiments.schema import Experiment, SequentialSeeds
 from rlrepro.files import Json
 from rlrepro.results.loading import Results
@@ -62,7 +62,8 @@ def judge_hypothesis(
     used = [min(count, judgement.seeds_used) for count in held]
     lower = lower_is_better(metric, hypothesis.expect == "lower")
     described = arms if judgement.difference is not None and not unscaled else ()
-    where = f" on {hypothesis.task}" if hypothesis.task else " over the suite" * bool(results.tasks)
+    averaged = bool(results.tasks) and not is_joined(metric)
+    where = f" on {hypothesis.task}" if hypothesis.task else " over the suite" * averaged
     return {
         **asdict(judgement),
         **hypothesis.model_dump(),

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from rlrepro.experiments.claims import Hypothesis, Items, Target, fewest_seeds
+from rlrepro.experiments.claims import Hypothesis, Items, Target, fewest_seeds, is_joined
 from rlrepro.experiments.fields import Record
 from rlrepro.experiments.schema import Experiment, Reference
 from rlrepro.formatting import exact, listing
@@ -88,6 +88,8 @@ class Entry(Record):
         """With fewer there is no verdict, whatever the scores."""
         if isinstance(claim, Target) and claim.seed is not None:
             return 1
+        if is_joined(claim.metric):
+            return fewest_seeds(alpha)
         first = (own for own in self.variants_of(claim) if own.arm == arms_of(claim)[0])
         return fewest_seeds(alpha, list(Counter(own.family for own in first).values()) or [1])
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rlrepro.analysis.estimates import Sample, mean
 from rlrepro.errors import suggestion
+from rlrepro.experiments.claims import is_joined
 from rlrepro.formatting import listing
 from rlrepro.results.loading import Results
 from rlrepro.results.scales import IN_RETURNS, family
@@ -79,6 +80,8 @@ class Scope:
 
 def scope_of(results: Results, metric: str, task: str | None = None) -> Scope:
     """Returns are normalised over a suite whose tasks all have references, and nowhere else."""
+    if is_joined(metric):
+        return Scope(metric, {"": results.whole}, {})
     if task:
         return Scope(metric, {task: results.of_task(task)}, {})
     references = {name: facts.reference for name, facts in results.tasks.items() if facts.reference}

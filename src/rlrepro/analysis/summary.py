@@ -144,7 +144,8 @@ def _explored(
     aimed = [target.metric for target in experiment.targets if not target.per]
     declared = measured([*claimed, *aimed]) or ["return"]
     known = fairness.compared_arms(results, diagnoses, experiment.varies)
-    pairs, rankings = compare_pairs(results, experiment, measured(claimed), known)
+    joined = [metric for metric in dict.fromkeys(claimed) if metric in results.joined]
+    pairs, rankings = compare_pairs(results, experiment, joined + measured(claimed), known)
     variance = [] if results.tasks else variance_explained(results, declared[0])
     return Analysis(
         results, experiment, [], [], arms, declared, pairs, variance, diagnoses, rankings

@@ -29,9 +29,10 @@ def on_each_task(
     results: Results, hypothesis: Hypothesis, experiment: Experiment, judged: Json
 ) -> Json:
     """More keys for a `judged` hypothesis. They use every seed, and decide nothing."""
-    if hypothesis.task or len(results.tasks) < 2 or judged["difference"] is None:
+    scope = scope_of(results, hypothesis.metric, hypothesis.task)
+    if len(scope.tasks) < 2 or judged["difference"] is None:
         return {}
-    scope, arms = scope_of(results, hypothesis.metric), (hypothesis.treatment, hypothesis.control)
+    arms = hypothesis.treatment, hypothesis.control
     alpha = level(experiment.alpha, len(scope.tasks))
     rule = replace(rule_of(hypothesis, experiment), alpha=alpha, looks=())
     effects: dict[str, Json] = {}

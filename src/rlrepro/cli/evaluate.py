@@ -12,8 +12,8 @@ from rlrepro.planning.looks import follow_looks, is_sequential
 from rlrepro.planning.registering import record_results
 from rlrepro.results import tables
 from rlrepro.results.description import changed_since, read_description, recorded_arms
-from rlrepro.results.scoring import DIGITS, OPTIONAL, Scorer, Tables, write_tables
-from rlrepro.results.table_files import compress, table_file
+from rlrepro.results.scoring import DIGITS, Scorer, Tables, write_tables
+from rlrepro.results.table_files import OPTIONAL, compress, table_file
 from rlrepro.results.tables import read_table, write_table
 from rlrepro.results.testing import FinishedRun
 from rlrepro.store.differences import first_few
@@ -56,7 +56,7 @@ def written_before(results: Path) -> list[str]:
     header = runs.read_bytes().partition(b"\n")[0] if runs.is_file() else b""
     if not ("platform" in about or b"seed,status,note,exact,steps," in header):
         return []
-    held = (name for name in DIGITS if name not in OPTIONAL or name in about.get("rows", OPTIONAL))
+    held = (name for name in DIGITS if name not in OPTIONAL or name in about.get("rows", ["items"]))
     files = [table_file(results, name, about).name for name in held]
     return [*files, "experiment.json", "metrics.json", "curves.csv"]
 

@@ -55,7 +55,7 @@ def _stopping_rule(plan: Plan) -> dict[str, Any]:
     if len(experiment.looks) == 1:
         return {}
     claims = [h.model_dump(mode="json", exclude={"claim"}) for h in experiment.hypotheses]
-    rule = experiment.model_dump(mode="json", include={"alpha", "items", "scores"})
+    rule = experiment.model_dump(mode="json", include={"alpha", "items"}) | experiment.scoring
     rule |= {"looks": experiment.looks, "hypotheses": claims, "references": references(experiment)}
     rule |= {"tests": _by_arm(plan, testing_inputs)}
     return {"sequential": rule | _done_by("stopping", behaviour.STOPPING)}
@@ -88,7 +88,7 @@ def write_plan(plan: Plan, out: Path) -> None:
     filmed = {"film": experiment.report.film, **_done_by("filming", behaviour.FILMING)}
     files = {
         "train.json": shared | {"arms": dict(sorted(_by_arm(plan, training_inputs).items()))},
-        "test.json": shared | tested | {"scores": experiment.scores} | tables,
+        "test.json": shared | tested | experiment.scoring | tables,
         "render.json": {"format": 1, **filmed},
         **_search(plan),
     }

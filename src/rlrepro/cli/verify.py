@@ -34,7 +34,7 @@ from rlrepro.results.description import (
 )
 from rlrepro.results.loading import Results, load_results
 from rlrepro.results.scoring import Scorer, Tables
-from rlrepro.results.table_files import table_file
+from rlrepro.results.table_files import JOINED, OPTIONAL, table_file
 from rlrepro.results.tables import read_table
 from rlrepro.store import stored_runs
 from rlrepro.store.differences import changes
@@ -102,7 +102,8 @@ def _mismatch(then: Tables, now: Tables) -> str | None:
     for metric, score in scores.items():
         if _differs(written := then["scores"][0].get(metric), score, 1e-9):
             return f"its {metric} is {score:.10g}, and the results say {written}"
-    for name in ("test", "items"):  # where these are the unit of evidence, each one counts
+    # Where these are the unit of evidence, each one counts. Joining takes all of a seed's runs.
+    for name in ("test", "items", *(JOINED if now["joined"] else ())):
         for place, (old_row, row) in enumerate(zip_longest(then[name], now[name], fillvalue={})):
             numbers = {key: value for key, value in row.items() if math.isfinite(value)}
             if not row or any(_differs(old_row.get(k), v, 1e-6) for k, v in numbers.items()):
@@ -156,11 +157,12 @@ def _circumstances(about: dict[str, Any], plan: Plan) -> list[str]:
 
 
 def _recorded_tables(results: Path, about: dict[str, Any]) -> dict[RunId, Tables]:
-    names = ("checkpoints", "runs", "scores", "test", "items", "training")
+    names = ("checkpoints", "runs", "scores", "test", "training", *OPTIONAL)
+    first_task = next(iter(about.get("tasks", [""])))
     by_run: dict[RunId, Tables] = defaultdict(lambda: {name: [] for name in names})
-    for name in (name for name in names if name != "items" or name in about.get("rows", ())):
+    for name in (name for name in names if name not in OPTIONAL or name in about.get("rows", ())):
         for row in read_table(table_file(results, name, about)):
-            by_run[RunId.of_row(row)][name].append(row)
+            by_run[RunId.of_row({"task": first_task} | row)][name].append(row)
     return by_run
 
 

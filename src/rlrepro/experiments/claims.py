@@ -25,6 +25,11 @@ EXPECTATIONS, STATISTICS = get_args(Expectation), get_args(Statistic)
 TYPICAL, CHANCE = "typical", "probability_of_improvement"
 
 
+def is_joined(metric: str) -> bool:
+    """Whether it is a score of a seed's runs on all tasks, from a function under `joined`."""
+    return metric.startswith("joined.")
+
+
 def statistic_name(name: Any) -> Any:
     """
     >>> statistic_name("Probability of improvement")
@@ -92,8 +97,8 @@ class Hypothesis(Record):
     claim: Text = ""
     """The claim in words. By default it is worded from the other keys."""
     metric: Metric = "return"
-    """`return`, `length`, `success_rate`, `auc`, `steps_to_threshold`, or a number in an
-    episode's last `info`."""
+    """`return`, `length`, `success_rate`, `auc`, `steps_to_threshold`, a number in an
+    episode's last `info`, or `joined.NAME`."""
     treatment: str
     """The arm that the claim is about."""
     control: str

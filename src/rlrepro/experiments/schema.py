@@ -209,6 +209,9 @@ class Experiment(Record):
     values enter no key and no output."""
     scores: Annotated[tuple[ImportPath, ...], OneOrMany] = ()
     """Functions that each take a finished run, and return further scores of it by name."""
+    joined: Annotated[tuple[ImportPath, ...], OneOrMany] = ()
+    """Functions that each take the runs of one arm and seed on all tasks, and return
+    [scores of the whole](api.md#scores-of-all-tasks-together). Claims name them `joined.NAME`."""
     compress: bool = False
     """Store the long tables of the results [as `.csv.bz2`](formats.md#compressed-tables), at about
     a quarter of their size."""
@@ -225,6 +228,12 @@ class Experiment(Record):
     def secret_variables(self) -> frozenset[str]:
         """The names of all the variables whose values must reach no key and no output."""
         return frozenset(filter(None, (*self.secrets, self.tracking.webhook, *ALWAYS_SECRET)))
+
+    @property
+    def scoring(self) -> dict[str, list[str]]:
+        """The functions that score finished runs, by their key."""
+        joined = {"joined": list(self.joined)} if self.joined else {}
+        return {"scores": list(self.scores)} | joined
 
     @property
     def seed_list(self) -> tuple[int, ...]:

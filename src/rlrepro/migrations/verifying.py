@@ -48,7 +48,7 @@ def own_experiment(experiment: Experiment, about: Json) -> Experiment | None:
         return None
     arms = {arm: entry["settings"] for arm, entry in about["arms"].items()}
     own = {"arms": arms, "seeds": tuple(about["seeds"]), "base": {}, "tasks": {}}
-    bare = {"hypotheses": (), "targets": (), "scores": (), "items": None}
+    bare = {"hypotheses": (), "targets": (), "scores": (), "joined": (), "items": None}
     return experiment.model_copy(update=own | bare)
 
 

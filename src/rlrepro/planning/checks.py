@@ -10,7 +10,7 @@ from typing import Any
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ImportedSettings, LearnerSettings, ScriptedSettings
 from rlrepro.experiments.ambiguity import SWITCH_WORDS
-from rlrepro.experiments.claims import Hypothesis, Target
+from rlrepro.experiments.claims import Hypothesis, Target, is_joined
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.metrics import FROM_TRAINING, METRICS
 from rlrepro.experiments.plan import Arm
@@ -150,8 +150,12 @@ def check_claimed_metrics(
                 continue
             settings = arms[name].settings
             for key, metric in metrics.items():
-                # Only running the functions under `scores` shows what they name.
-                if metric and (metric in METRICS or not experiment.scores):
+                # Only running the functions under `scores` and `joined` shows what they name.
+                if (
+                    metric
+                    and not is_joined(metric)
+                    and (metric in METRICS or not experiment.scores)
+                ):
                     with at(f"{where}.{key}: " + (f"on task {task}, " if task else "")):
                         probe.check_metric(metric, settings, settings.test_env)
 

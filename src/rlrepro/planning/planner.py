@@ -69,6 +69,10 @@ class _Planner:
                 arms[task] = self._arm(name, task, written[task], stock_because=why)
         return arms
 
+    @property
+    def _scoring(self) -> tuple[str, ...]:
+        return *self._experiment.scores, *self._experiment.joined
+
     def _arm(self, name: str, task: str, written: Settings, stock_because: str = "") -> Arm:
         where = f"arms.{name}" + (f" on task {task}" if task else "")
         with under(self._experiment, name, task, "env"):
@@ -95,7 +99,7 @@ class _Planner:
             check_simulator(settings)
             refuse_words_for_switches(settings, self.probe)
             sources, libraries = self._depends_on(trained, self._experiment.inputs, engine)
-            test_sources, test_libraries = self._depends_on((*tested, *self._experiment.scores))
+            test_sources, test_libraries = self._depends_on((*tested, *self._scoring))
         return Arm(
             name,
             task,
@@ -129,7 +133,7 @@ class _Planner:
             if agent.load:
                 raise
             own = self._depends_on((), self._experiment.inputs)
-            tested = self._depends_on(self._experiment.scores)
+            tested = self._depends_on(self._scoring)
             note = f"Only its program makes the environment, since rlrepro cannot: {error}"
             arm = Arm(name, task, written, "", (), *own, *tested, advice=(note,))
         sources = {n: self._read(f, frozenset([f])) for n, f in program.code.modules.items()}

@@ -122,8 +122,12 @@ def digests_of_settings(about: Json) -> Iterator[str]:
 
 def _entry_of_results(experiment: Experiment, tables: Path) -> Entry:
     weights = {RunId.of_row(row): row.get("weights") for row in read_table(tables / "runs.csv")}
-    entry = _entry(experiment, read_description(tables), weights)
+    about = read_description(tables)
+    entry = _entry(experiment, about, weights)
     scores = {RunId.of_row(row): row for row in read_table(tables / "scores.csv")}
+    if "joined" in about.get("rows", ()):
+        joined = {RunId.of_row(row): row for row in read_table(tables / "joined.csv")}
+        scores = {run: row | joined.get(run._replace(task=""), {}) for run, row in scores.items()}
     metrics = sorted({metric for stated in entry.claims for metric in metrics_of(stated.claim)})
     variants = (_with_scores(own, scores, metrics) for own in entry.variants)
     return entry.model_copy(update={"variants": tuple(variants)})
@@ -149,7 +153,7 @@ def _entry(experiment: Experiment, about: Json, weights: Weights) -> Entry:
         alpha=experiment.alpha,
         items=experiment.items,
         references={t: of.get("reference") for t, of in about.get("tasks", {"": {}}).items()},
-        scores=about.get("scores", experiment.scores),
+        scores=(*about.get("scores", experiment.scores), *about.get("joined", ())),
         claims=tuple(Stated(claim=unworded(claim)) for claim in claims_of(experiment)),
         variants=tuple(
             _variant(*place, arm, by_variant[place])

@@ -130,6 +130,8 @@ class Section:
 
     `scores` adds metrics that hypotheses and targets can name as `info.NAME`. Each is a Series
     with one number per run, indexed by arm and seed, or in a suite by arm, task and seed.
+
+    A section that `leads` stands right under the verdict, and its first paragraph joins the answer.
     """
 
     title: str
@@ -137,3 +139,8 @@ class Section:
     tables: Mapping[str, "DataFrame"] = field(default_factory=dict)
     figures: Mapping[str, "Chart | Figure"] = field(default_factory=dict)
     scores: Mapping[str, "Series"] = field(default_factory=dict)
+    leads: bool = False
+
+    def __post_init__(self) -> None:
+        if isinstance(self.paragraphs, str):
+            self.__dict__["paragraphs"] = [self.paragraphs]  # it is frozen

@@ -23,6 +23,7 @@ from rlrepro.reports import outline
 from rlrepro.reports.charts.marks import Chart
 from rlrepro.reports.charts.static import draw_panel
 from rlrepro.results.loading import TABLES, Results, load_results
+from rlrepro.results.table_files import OPTIONAL
 
 _NAMING_AN_ARM = ("arm", "treatment", "control", "unless")
 
@@ -87,7 +88,7 @@ def _renamed(results: Results, names: Mapping[str, str]) -> Results:
         kept = ("settings", "traits")
         return {key: {names[arm]: v for arm, v in getattr(of, key).items()} for key in kept}
 
-    tables = {name: getattr(results, name) for name in (*TABLES, "items")}
+    tables = {name: getattr(results, name) for name in (*TABLES, *OPTIONAL)}
     tables = {name: table.assign(arm=table["arm"].map(names)) for name, table in tables.items()}
     tasks = {task: replace(facts, **by_arm(facts)) for task, facts in results.tasks.items()}
     return replace(results, **by_arm(results), **tables, tasks=tasks)

@@ -1,6 +1,7 @@
 """The top of a report: the verdict, the targets, and what a reader must know beside them."""
 
 import math
+from collections.abc import Sequence
 from operator import itemgetter
 
 from rlrepro.analysis.summary import Analysis
@@ -61,11 +62,11 @@ def is_large(analysis: Analysis) -> bool:
     return len(analysis.hypotheses) > (0 if analysis.suite else 1)
 
 
-def first_screen(analysis: Analysis) -> list[Block | Chart]:
+def first_screen(analysis: Analysis, lead: Sequence[Block | Chart] = ()) -> list[Block | Chart]:
     finding, *rest = answer(analysis)
     blocks: list[Block | Chart] = [Paragraph(finding, strong=True)]
     blocks += [Paragraph(" ".join(rest))] if rest else []
-    blocks += [*map(Caution, analysis.cautions), Links(LINKS)]
+    blocks += [*map(Caution, analysis.cautions), Links(LINKS), *lead]
     tables = [verdicts(analysis)] if analysis.hypotheses else ranking.tables(analysis)
     tables += [targets(analysis)] if analysis.targets else []
     notes = [Paragraph(note) for note in analysis.experiment.notes.split("\n\n") if note.strip()]

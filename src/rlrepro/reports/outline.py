@@ -57,13 +57,14 @@ def drafts(
     diagnosis += [tables.findings(analysis, severity) for severity in ("warning", "note")]
     health = [] if analysis.suite else [scores.health(results, analysis.diagnoses)]
     comparison = _comparison(analysis)
-    top, *main = main_drafts(analysis)
+    own = [(s.leads, section_draft(s, n, results.colours)) for n, s in enumerate(sections, 1)]
+    top, *main = main_drafts(analysis, [i for leads, draft in own if leads for i in draft.items])
     return [
         top,
         *([] if comparison.folded else [comparison]),
         *main,
         Draft("Videos", _videos(preview), folded=bool(analysis.suite)),
-        *(section_draft(section, n, results.colours) for n, section in enumerate(sections, 1)),
+        *(draft for leads, draft in own if not leads),
         Draft("Diagnosis", [*diagnosis, *health], folded=bool(analysis.suite)),
         *([comparison] if comparison.folded else []),
         *(_suite_details(analysis) if analysis.suite else _details(analysis)),
@@ -71,16 +72,18 @@ def drafts(
     ]
 
 
-def main_drafts(analysis: Analysis) -> list[Draft]:
+def main_drafts(analysis: Analysis, lead: Sequence[Item] = ()) -> list[Draft]:
     """The answer and its evidence, which a paper needs too."""
-    top = Draft("", opening.first_screen(analysis))
+    top = Draft("", opening.first_screen(analysis, lead))
+    joined = Draft("Joined scores", tables.joined(analysis), folded=True)
     if analysis.suite:
-        return [top, *_suite_drafts(analysis, analysis.suite)]
+        return [top, joined, *_suite_drafts(analysis, analysis.suite)]
     results = analysis.results
     unreached = "" if "steps_to_threshold" in analysis.declared else opening.unreached(analysis)
     curves = [training.learning_curves(results), training.curves_of_each_arm(results)]
     return [
         top,
+        joined,
         Draft("Learning curves", curves),
         Draft(
             "Scores",
@@ -197,10 +200,9 @@ def _block(item: Item) -> Block:
 
 
 def section_draft(section: Section, index: int, colours: dict[str, str]) -> Draft:
-    paragraphs = [section.paragraphs] if isinstance(section.paragraphs, str) else section.paragraphs
     stem = "-".join(["section", str(index), *re.findall(r"[a-z0-9]+", section.title.lower())[:4]])
     items: list[Item] = [
-        *map(Paragraph, paragraphs),
+        *map(Paragraph, section.paragraphs),
         *(tables.from_frame(caption, frame) for caption, frame in section.tables.items()),
     ]
     for position, (caption, figure) in enumerate(section.figures.items(), 1):

@@ -74,6 +74,12 @@ def per_seed(analysis: Analysis, metric: str) -> Table:
     return by_arm(f"Each seed's {metric}.", "Seed", list(arms), cells)
 
 
+def joined(analysis: Analysis) -> list[Table]:
+    """Each seed's value of the joined scores that claims name."""
+    named = (claim["metric"] for claim in (*analysis.hypotheses, *analysis.targets))
+    return [per_seed(analysis, m) for m in dict.fromkeys(named) if m in analysis.results.joined]
+
+
 def looks(analysis: Analysis) -> Table:
     rows = [
         [

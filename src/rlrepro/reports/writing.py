@@ -63,9 +63,9 @@ def report_files(
     with report_style():
         document = compose(analysis, sections, preview, command)
     figures = {f"figures/{picture.name}.png": picture.png for picture in document.pictures}
-    numbers = rounded(
-        summary.summary_json(analysis, opening.headline(analysis), command, [*figures])
-    )
+    leads = [line for section in sections if section.leads for line in section.paragraphs[:1]]
+    answer = " ".join([opening.headline(analysis), *leads])
+    numbers = rounded(summary.summary_json(analysis, answer, command, [*figures]))
     files: Files = {
         **figures,
         **{f"pdf/{picture.name}.pdf": picture.pdf for picture in document.pictures},

@@ -42,7 +42,7 @@ def description(plan: Plan, seeds: list[int]) -> Json:
         about["tasks"] = {t: {"reference": references(experiment)[t], **tasks[t]} for t in tasks}
     else:
         about |= tasks[""]
-    return about | {"scores": list(experiment.scores), "platform": platform_name()}
+    return about | experiment.scoring | {"platform": platform_name()}
 
 
 def read_description(results: Path) -> Json:
@@ -106,4 +106,5 @@ def changed_since(about: Json, experiment: Experiment, file: Path) -> list[str]:
             lines += changes(recorded[task]["reference"], reference, f"tasks.{task}.reference")
     if "scores" in about:
         lines += changes(about["scores"], list(experiment.scores), "scores")
+        lines += changes(about.get("joined", []), list(experiment.joined), "joined")
     return lines

@@ -17,7 +17,7 @@ from rlrepro.formatting import listing
 from rlrepro.migrations import results as migration
 from rlrepro.results.differences import differences
 from rlrepro.results.scales import TaskFacts as TaskFacts
-from rlrepro.results.table_files import table_bytes, table_file
+from rlrepro.results.table_files import JOINED, OPTIONAL, table_bytes, table_file
 
 FORMAT = 1  # of a report's documents
 RESULTS_FORMAT = 2
@@ -58,6 +58,9 @@ class Results:
     tasks: dict[str, TaskFacts] = field(default_factory=dict)  # empty unless it is a suite
     traits: dict[str, dict[str, Any]] = field(default_factory=dict)  # by arm, unless it is a suite
     items: pd.DataFrame = field(default_factory=no_rows)  # scores by shared test item, if any
+    # The scores of each arm and seed on all tasks together, and those by item. They name no task.
+    joined: pd.DataFrame = field(default_factory=no_rows)
+    joined_items: pd.DataFrame = field(default_factory=no_rows)
 
     def __repr__(self) -> str:
         return f"Results({self.name!r}, arms={self.arms}, runs={len(self.scores)})"
@@ -100,11 +103,20 @@ class Results:
             for task, facts in self.tasks.items()
         }
 
+    @cached_property
+    def whole(self) -> "Results":
+        """The joined scores, as the results of an experiment without tasks."""
+        tables = {"scores": self.joined, "items": self.joined_items}
+        return Results(self.name, self.folder, self.settings, **tables)
+
     def per_seed(self, arm: str, metric: str = "return", task: str | None = None) -> pd.Series:
         """One score per run of `arm`, indexed by seed, and NaN where it was not measured.
 
-        `metric` is a column of `scores`, with or without its `info.` prefix. A suite needs `task`.
+        `metric` is a column of `scores`, with or without its `info.` prefix. A suite needs `task`,
+        unless the metric is a column of `joined`.
         """
+        if metric in self.joined.columns[2:]:
+            return self.whole.per_seed(arm, metric)
         if self.tasks and not task:
             raise InputError(f"{self.name} is a suite; name a task: {', '.join(self.tasks)}")
         if task and task not in self.tasks:
@@ -213,7 +225,7 @@ def load_results(folder: str | Path) -> Results:
         )
     try:
         about = migration.in_present_form(read_versioned(description, RESULTS_FORMAT))
-        names = [*TABLES, "items"] if "items" in about.get("rows", {}) else TABLES
+        names = [*TABLES, *(name for name in OPTIONAL if name in about.get("rows", {}))]
         tables = {table: read_table(folder, table, about) for table in names}
         migration.require_whole(folder, about, tables)
         return results_of(about, folder, tables)
@@ -253,7 +265,7 @@ def read_table(folder: Path, name: str, about: dict[str, Any]) -> pd.DataFrame:
         )
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {path} ({error}); evaluate again") from error
-    first = ["arm", "task", "seed"] if "tasks" in about else ["arm", "seed"]
+    first = ["arm", "task", "seed"] if "tasks" in about and name not in JOINED else ["arm", "seed"]
     if list(table.columns[: len(first)]) != first:
         raise InputError(f"{path} does not start with the columns {listing(first)}; evaluate again")
     if not content.endswith(b"\n") or len(table) != about.get("rows", {}).get(name, len(table)):

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rlrepro.experiments.claims import CHANCE, Hypothesis, Items, Target, fewest_seeds
+from rlrepro.experiments.claims import CHANCE, Hypothesis, Items, Target, fewest_seeds, is_joined
 from rlrepro.experiments.metrics import COLUMNS
 from rlrepro.formatting import listing
 
@@ -34,12 +34,13 @@ def fewest_for(claim: Hypothesis | Target, alpha: float, tasks: Mapping[str, Tas
     if isinstance(claim, Target) and claim.seed is not None:
         return 1
     sizes = Counter(family(task, facts.settings) for task, facts in tasks.items())
-    return fewest_seeds(alpha, [1] if claim.task or not tasks else list(sizes.values()))
+    as_one = claim.task or not tasks or is_joined(claim.metric)
+    return fewest_seeds(alpha, [1] if as_one else list(sizes.values()))
 
 
 def why_not_averaged(tasks: Mapping[str, TaskFacts], metric: str, bounded: bool = False) -> str:
     """Empty if the metric has one scale on all tasks. Bounds declare one, but not for returns."""
-    if len(tasks) < 2 or metric in SHARES:
+    if len(tasks) < 2 or metric in SHARES or is_joined(metric):
         return ""
     if metric in IN_RETURNS:
         if lacking := [task for task, facts in tasks.items() if not facts.reference]:

@@ -1,6 +1,7 @@
 """From finished runs to the rows of the tables in `results/`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from rlrepro.experiments.plan import Arm, Plan, RunId
 from rlrepro.files import read_rows, read_versioned, value_digest, write_json
 from rlrepro.results import tables
 from rlrepro.results.description import description, recorded_arms
+from rlrepro.results.table_files import JOINED, OPTIONAL
 from rlrepro.results.tables import write_table
 from rlrepro.results.testing import FinishedRun
 from rlrepro.store import stored_runs
@@ -32,8 +34,9 @@ DIGITS = {
     "stages": 7,
     "checkpoints": 7,
     "items": 7,
+    "joined": 10,
+    "joined_items": 7,
 }
-OPTIONAL = ("items",)  # written only if it has rows
 Tables = dict[str, list[Row]]
 
 
@@ -58,17 +61,36 @@ class Scorer:
             for run, tests in stored.items()
             if "reads" in tests and not lists.differences(tests["reads"], roots[run])
         }
-        played = self._play([pair for pair in new if pair[0].id not in kept])
+        alone = [[pair] for pair in new if pair[0].id not in kept]
+        played = self._call("score_run", alone, self._plan.experiment.scores, itemgetter(0))
         for run, (tests, reads) in played.items():
             if file := files[run]:
                 write_json(file, {"format": 1, "played": tests, "reads": reads})
         for job, folder in new:
             tests, reads = kept.get(job.id) or played[job.id]
             self.tables[job.id] = _tables(job, folder, reads, *tests)
-        return {
-            name: [job.id.columns | row for job in jobs for row in self.tables[job.id][name]]
-            for name in (*DIGITS, "reads")
-        }
+        self._join(jobs, folders)
+
+        def rows(run: RunId, name: str) -> list[Row]:
+            first = (run._replace(task="") if name in JOINED else run).columns
+            return [first | row for row in self.tables[run][name]]
+
+        return {n: [row for job in jobs for row in rows(job.id, n)] for n in (*DIGITS, "reads")}
+
+    def _join(self, jobs: Sequence[Job], folders: Sequence[Path]) -> None:
+        """Of each arm and seed that has all tasks. The rows go with its run on the first task."""
+        if not (functions := self._plan.experiment.joined):
+            return
+        held = {job.id: (job, folder) for job, folder in zip(jobs, folders, strict=True)}
+        groups = []
+        for run in held:
+            own = [run._replace(task=task) for task in self._plan.tasks]
+            if run == own[0] and held.keys() >= set(own) and not self.tables[run]["joined"]:
+                groups.append([held[one] for one in own])
+        for run, (scored, reads) in self._call("score_joined", groups, functions, list).items():
+            tables = self.tables[run]
+            tables["joined"], tables["joined_items"] = [scored[0]], scored[1]
+            tables["reads"].append({"reads": reads})
 
     def _kept_tests(self, job: Job, folder: Path) -> Path | None:
         if self._home is None:
@@ -79,33 +101,42 @@ class Scorer:
         digest = value_digest([*inputs, job.id if self._plan.experiment.scores else None, files])
         return stored / "tests" / f"{digest[:16]}.json" if record else None
 
-    def _play(self, runs: Sequence[tuple[Job, Path]]) -> dict[RunId, Any]:
-        arms = {job.id[:2]: self._plan.arm(*job.id[:2]) for job, _ in runs}
-        planned = {source for arm in arms.values() for source in arm.test_sources.values()}
+    def _call(
+        self,
+        work: str,
+        groups: Sequence[Sequence[tuple[Job, Path]]],
+        functions: Sequence[str],
+        given: Callable[[list[FinishedRun]], Any],
+    ) -> dict[RunId, Any]:
+        """By its first run, what `work` makes of each group of runs, and what that read."""
+        firsts = [group[0][0] for group in groups]
+        arms = [[self._plan.arm(*job.id[:2]) for job, _ in group] for group in groups]
+        planned = {source for own in arms for arm in own for source in arm.test_sources.values()}
         sources = [source.confirmed() for source in planned]
         calls = [
             call_for(
-                job.settings,
-                "rlrepro.results.testing:score_run",
-                FinishedRun(job.id, job.settings, folder.resolve()),
-                self._plan.experiment.scores,
-                _known(arms[job.id[:2]]),
+                first.settings,
+                f"rlrepro.results.testing:{work}",
+                given([FinishedRun(j.id, j.settings, folder.resolve()) for j, folder in group]),
+                functions,
+                _known(own),
             )
-            for job, folder in runs
+            for first, group, own in zip(firsts, groups, arms, strict=True)
         ]
-        played = results_of(self._pool, calls, [str(job.id) for job, _ in runs], "testing")
+        played = results_of(self._pool, calls, [str(job.id) for job in firsts], "testing")
         for source in sources:
             source.require_untouched()
-        for root in {job.root for job, _ in runs}:
-            own = (r for (job, _), (_, r) in zip(runs, played, strict=True) if job.root == root)
-            if edits := lists.differences(lists.united(own), root):
+        for root in {job.root for job in firsts}:
+            reads = (r for job, (_, r) in zip(firsts, played, strict=True) if job.root == root)
+            if edits := lists.differences(lists.united(reads), root):
                 raise RunError(f"testing failed: {read_otherwise(edits)}")
-        return {job.id: tests for (job, _), tests in zip(runs, played, strict=True)}
+        return {job.id: tests for job, tests in zip(firsts, played, strict=True)}
 
 
-def _known(arm: Arm) -> Known:
-    sources = (*arm.sources.values(), *arm.test_sources.values())
-    return Known(sources, frozenset(arm.libraries | arm.test_libraries))
+def _known(arms: Sequence[Arm]) -> Known:
+    sources = (s for arm in arms for s in (*arm.sources.values(), *arm.test_sources.values()))
+    libraries = (name for arm in arms for name in arm.libraries | arm.test_libraries)
+    return Known(tuple(dict.fromkeys(sources)), frozenset(libraries))
 
 
 def _tables(
@@ -124,6 +155,7 @@ def _tables(
         "reads": [{"reads": lists.united([record.get("reads", {}), reads])}],
         "test": test,
         "items": items,
+        **{name: [] for name in JOINED},
         "training": tables.training_table(logs["episodes"]),
         "updates": tables.updates_table(logs["updates"]),
         **{name: logs[name] for name in ("validation", "stages", "checkpoints")},
@@ -135,7 +167,8 @@ def write_tables(folder: Path, plan: Plan, rows: Tables) -> None:
     first = ("arm", "task", "seed") if plan.experiment.tasks else ("arm", "seed")
     counts = {name: len(rows[name]) for name in DIGITS if rows[name] or name not in OPTIONAL}
     for name in counts:
-        write_table(folder / f"{name}.csv", rows[name], DIGITS[name], first)
+        keys = ("arm", "seed") if name in JOINED else first
+        write_table(folder / f"{name}.csv", rows[name], DIGITS[name], keys)
     about = description(plan, sorted({row["seed"] for row in rows["runs"]}))
     by_arm: dict[tuple[str, str], list[lists.Reads]] = {}
     for row in rows.get("reads", ()):

@@ -6,7 +6,12 @@ from typing import Any
 
 from rlrepro.files import read_json, write_atomically, write_json
 
-LONG = ("test", "items", "training", "updates")  # the tables that `compress` applies to
+LONG = ("test", "items", "joined_items", "training", "updates")  # `compress` applies to these
+JOINED = (
+    "joined",
+    "joined_items",
+)  # their rows are about all of a suite's tasks, so they name none
+OPTIONAL = ("items", *JOINED)  # written only if they have rows
 
 
 def table_file(folder: Path, table: str, about: dict[str, Any]) -> Path:

@@ -3,10 +3,10 @@
 import copy
 import math
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -91,36 +91,57 @@ class _Remembering:
 
 def score_run(run: FinishedRun, functions: Sequence[str], known: Known) -> tuple[Any, lists.Reads]:
     """What `play_and_score` gives, and what that read."""
+    return _watched(partial(play_and_score, run, functions), [run], known)
+
+
+def score_joined(
+    runs: list[FinishedRun], functions: Sequence[str], known: Known
+) -> tuple[Any, lists.Reads]:
+    """The scores and items that the functions under `joined` give, and what they read."""
+    return _watched(partial(_scored, "joined", functions, runs, runs[0].id.seed), runs, known)
+
+
+def _watched(
+    work: Callable[[], Any], runs: Sequence[FinishedRun], known: Known
+) -> tuple[Any, lists.Reads]:
     with tempfile.TemporaryDirectory() as scratch:
-        own = (run.folder, Path(scratch))
-        recording = Recording(Path(scratch), run.settings, run.id.seed, known, own, testing=True)
+        first, own = runs[0], (*(run.folder for run in runs), Path(scratch))
+        recording = Recording(own[-1], first.settings, first.id.seed, known, own, testing=True)
         with recorder().watching(recording):
-            tests = play_and_score(run, functions)
-        return tests, recording.finish()
+            done = work()
+        return done, recording.finish()
 
 
 def play_and_score(run: FinishedRun, functions: Sequence[str]) -> tuple[list[Row], Row, list[Row]]:
     """A run's test episodes, and the scores and items that the functions under `scores` give."""
     test = [dict(row) for row in run.test]
+    measured = {column for row in test for column in row}
+    return test, *_scored("scores", functions, run, run.id.seed, measured)
+
+
+def _scored(
+    key: str, functions: Sequence[str], given: Any, seed: int, measured: Collection[str] = ()
+) -> tuple[Row, list[Row]]:
     scores: Row = {}
     items: dict[int, Row] = {}
-    measured = {column for row in test for column in row}
     for path in functions:
-        seed_globals(derive(run.id.seed, Stream.TEST, env=2))
-        numbers = _numbers_by_name(path, imported(path)(copy.deepcopy(run)))
-        labels = _item_labels(path, numbers)
+        seed_globals(derive(seed, Stream.TEST, env=2))
+        where = f"{key}: {path}"
+        numbers = _numbers_by_name(where, imported(path)(copy.deepcopy(given)))
+        labels = _item_labels(where, numbers)
         for name, values in numbers.items():
-            column = f"info.{name}"
-            if name in METRICS or column in scores or (column in measured and values.ndim == 0):
-                raise InputError(f"scores: {path} gives {name!r}, which is a metric already")
+            column = f"info.{name}" if key == "scores" else f"joined.{name}"
+            standard = key == "scores" and name in METRICS
+            if standard or column in scores or (column in measured and values.ndim == 0):
+                raise InputError(f"{where} gives {name!r}, which is a metric already")
             for item, value in zip(labels, values.tolist() if values.ndim else (), strict=False):
                 items.setdefault(item, {"item": item})[column] = value
             if column not in measured and values.size and np.isfinite(values).all():
                 scores[column] = math.fsum(values.flat) / values.size
-    return test, scores, list(items.values())
+    return scores, list(items.values())
 
 
-def _item_labels(path: str, numbers: dict[str, NDArray[np.float64]]) -> Sequence[int]:
+def _item_labels(where: str, numbers: dict[str, NDArray[np.float64]]) -> Sequence[int]:
     """Takes `item` out of `numbers`. Without it the items are numbered from 0."""
     sizes = {values.size for values in numbers.values() if values.ndim}
     if (named := numbers.pop("item", None)) is None:
@@ -128,15 +149,15 @@ def _item_labels(path: str, numbers: dict[str, NDArray[np.float64]]) -> Sequence
     whole = named.ndim == 1 and all(label.is_integer() for label in named.tolist())
     if not whole or len(np.unique(named)) < named.size or len(sizes) > 1:
         raise InputError(
-            f"scores: {path} must give `item` as different whole numbers, one for each value of "
+            f"{where} must give `item` as different whole numbers, one for each value of "
             "its other lists"
         )
     return [int(label) for label in named]
 
 
-def _numbers_by_name(path: str, given: Any) -> dict[str, NDArray[np.float64]]:
+def _numbers_by_name(where: str, given: Any) -> dict[str, NDArray[np.float64]]:
     with suppress(AttributeError, TypeError, ValueError):
         arrays = {str(name): np.asarray(value) for name, value in given.items()}
         if all(array.ndim < 2 and array.dtype.kind in "biuf" for array in arrays.values()):
             return {name: array.astype(np.float64) for name, array in arrays.items()}
-    raise InputError(f"scores: {path} must return numbers by name, not {given!r:.80}")
+    raise InputError(f"{where} must return numbers by name, not {given!r:.80}")

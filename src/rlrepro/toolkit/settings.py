@@ -12,6 +12,7 @@ from rlrepro.experiments.fields import (
     Whole,
     safe_name,
 )
+from rlrepro.experiments.imports import imported
 from rlrepro.experiments.messages import validated
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "Positive",
     "Record",
     "Whole",
+    "imported",
     "read_mapping",
     "safe_name",
     "suggestion",

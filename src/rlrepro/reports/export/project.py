@@ -28,7 +28,7 @@ from rlrepro.training.reads.lists import recorded_files
 EXPORTED = (
     *("format", "question", "notes", "hypotheses", "targets", "items", "alpha", "seeds", "base"),
     *("tasks", "arms", "inputs", "libraries", "secrets", "scores", "compress", "report", "search"),
-    "varies",
+    *("varies", "joined"),
 )
 PROSE = ("question", "notes", "claim")
 _TABLES = (".csv", ".csv.bz2", ".json", ".parquet")
