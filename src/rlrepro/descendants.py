@@ -4,6 +4,7 @@ They are known by a variable that they inherit, since one may leave its parent a
 as a script, this module is the reaper, which ends them even if the command is killed outright.
 """
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -34,6 +35,14 @@ def new_mark() -> str:
             if hasattr(os, "fork"):
                 reaper.wait()
     return f"{os.environ.get(VARIABLE) or next(iter(_reapers))}/{uuid.uuid4().hex}"
+
+
+def take_mark(mark: str) -> None:
+    """For a fork on Linux, where others read the variable from the memory that it started in."""
+    assert len(mark) == len(os.environ[VARIABLE])
+    getenv = ctypes.CDLL(None).getenv
+    getenv.restype = ctypes.c_void_p
+    ctypes.memmove(getenv(VARIABLE.encode()), mark.encode(), len(mark))
 
 
 def end_marked(mark: str) -> None:

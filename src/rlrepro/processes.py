@@ -1,11 +1,10 @@
 """An object in a child process that cannot outlive its parent.
 
-Plain subprocesses, because `multiprocessing` re-imports the user's script, cannot start inside a
+`multiprocessing` would not do, since it re-imports the user's script, cannot start inside a
 Dask worker, and cannot set the environment that torch reads while it is imported.
 """
 
 import ctypes
-import json
 import os
 import pickle
 import pkgutil
@@ -22,18 +21,26 @@ from typing import Any
 
 import psutil
 
-from rlrepro import descendants
+from rlrepro import descendants, forking
 from rlrepro.errors import InputError, RunError
 
-_START = (
-    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
-    "from rlrepro.processes import serve; serve(int(sys.argv[2]))"
-)
 _PR_SET_PDEATHSIG = 1
 
 
 class CrashError(RunError):
     """The child process ended without answering."""
+
+
+def _surroundings(
+    environ: Mapping[str, str | None], path: Sequence[str] = ()
+) -> tuple[dict[str, str], list[str]]:
+    variables = {name: v for name, v in {**os.environ, **environ}.items() if v is not None}
+    return variables, [os.path.abspath(entry) for entry in path or sys.path]  # noqa: PTH100
+
+
+def expect_children(environ: Mapping[str, str | None], preload: Sequence[str]) -> None:
+    """Begin their imports, and return at once."""
+    forking.warm_up(preload, *_surroundings(environ))
 
 
 class Child:
@@ -46,17 +53,19 @@ class Child:
         environ: Mapping[str, str | None] | None = None,  # None unsets a variable
         cwd: Path | None = None,
         path: Sequence[str] = (),  # to import from; by default as this process does
+        preload: Sequence[str] = (),  # if any, it is forked from a template that has them
     ) -> None:
-        path = [os.path.abspath(entry) for entry in path or sys.path]  # noqa: PTH100
-        self._mark = descendants.new_mark()
-        variables = {**os.environ, **(environ or {}), descendants.VARIABLE: self._mark}
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, json.dumps(path), str(os.getpid())],
+        self._mark, serving = descendants.new_mark(), f"{__name__}:serve"
+        variables, path = _surroundings({**(environ or {}), descendants.VARIABLE: self._mark}, path)
+        fork = preload and forking.fork(serving, preload, variables, path, cwd or Path())
+        self._process = fork or subprocess.Popen(
+            forking.python_running(serving, path, os.getpid()),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={k: v for k, v in variables.items() if v is not None},
+            env=variables,
             cwd=cwd,
         )
+        self.is_fork = bool(fork)
         assert self._process.stdin and self._process.stdout
         self._requests, self._answers = self._process.stdin, self._process.stdout
         self.send(factory, *args)

@@ -63,7 +63,7 @@ def interrupt(folder, file, way, delay):
     time.sleep(delay)
     workers = psutil.Process(process.pid).children(recursive=True)
     if way == "kill a worker":
-        workers[0].kill()
+        workers[-1].kill()
     else:
         sent = {"ctrl-c": signal.SIGINT, "terminate": signal.SIGTERM}.get(way, signal.SIGKILL)
         process.send_signal(sent)
@@ -166,7 +166,7 @@ def test_a_disk_that_takes_no_more_loses_nothing(tmp_path, pool):
     file = write_experiment(tmp_path, longer("dqn", 1500), seeds=1)
     expected = unbroken(file, tmp_path / "unbroken", pool)
     process = until_a_new_checkpoint(tmp_path, file)
-    for writer in (parent := psutil.Process(process.pid), *parent.children()):
+    for writer in (parent := psutil.Process(process.pid), *parent.children(recursive=True)):
         writer.rlimit(psutil.RLIMIT_FSIZE, (100, 100))  # writes now stop part-way, and fail
     output = process.communicate()[0]
     assert process.returncode == 1

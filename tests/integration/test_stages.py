@@ -1,7 +1,9 @@
 """The stages together: what is reused, what is the same to the byte, and what `verify` catches."""
 
 import logging
+import os
 import shutil
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -191,9 +193,12 @@ def test_gc_removes_only_unused_idle_runs_and_a_dry_run_removes_nothing(project,
 def test_every_worker_has_started_before_the_first_run_of_a_single_arm(tmp_path):
     started = []
 
+    def is_worker(process):
+        return sys.platform != "linux" or process.ppid() != os.getpid()  # else it is a template
+
     class Counting(LocalPool):
         def run(self, tasks):
-            started.append(set(psutil.Process().children()))
+            started.append({p for p in psutil.Process().children(recursive=True) if is_worker(p)})
             return super().run(tasks)
 
     plan = make_plan(write_experiment(tmp_path, {"random": RANDOM}))

@@ -1,5 +1,6 @@
 """Worker processes: their GPUs, their memory, and the processes that they start."""
 
+import os
 import signal
 import sys
 import time
@@ -36,6 +37,21 @@ kept = []
 def leak(megabytes):
     kept.append(b"x" * megabytes * 2**20)
     return os.getpid()
+def about():
+    import numpy
+    return os.getppid(), os.getcwd(), os.environ.get("DVC_STAGE"), numpy.random.random()
+def colorsys():
+    import colorsys
+    return getattr(colorsys, "OWN", False)
+def fork_and_leave():
+    reading, writing = os.pipe()
+    if os.fork() == 0:
+        if os.fork() == 0:
+            os.write(writing, str(os.getpid()).encode())
+            time.sleep(120)
+        os._exit(0)
+    os.wait()
+    return int(os.read(reading, 20))
 def gpu():
     time.sleep(0.05)
     return os.environ["CUDA_VISIBLE_DEVICES"], os.getpid()
@@ -113,3 +129,54 @@ def test_a_simulators_own_processes_end_with_the_command(tmp_path, sent):
     for _ in range(100):
         time.sleep(0 if has_ended(server) else 0.1)
     assert has_ended(server)
+
+
+forks = pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
+
+
+def forked_call(function, *args, preload=()):
+    with closing(LocalPool(1)) as pool:
+        call = Call(function, args, 60, preload=("rlrepro.workers.calls", *preload))
+        return next(pool.run([call]))[1]
+
+
+@forks
+def test_forks_of_one_template_have_their_own_folder_variables_and_chance(tmp_path, monkeypatch):
+    seen = []
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "leaky.py").write_text(LEAKY)
+        monkeypatch.chdir(tmp_path / name)
+        monkeypatch.setenv("DVC_STAGE", name)
+        seen.append(forked_call("leaky:about"))
+        assert seen[-1][1:3] == (str(tmp_path / name), name)
+    assert seen[0][0] == seen[1][0] != os.getpid()
+    assert seen[0][3] != seen[1][3]
+
+
+@forks
+def test_a_module_of_the_project_hides_one_that_the_template_has(pool, tmp_path):
+    assert not forked_call("leaky:colorsys", preload=["colorsys"])
+    (tmp_path / "colorsys.py").write_text("OWN = True")
+    assert forked_call("leaky:colorsys", preload=["colorsys"])
+
+
+@forks
+def test_a_library_that_was_upgraded_or_broken_is_imported_anew(tmp_path, monkeypatch):
+    (tmp_path / "library-1.dist-info").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    for code, expected in (("def version(): return 1", 1), ("def version(): return 22", 22)):
+        (tmp_path / "library.py").write_text(code)
+        assert forked_call("library:version", preload=["library"]) == expected
+    (tmp_path / "library.py").write_text("raise ImportError('no driver')")
+    assert "no driver" in forked_call("library:version", preload=["library"]).message
+
+
+@forks
+def test_a_forks_crash_is_named_and_its_own_forks_end_with_it(pool):
+    assert "its process died (status 3)" in forked_call("os:_exit", 3).message
+    with suppress(psutil.NoSuchProcess):
+        left = psutil.Process(forked_call("leaky:fork_and_leave"))
+        for _ in range(100):
+            time.sleep(0 if has_ended(left) else 0.1)
+        assert has_ended(left)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -103,14 +104,20 @@ def start(folder, *arguments, **options):
     )
 
 
+def kill_all(command):
+    """Parents first, so that none sees a child die."""
+    for process in (parent := psutil.Process(command.pid), *parent.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
 def kill_at_snapshot(folder, step, *arguments):
     """Train with one worker, and kill it all once a run has saved its self-play snapshot."""
     with start(folder, "train", *arguments, "--workers", 1) as first:
         while not list(folder.glob(f".rlrepro/store/*/snapshots/{step}")):
             assert first.poll() is None, first.stdout.read()
             time.sleep(0.02)
-        for process in (*psutil.Process(first.pid).children(recursive=True), first):
-            process.kill()
+        kill_all(first)
 
 
 def command(folder, *arguments, status=0):

@@ -1,5 +1,6 @@
 """What every command shares, the studies' too: arguments, output, errors and exit status."""
 
+import gc
 import io
 import logging
 import os
@@ -99,6 +100,7 @@ def run_app(app: typer.Typer, name: str) -> None:
     if "DVC_STAGE" in os.environ:
         _end_with_dvc()
     signal.signal(signal.SIGTERM, _raise_terminated)
+    gc.set_threshold(50_000)  # at the usual 700, collecting takes a quarter of the imports' time
     try:
         app(prog_name=name)
     except (InputError, RunError, RevisionError, OSError) as error:
@@ -108,3 +110,5 @@ def run_app(app: typer.Typer, name: str) -> None:
         )
     except _Terminated:
         signal.raise_signal(signal.SIGTERM)
+    finally:
+        gc.freeze()  # or Python would take half a second to end

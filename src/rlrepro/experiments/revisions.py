@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -120,15 +120,18 @@ class Checkout:
         return str(self.top / path.relative_to(top))
 
     def child(
-        self, factory: str, *args: Any, environ: Mapping[str, str | None] | None = None
+        self,
+        factory: str,
+        *args: Any,
+        environ: Mapping[str, str | None] | None = None,
+        preload: Sequence[str] = (),
     ) -> Child:
         """A process that finds the project's modules and files as they were."""
         entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
         moved = {"PYTHONPATH": os.pathsep.join(map(self.moved, entries)) or None}
         path = [str(self.folder), *map(self.moved, sys.path)]
-        return Child(
-            factory, *args, environ={**(environ or {}), **moved}, cwd=self.folder, path=path
-        )
+        environ = {**(environ or {}), **moved}
+        return Child(factory, *args, environ=environ, cwd=self.folder, path=path, preload=preload)
 
 
 def checkout(commit: str) -> Checkout:

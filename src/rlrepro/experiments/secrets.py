@@ -28,7 +28,7 @@ _NAMED = re.compile(
     r"|(?:api|access|secret|private|auth|licen[cs]e)[_-]?key)|_(?:KEY|PASS|PAT|AUTH))"
     r"""["']?\]?[ \t]*[:=][ \t]*(?P<quote>["']?)(?P<value>[^\s"'`,;&]+)"""
 )
-_declared = set(filter(None, os.environ.get(VARIABLE, "").split(",")))
+_declared: set[str] = set()
 
 
 def declare(names: Iterable[str]) -> None:
@@ -36,8 +36,12 @@ def declare(names: Iterable[str]) -> None:
     _declared.update(names)
 
 
+def _names() -> set[str]:
+    return _declared | set(filter(None, os.environ.get(VARIABLE, "").split(",")))
+
+
 def for_workers() -> dict[str, str]:
-    return {VARIABLE: ",".join(sorted(_declared))}
+    return {VARIABLE: ",".join(sorted(_names()))}
 
 
 def _is_credential(found: re.Match[str]) -> bool:
@@ -61,7 +65,8 @@ def _looks_secret(name: str, value: str) -> bool:
 
 def _values() -> list[str]:
     """Of the declared variables, and of any other whose name and value mark it as a secret."""
-    found = {v.strip() for n, v in os.environ.items() if n in _declared or _looks_secret(n, v)}
+    declared = _names()
+    found = {v.strip() for n, v in os.environ.items() if n in declared or _looks_secret(n, v)}
     return sorted((value for value in found if len(value) >= _SHORTEST), key=len, reverse=True)
 
 

@@ -16,8 +16,8 @@ UNCERTIFIED = "uncertified source"
 # The packages and modules that do each job. A test holds them to the real imports.
 _JOBS = {
     "training": """
-        descendants errors experiments files migrations/checkpoints processes store/stored_runs
-        training workers/calls workers/supervisor
+        descendants errors experiments files forking migrations/checkpoints processes
+        store/stored_runs training workers/calls workers/supervisor
         results/readers/binary_files results/readers/foreign_runs results/readers/headings
         results/readers/hints results/readers/logs results/readers/sheets results/readers/text_files
     """,

@@ -1,6 +1,7 @@
 """What a worker process does to check an arm and to train a run."""
 
 import logging
+import random
 import shutil
 import warnings
 from pathlib import Path
@@ -11,6 +12,7 @@ from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.imports import imported
 from rlrepro.store import certificate, provenance, stored_runs
 from rlrepro.store.keys import Job
+from rlrepro.training.environments.randomness import seed_globals
 from rlrepro.training.environments.supervision import STEP, environment_call, shared_counters
 from rlrepro.training.logs import Logs
 from rlrepro.training.reads import lists
@@ -29,6 +31,7 @@ class CallServer:
         environment_call.counters = shared_counters(counters_file)
         # A ragged last minibatch is legitimate, and the advice would repeat for every seed.
         warnings.filterwarnings("ignore", "You have specified a mini-batch size")
+        seed_globals(random.SystemRandom().getrandbits(32))  # forks start with the same state
         self._recorder = recorder()
 
     def perform(self, function: str, args: tuple[Any, ...]) -> Any:

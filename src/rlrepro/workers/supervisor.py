@@ -15,9 +15,11 @@ from typing import Any
 
 from rlrepro.errors import InputError, RunError, SpentError
 from rlrepro.experiments import secrets
+from rlrepro.experiments.agent_settings import LearnerSettings
 from rlrepro.experiments.revisions import Checkout, checkout
 from rlrepro.experiments.settings import Settings
 from rlrepro.processes import Child
+from rlrepro.training.engines.table import ENGINES, START_NUMBA
 from rlrepro.training.environments.supervision import CALLS, SIZE, STEP, shared_counters
 from rlrepro.training.pins import pins
 
@@ -47,6 +49,16 @@ class Call:
     kernels: str = "pinned"  # which pins its worker needs
     on_gpu: bool = False
     checkout: Checkout | None = None  # where it runs, if not in the working folder
+    preload: tuple[str, ...] = ()  # what its worker should have imported before it is forked
+
+
+def preload_for(settings: Settings) -> tuple[str, ...]:
+    names = ["rlrepro.workers.calls", "rlrepro.results.testing"]
+    if isinstance(agent := settings.agent, LearnerSettings):
+        names += ["rlrepro.training.loop", *ENGINES[agent.engine].preload(agent)]
+    if settings.uses_compiled_simulator:
+        names += ["rlrepro.training.environments.compiled_training", START_NUMBA]
+    return tuple(names)
 
 
 def call_for(settings: Settings, function: str, *args: Any) -> Call:
@@ -59,6 +71,7 @@ def call_for(settings: Settings, function: str, *args: Any) -> Call:
         kernels,
         getattr(settings.agent, "device", "") == "cuda",
         checkout(settings.revision) if settings.revision else None,
+        preload_for(settings),
     )
 
 
@@ -76,13 +89,19 @@ class Worker:
         self._usual_memory: dict[str, int] = {}  # after the first call of each function
         self._child: Child | None = None
         self._set_up: tuple[str, Checkout | None] | None = None
+        self._preloaded: set[str] = set()
         self._stalled = False
 
-    def _ready(self, kernels: str, then: Checkout | None) -> Child:
+    def _ready(self, call: Call) -> Child:
         """torch reads the pins once, so other pins need another process. So does other code."""
-        if self._child and self._child.alive and (kernels, then) == self._set_up:
-            return self._child
+        kernels, then = call.kernels, call.checkout
+        preload = () if self._visible else call.preload  # CUDA does not survive a fork
+        child, lacking = self._child, set(preload) - self._preloaded
+        is_usable = child and child.alive and (kernels, then) == self._set_up
+        if child and is_usable and not (lacking and child.is_fork):  # another fork is quicker
+            return child
         self.close()
+        self._preloaded.update(preload)
         self._set_up, self._usual_memory = (kernels, then), {}
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             file = Path(scratch, "counters")
@@ -93,6 +112,7 @@ class Worker:
                 "rlrepro.workers.calls:CallServer",
                 file,
                 environ={**pins(kernels), **self._visible, **secrets.for_workers()},
+                preload=preload,
             )
             self._child.receive()
         return self._child
@@ -118,7 +138,7 @@ class Worker:
         """The call's result, or a `Failure`."""
         done, self._stalled = threading.Event(), False
         try:
-            child = self._ready(call.kernels, call.checkout)
+            child = self._ready(call)
             if self._stopped.is_set():  # while it was starting
                 raise RunError("the command was stopped")
             watch = (child, call.stall_timeout, done)

@@ -7,13 +7,13 @@ import sys
 import threading
 from pathlib import Path
 
-import psutil
 import pytest
 
 import rlrepro
 from rlrepro.cli.compare import compare
 from rlrepro.cli.watch import open_dashboard
 from rlrepro.files import read_json
+from toy_runs import kill_all
 from tracker_servers import WandbServer, scalars, serving
 
 ENVIRONMENT = """
@@ -74,8 +74,7 @@ def test_a_suite_is_followed_through_a_kill_and_published(tmp_path, page):
             assert page.inner_text(".stages .working") == "▶ train"
             assert page.locator("tbody tr").count() == 4
         finally:
-            for process in [*psutil.Process(first.pid).children(recursive=True), first]:
-                process.kill()
+            kill_all(first)
             first.communicate()
         assert dashboard.snapshot()["experiments"][0]["state"] == "interrupted"
         page.wait_for_selector("td.interrupted")

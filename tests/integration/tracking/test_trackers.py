@@ -10,7 +10,6 @@ from pathlib import Path
 from statistics import fmean
 from types import SimpleNamespace
 
-import psutil
 import pytest
 
 import rlrepro
@@ -20,6 +19,7 @@ from rlrepro.files import read_json, read_rows
 from rlrepro.planning.planner import make_plan
 from rlrepro.tracking import wandb_runs
 from rlrepro.tracking.curves import span_end
+from toy_runs import kill_all
 from tracker_servers import WandbServer, scalars, serving, wait_for
 
 pytestmark = pytest.mark.long
@@ -62,8 +62,7 @@ def command(*arguments):
 
 
 def kill(process):
-    for member in [*psutil.Process(process.pid).children(recursive=True), process]:
-        member.kill()
+    kill_all(process)
     process.wait()
 
 

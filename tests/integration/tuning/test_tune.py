@@ -2,7 +2,6 @@ import shutil
 from contextlib import chdir
 from pathlib import Path
 
-import psutil
 import pytest
 
 from rlrepro.cli.tune import tune
@@ -14,7 +13,16 @@ from rlrepro.planning.search import START, Proposer, Trial, ranked, search_seeds
 from rlrepro.store import requests
 from rlrepro.store import stored_runs as store
 from rlrepro.store.keys import jobs_of
-from toy_runs import ALGORITHMS, contents, layered, log_of, settings_of, start, write_experiment
+from toy_runs import (
+    ALGORITHMS,
+    contents,
+    kill_all,
+    layered,
+    log_of,
+    settings_of,
+    start,
+    write_experiment,
+)
 
 SPACE = {
     "agent.learning_rate": {"low": 1e-3, "high": 1e-1, "log": True},
@@ -37,8 +45,7 @@ def searched(tmp_path_factory):
     process = start(out, "tune", experiment(out).name, "--workers", "1")
     with process.stdout:
         assert any("4 of 10 trials done" in line for line in process.stdout)
-        for member in [*psutil.Process(process.pid).children(recursive=True), process]:
-            member.kill()
+        kill_all(process)
     process.wait()
     assert not (out / "searches").exists()
     with chdir(out):

@@ -6,14 +6,18 @@ bytes depend on which objects happen to be shared.
 
 import base64
 import copy
+import functools
 import inspect
 import io
 import json
+import os
 import sys
 import warnings
 import zipfile
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NoReturn
+from unittest.mock import patch
 
 import cloudpickle
 import numpy as np
@@ -47,6 +51,27 @@ _LEFT_OUT = {
     "action_noise",
 }
 _FUNCTIONS = ("learning_rate", "clip_range", "clip_range_vf")  # saved as plain numbers
+
+
+def _sparing_dynamo(guarded: Any) -> Any:
+    plain = getattr(guarded, "__wrapped__", guarded)
+
+    @functools.wraps(guarded)
+    def method(*args: Any, **kwargs: Any) -> Any:
+        return (guarded if "torch._dynamo" in sys.modules else plain)(*args, **kwargs)
+
+    return method
+
+
+# These take a second to import torch's compiler, only to turn it off while they run.
+for _name in ("add_param_group", "state_dict", "load_state_dict"):
+    setattr(torch.optim.Optimizer, _name, _sparing_dynamo(getattr(torch.optim.Optimizer, _name)))
+
+
+def import_dynamo() -> None:
+    """An optimiser's step needs it. It looks for GPUs, and only this way lets forks use one."""
+    with patch.dict(os.environ, PYTORCH_NVML_BASED_CUDA_CHECK="1"):
+        import_module("torch._dynamo")
 
 
 class SpacesOnly(VecEnv):

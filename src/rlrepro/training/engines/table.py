@@ -12,6 +12,7 @@ from rlrepro.experiments.settings import Settings
 from rlrepro.training.environments.spaces import Space, is_image, parts_of
 
 _FUSED = "rlrepro.training.engines.fused"
+START_NUMBA = "rlrepro.training.kernels.compilation:start_numba"
 _REPLAY_KEYS = ("replay_buffer_class", "replay_buffer_kwargs", "optimize_memory_usage")
 
 
@@ -21,6 +22,7 @@ class EngineKind:
     # Import paths, so that planning needs no torch and a stock run no numba.
     engine: str  # (settings, environments, seed) -> Engine
     actor: str  # (a loaded model) -> Actor
+    preload: Callable[[LearnerSettings], tuple[str, ...]]  # what workers can share: see `forking`
     libraries: tuple[str, ...]  # the distributions whose versions its bits depend on
     behaviour: int  # raise it when the same settings give other bits; see tests/golden
     any_cpu: bool  # whether its bits are the same on every x86-64 CPU with AVX2
@@ -51,6 +53,10 @@ def _beyond_fused(agent: LearnerSettings, observations: Space, actions: Space) -
     return " or ".join(name for name, lacking in lacks.items() if lacking)
 
 
+def _fused_modules(agent: LearnerSettings) -> tuple[str, ...]:
+    return f"{_FUSED}.{LEARNERS[agent.algorithm].fused_engine.partition(':')[0]}", START_NUMBA
+
+
 def fused_engine(settings: Settings, envs: Any, seed: int) -> Any:
     kind = resolve_name(f"{_FUSED}.{LEARNERS[settings.agent.algorithm].fused_engine}")
     return kind(settings, envs, seed)
@@ -66,6 +72,7 @@ ENGINES = {
         lacks=_beyond_fused,
         engine=f"{__name__}:fused_engine",
         actor=f"{__name__}:fused_actor",
+        preload=_fused_modules,
         libraries=("llvmlite", "numba", "stable-baselines3", "torch"),
         behaviour=1,
         any_cpu=True,
@@ -74,6 +81,7 @@ ENGINES = {
         lacks=lambda agent, observations, actions: "",
         engine="rlrepro.training.engines.stock.engine:StockEngine",
         actor="rlrepro.training.engines.stock.engine:StockActor",
+        preload=lambda agent: ("rlrepro.training.engines.models:import_dynamo",),
         libraries=("stable-baselines3", "torch"),
         behaviour=1,
         any_cpu=False,

@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+from filelock import FileLock
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.core.types import unliteral
 
 from rlrepro.files import file_digest, value_digest
@@ -45,6 +48,11 @@ def _reach(file: Path) -> str:
     return value_digest([file_digest(path) for path in files])[:8]
 
 
+def start_numba() -> None:
+    """What numba does before it loads its first kernel."""
+    cpu_target.target_context.refresh()
+
+
 def compile_with(function: Any, **options: Any) -> Any:
     # Division by zero gives inf or nan, as in torch. Python's exception would stop vectorising.
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -60,7 +68,20 @@ def kernel(function: Function) -> Function:
     # numba watches only a function's own file, so it would keep a stale copy of a callee from
     # another. Cache files are named after the function: this ties them to all that it can call.
     function.__qualname__ += f"_{_reach(Path(function.__code__.co_filename))}"
-    return compile_with(function, cache=True)
+    compiled = compile_with(function, cache=True)
+    compile_now, folder = compiled.compile, compiled.stats.cache_path
+
+    def compile_once(signature: Any) -> Any:
+        """Processes take turns, so the first compiles and the others load.
+
+        Two that saved at once could also give one's code the other's signature.
+        """
+        file = Path(folder, f"{function.__qualname__}.lock")
+        with global_compiler_lock, FileLock(file, mode=0o666, is_singleton=True):
+            return compile_now(signature)
+
+    compiled.compile = compile_once
+    return compiled
 
 
 def subkernel(function: Function) -> Function:
