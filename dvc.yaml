@@ -22,6 +22,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations
         - src/rlrepro/outputs.py
@@ -133,6 +134,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations/notes.py
         - src/rlrepro/migrations/registration.py

@@ -24,6 +24,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations
         - src/rlrepro/outputs.py
@@ -140,6 +141,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations/notes.py
         - src/rlrepro/migrations/registration.py

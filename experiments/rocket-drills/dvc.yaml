@@ -27,6 +27,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations
         - src/rlrepro/outputs.py
@@ -160,6 +161,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations/notes.py
         - src/rlrepro/migrations/registration.py

@@ -81,6 +81,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations
         - src/rlrepro/outputs.py
@@ -211,6 +212,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations/notes.py
         - src/rlrepro/migrations/registration.py

@@ -23,6 +23,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations
         - src/rlrepro/outputs.py
@@ -79,6 +80,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations
         - src/rlrepro/outputs.py
@@ -195,6 +197,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations/notes.py
         - src/rlrepro/migrations/registration.py
