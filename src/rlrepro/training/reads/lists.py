@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rlrepro.experiments.sources import code_digest, docstrings, files_under, stamp_of
 from rlrepro.files import file_digest, read_json_object, value_digest
-from rlrepro.training.reads.watcher import glance, variable
+from rlrepro.training.reads.watcher import quick_state, variable
 
 # By kind and name, a digest or a word for the state that was read. None is for what was absent.
 Reads = dict[str, dict[str, str | None]]
@@ -36,7 +36,7 @@ def state(
         return None if (value := variable(name, environ)) is None else _concealed(name, value)
     if kind == "libraries":
         return _version(name, root)
-    seen = glance(kind, str(root), name)
+    seen = quick_state(kind, str(root), name)
     if seen is None or kind in ("paths", "listings"):
         return seen
     if kind == "folders":
@@ -54,7 +54,7 @@ def state(
 
 def stamp(kind: str, name: str) -> str | None:
     """It changes whenever the state does, and is quick to take."""
-    return stamp_of(Path(name)) if kind == "folders" else glance(kind, ".", name)
+    return stamp_of(Path(name)) if kind == "folders" else quick_state(kind, ".", name)
 
 
 @cache

@@ -18,7 +18,7 @@ from rlrepro.experiments.settings import Settings
 from rlrepro.experiments.sources import syntax_tree
 from rlrepro.training.engines.command.arguments import values_of
 from rlrepro.training.reads.lists import UNCHECKED, stamp, state
-from rlrepro.training.reads.watcher import OUTPUTS, installed_in
+from rlrepro.training.reads.watcher import OUTPUTS, installed_in, may_be_data
 
 _SHELL_WORD = re.compile(r"(>\s*)?([\w./+@-]+)")  # with the sign that makes it an output
 _SHELL_VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
@@ -67,12 +67,13 @@ def named(settings: Settings, seed: int, testing: bool) -> list[tuple[str, str]]
 
 
 def _is_no_input(path: Path) -> bool:
-    """A folder that holds the outputs, or a program of the machine's."""
+    """A folder that holds the outputs or lies elsewhere, or a file of the machine's."""
     whole, here = Path(os.path.normpath(path.absolute())), Path.cwd()
     if whole in (here, *here.parents, *(here / name for name in OUTPUTS)):
         return True
     in_environment = (whole.parent.parent / "pyvenv.cfg").is_file()
-    return in_environment or (path.is_absolute() and here not in whole.parents)
+    is_far = path.is_absolute() and here not in whole.parents
+    return in_environment or (is_far and not (whole.is_file() and may_be_data(str(whole))))
 
 
 def _is_shell_script(file: Path) -> bool:

@@ -33,13 +33,18 @@ _MACHINERY = re.compile(
     r"(_frozen_importlib|importlib\._bootstrap|importlib.metadata|zipimport|linecache|inspect"
     r"|pkg_resources|numba|rlrepro\.(training\.reads|experiments\.sources))(_external)?(\.|$)"
 )
+# Where the system and the libraries keep their own files, with hidden folders in any place.
+_MACHINES_FILES = re.compile(
+    r"^/(proc|sys|dev|etc|usr|lib\w*|s?bin|var|run|nix|snap|System|Applications|private)/"
+    r"|/(\.\w|(Library|AppData|Windows|homebrew)/)"
+)
 _RESOLVING = ("realpath", "resolve", "_get_code_from_file")
 _WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _SPELLED = re.compile(r"""["']([A-Z][A-Z0-9_]+)["']""")
 _stat = os.stat
 
 
-def glance(kind: str, root: str, name: str) -> str | None:
+def quick_state(kind: str, root: str, name: str) -> str | None:
     """What is quick to see of a path. For `paths` and `listings` it is all that counts."""
     try:
         status = _stat(path := os.path.join(root, name))
@@ -66,6 +71,19 @@ def is_output(name: str) -> bool:
     """Whether a path from the project lies in what rlrepro, DVC and other tools keep at its top."""
     top = name.partition("/")[0]
     return top in OUTPUTS or (top.startswith(".") and top not in (".", ".."))
+
+
+def may_be_data(path: str) -> bool:
+    """Whether a file outside the project may be the user's, and not the machine's or a passing one.
+
+    >>> may_be_data("/scratch/prices.csv"), may_be_data("/etc/localtime")
+    (True, False)
+    """
+    whole = os.path.abspath(path)
+    others = (os.environ.get("TMPDIR") or "/tmp", sys.prefix, sys.base_prefix)
+    if whole.startswith(tuple(os.path.join(folder, "") for folder in others)):
+        return False
+    return not _MACHINES_FILES.search(whole.replace(os.sep, "/"))
 
 
 @functools.lru_cache(maxsize=None)  # noqa: UP033
@@ -239,16 +257,18 @@ class Watcher:
             return
         is_code = kind == "modules" or (kind == "written" and path.endswith(".py"))
         name = self.name_of(path, anywhere=is_code)
+        if is_far := name is None and kind in ("files", *WRITES) and may_be_data(path):
+            name = self.name_of(path, anywhere=True)
         if name is None or (kind in ("paths", "listings") and is_output(name) and "/" in name):
             self._settled.add(asked)
             return
-        seen = glance(kind, self.root, name)
-        if kind in WRITES or self._counts(kind, name, seen):
+        seen = quick_state(kind, self.root, name)
+        if kind in WRITES or self._counts(kind, name, seen, is_far):
             self._settled.add(asked)
             self.add(kind, name, seen)
 
-    def _counts(self, kind: str, name: str, seen: str | None) -> bool:
-        """Whether a read is the run's, by who makes it."""
+    def _counts(self, kind: str, name: str, seen: str | None, is_far: bool) -> bool:
+        """Whether a read is the run's, by who makes it. Outside the project, only its code's do."""
         if kind == "modules":
             return bool(seen) and not self._importing_library()
         frames, for_project = list(_stack()), False
@@ -261,6 +281,8 @@ class Watcher:
                 return False
             cached = hasattr(frame.f_globals.get(code.co_name), "cache_clear")
             remembered = remembered or (cached and owner == LIBRARY)
+        if is_far and not (for_project and seen):
+            return False
         # Libraries look for many things that are not there, such as files of settings.
         # In a home folder they also keep hidden caches.
         is_data = bool(frames and seen) and kind != "paths" and not re.match(r"\.(\w|$)", name)
@@ -326,7 +348,7 @@ class Watcher:
         for folder in folders if self._projects_call() else ():
             for path in (os.path.join(folder, module + end) for end in ("", ".py")):
                 if name := self.name_of(os.path.abspath(path)):
-                    self.add("paths", name, glance("paths", self.root, name))
+                    self.add("paths", name, quick_state("paths", self.root, name))
 
     def _started(self, program: Any, arguments: Any, folder: Any, _: Any) -> None:
         """A program that is not Python reads unseen, so the files that it is given count."""
@@ -380,7 +402,7 @@ class Watcher:
         self._thread.busy = True
         try:
             states = [
-                variable(name) if kind == "variables" else glance(kind, self.root, name)
+                variable(name) if kind == "variables" else quick_state(kind, self.root, name)
                 for kind, name in sorted(self.held)
                 if kind != "packages"
             ]
