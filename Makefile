@@ -2,7 +2,7 @@ PYTHON ?= python3
 IMAGE ?= rlrepro
 # Arguments for `dvc repro` or nox, as in `make repro ARGS=-P` or `make test ARGS="-s mypy"`.
 ARGS ?=
-# GPUS=all hands the host's GPUs to the container.
+# GPUS=all hands the host's GPUs to the container, and has `make install` take torch with CUDA.
 GPUS ?=
 
 # DVC's stages call `python`, which must be the one in .venv.
@@ -11,7 +11,10 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 COMPILE = uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 	--custom-compile-command "make lock"
 
-.PHONY: help install test repro refresh lock docker-repro
+# `wandb login --host` keeps the server's address here.
+WANDB_SETTINGS = $(wildcard $(or $(WANDB_CONFIG_DIR),$(HOME)/.config/wandb)/settings)
+
+.PHONY: help install test repro refresh lock docker-repro cuda
 
 help:
 	@echo "make install       create .venv from the lock"
@@ -23,8 +26,8 @@ help:
 
 install: .venv/installed
 
-.venv/installed: pyproject.toml requirements/constraints.txt
-	$(PYTHON) tools/install.py
+.venv/installed: pyproject.toml requirements/constraints.txt $(if $(GPUS),cuda)
+	$(PYTHON) tools/install.py $(if $(GPUS),--cuda)
 	touch $@
 
 test: install
@@ -50,5 +53,7 @@ docker-repro:
 		--user "$$(id -u):$$(id -g)" --volume "$(CURDIR):/project" \
 		--env RLREPRO_IMAGE="$$(docker image inspect --format '{{.Id}}' $(IMAGE))" \
 		$$(docker run --rm --platform linux/amd64 --user "$$(id -u):$$(id -g)" \
-			--volume "$(CURDIR):/project" $(IMAGE) rlrepro secrets | sed 's/^/--env /') \
+			$(if $(WANDB_SETTINGS),--volume "$(WANDB_SETTINGS):/tmp/.config/wandb/settings:ro") \
+			--env WANDB_BASE_URL --volume "$(CURDIR):/project" $(IMAGE) rlrepro secrets \
+			| sed 's/^/--env /') \
 		$(IMAGE) dvc repro $(ARGS)
