@@ -14,11 +14,12 @@ ENV PATH=/opt/venv/bin:${PATH} \
     WANDB_DATA_DIR=/project/.rlrepro/wandb-data \
     RLREPRO_IMAGE="rlrepro on ${BASE_IMAGE}"
 
+# On CUDA, torch has Triton compile some kernels, which needs gcc and the headers.
 # The archive keeps only the latest version of each package, so a pin here would soon fail.
 # hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        ca-certificates git libosmesa6 python3 python3-venv \
+        ca-certificates gcc git libc6-dev libosmesa6 python3 python3-dev python3-venv \
     && rm -rf /var/lib/apt/lists/* \
     && git config --system --add safe.directory '*' \
     && python3 -m venv /opt/venv

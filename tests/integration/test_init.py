@@ -4,12 +4,15 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from own_project import ROOT, terminal
+from rlrepro.cli import commands
 from rlrepro.cli.init import FILES, PLOT, TEMPLATES, create_project
 from rlrepro.errors import InputError
+from rlrepro.planning import requirements
 
 
 def own_files(folder):
@@ -42,6 +45,36 @@ def test_a_new_project_has_a_pipeline_and_reports_nothing_home(tmp_path):
 def test_a_dockerfile_needs_no_buildkit(file):
     only_in_buildkit = r"(?m)^RUN --|^(COPY|ADD) .*--(chmod|link|parents|exclude)|<<|syntax="
     assert re.search(only_in_buildkit, file.read_text(encoding="utf-8")) is None
+
+
+def test_only_what_every_platform_needs_is_pinned(monkeypatch):
+    needs = {
+        "rlrepro": ["torch>=2.11", "gymnasium[box2d]", 'pytest; extra == "dev"'],
+        "torch": ["sympy", 'cuda-toolkit[cublas]; platform_system == "Linux"'],
+        "cuda-toolkit": ['nvidia-cublas; sys_platform == "linux" and extra == "cublas"'],
+        "nvidia-cublas": ["nvidia-nvrtc"],
+        "gymnasium": ['box2d; python_version < "3.14" and extra == "box2d"'],
+        "sympy": ['backport; python_version < "3.12"', 'pexpect; os_name == "posix"'],
+        **dict.fromkeys(["pytest", "nvidia-nvrtc", "box2d", "backport", "pexpect"]),
+    }
+    present = {name: SimpleNamespace(version="1+cu130", requires=needs[name]) for name in needs}
+    monkeypatch.setattr(requirements, "installed", lambda: present)
+    assert requirements.frozen() == ["box2d==1", "gymnasium==1", "sympy==1", "torch==1"]
+
+
+def test_a_container_gets_the_server_of_a_key_along_with_it(tmp_path, monkeypatch, capsys):
+    def told():
+        commands.secrets()
+        return set(capsys.readouterr().out.split())
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WANDB_CONFIG_DIR", str(tmp_path))
+    monkeypatch.delenv("WANDB_BASE_URL", raising=False)
+    assert {"WANDB_BASE_URL", "WANDB_MODE", "RLREPRO_RUNS_PER_GPU"} <= told()
+    (tmp_path / "settings").write_text("[default]\nbase_url = http://localhost:1\n")
+    assert "WANDB_BASE_URL=http://localhost:1" in told()
+    monkeypatch.setenv("WANDB_BASE_URL", "http://localhost:2")
+    assert [line for line in told() if "BASE_URL" in line] == ["WANDB_BASE_URL"]
 
 
 def test_files_that_exist_are_kept_and_named(tmp_path, caplog):

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from importlib.metadata import version
 
 import pytest
 
@@ -68,7 +69,7 @@ def test_the_tutorial_leads_from_a_wheel_to_a_verdict(tmp_path):
     again = shell("dvc", "repro", "report@peak-price")
     assert re.findall("Running stage '(.+)'", again) == ["plan@peak-price"]  # it always runs
     pins = (shell.folder / "requirements.txt").read_text().splitlines()
-    assert {"torch==2.13.0", "numpy==2.4.6"} <= set(pins)
+    assert {f"{n}=={version(n).partition('+')[0]}" for n in ("torch", "numpy")} <= set(pins)
     assert any(pin.startswith("box2d==") for pin in pins)  # needed through Gymnasium's extra
     assert not any(pin.startswith(("pytest", "rlrepro")) for pin in pins)
 

@@ -381,19 +381,21 @@ def gc(
 
 
 def secrets() -> None:
-    """Print the names of the secret variables of the pipelines' experiments, one on each line.
+    """Name the variables that a container needs, for `docker run --env-file <(rlrepro secrets)`.
 
-    They suit `docker run --env-file <(rlrepro secrets)`.
+    They are the secrets of the pipelines' experiments, WW&B's destination, and the counts of workers.B's destination, and counts of workers.
 
     Example: rlrepro secrets
     """
     from rlrepro.experiments.pipelines import experiments_folder, listed
     from rlrepro.experiments.reading import read_experiment
+    from rlrepro.tracking.wandb_runs import destination_variables
 
     params = [*Path().glob("params.yaml"), *Path().glob("experiments/*/params.yaml")]
     files = [experiments_folder(p.parent) / f"{n}.yaml" for p in params for n in listed(p.parent)]
     names = {name for file in files for name in read_experiment(file).secret_variables}
-    print(*sorted(names), sep="\n")
+    counts = ("RLREPRO_RUNS_PER_GPU", "RLREPRO_WORKERS")
+    print(*sorted(names), *destination_variables(), *counts, sep="\n")
 
 
 def export(

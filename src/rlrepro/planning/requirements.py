@@ -8,6 +8,16 @@ from packaging.utils import canonicalize_name
 
 # This repository's pins, and those that `rlrepro init` writes.
 LOCKS = (Path("requirements/constraints.txt"), Path("requirements.txt"))
+_EVERYWHERE = [
+    {"sys_platform": platform, "platform_system": system, "os_name": kind}
+    | {"python_version": python, "python_full_version": f"{python}.0"}
+    for platform, system, kind in [
+        ("linux", "Linux", "posix"),
+        ("darwin", "Darwin", "posix"),
+        ("win32", "Windows", "nt"),
+    ]
+    for python in ("3.11", "3.12", "3.13")
+]
 
 
 def installed() -> dict[str, importlib.metadata.Distribution]:
@@ -29,31 +39,24 @@ def pins(lock: Path) -> list[Requirement]:
     return found
 
 
-def needed() -> dict[str, str]:
-    """Each library that rlrepro needs here, with its platform's marker or else "".
+def needed() -> list[str]:
+    """The libraries that rlrepro needs on every platform and Python.
 
-    It is empty where rlrepro runs from a source folder without being installed.
+    The rest, such as CUDA's, go with one build of a library, so pip must choose them where it
+    installs. It is empty where rlrepro runs from a source folder without being installed.
     """
     present = installed()
-    markers: dict[str, str] = {}
     visits = [("rlrepro", "")]
     for parent, extra in visits:  # grows as the libraries name further ones
         lines = present[parent].requires if parent in present else None
         for requirement in map(Requirement, lines or ()):
-            if requirement.marker and not requirement.marker.evaluate({"extra": extra}):
-                continue
-            name, marker = canonicalize_name(requirement.name), str(requirement.marker or "")
-            if markers.get(name) != "":
-                markers[name] = "" if "extra" in marker else marker
-            visits += [(name, e) for e in ("", *requirement.extras) if (name, e) not in visits]
-    return dict(sorted(markers.items()))
+            name, marker = canonicalize_name(requirement.name), requirement.marker
+            if not marker or all(marker.evaluate(on | {"extra": extra}) for on in _EVERYWHERE):
+                visits += [(name, e) for e in ("", *requirement.extras) if (name, e) not in visits]
+    return sorted({name for name, _ in visits} - {"rlrepro"})
 
 
 def frozen() -> list[str]:
     """Requirement lines for what is needed, without labels such as `+cpu` that PyPI lacks."""
     present = installed()
-    return [
-        f"{name}=={present[name].version.partition('+')[0]}" + (f" ; {marker}" if marker else "")
-        for name, marker in needed().items()
-        if name in present
-    ]
+    return [f"{n}=={present[n].version.partition('+')[0]}" for n in needed() if n in present]

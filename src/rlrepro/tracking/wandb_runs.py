@@ -55,6 +55,19 @@ def destination(tracking: TrackingSettings) -> dict[str, Any]:
     }
 
 
+def destination_variables() -> list[str]:
+    """What must go wherever the key goes, or a private server's would be sent to the public one."""
+    import wandb
+
+    # `wandb login --host` keeps the server's address there.
+    file = Path(os.getenv("WANDB_CONFIG_DIR") or "~/.config/wandb", "settings")
+    settings, server = wandb.Settings(silent=True, settings_system=str(file)), "WANDB_BASE_URL"
+    settings.update_from_system_settings()
+    if "base_url" in settings.model_fields_set and server not in os.environ:
+        server += f"={settings.base_url}"
+    return [server, "WANDB_ENTITY", "WANDB_MODE", "WANDB_PROJECT"]
+
+
 @contextmanager
 def wandb_environment(home: Path, mode: Mode) -> Iterator[None]:
     """The settings that W&B takes only from the environment. The user's own values win."""
