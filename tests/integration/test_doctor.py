@@ -11,6 +11,7 @@ from rlrepro.cli import doctor
 from rlrepro.experiments.schema import TrackingSettings
 from rlrepro.experiments.settings import EnvSettings
 from rlrepro.training.environments.determinism import why_it_does_not_repeat
+from rlrepro.workers import gpus
 from toy_runs import command
 
 CARELESS = "careless_envs:Careless-v0"
@@ -73,6 +74,15 @@ def test_libraries_are_compared_with_the_lock(tmp_path, pins, status, finding):
     check = doctor._libraries()
     assert check.status == status
     assert finding in check.finding
+
+
+def test_each_gpu_is_vouched_for_or_has_its_fault_named(monkeypatch):
+    found = gpus.Survey((gpus.Gpu("1", "uuid", "H100"),), ("GPU 0 is too old",))
+    monkeypatch.setattr(gpus, "survey", lambda: found)
+    assert [(check.status, check.finding) for check in doctor._gpus()] == [
+        ("ok", "GPU 1 (H100) runs torch's kernels"),
+        ("note", "GPU 0 is too old"),
+    ]
 
 
 def test_absent_and_empty_data_fail(tmp_path):

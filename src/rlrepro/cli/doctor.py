@@ -29,6 +29,7 @@ from rlrepro.store.keys import jobs_of
 from rlrepro.tracking.wandb_runs import wandb_mode
 from rlrepro.training.engines.table import ENGINES
 from rlrepro.training.episodes import ENDLESS
+from rlrepro.workers import gpus
 from rlrepro.workers.devices import with_devices
 from rlrepro.workers.pool import LocalPool, Pool, cores
 from rlrepro.workers.supervisor import Call, Failure, call_for
@@ -202,13 +203,19 @@ def describe_device() -> str:
     """Runs in a worker, which sees torch as training does."""
     import torch
 
-    if torch.cuda.is_available():
-        gpu = f"GPU {torch.cuda.get_device_name()} (CUDA {torch.version.cuda})"
-    else:
-        gpu = "no GPU found" if torch.version.cuda else "no GPU in this build"
     torch.ones(64, 64).matmul(torch.ones(64, 64)).tanh()  # dies if the CPU lacks the pinned kernels
     kernels = torch.backends.cpu.get_cpu_capability()
-    return f"torch {torch.__version__}, {cores()} cores with {kernels} kernels, {gpu}"
+    return f"torch {torch.__version__}, {cores()} cores with {kernels} kernels"
+
+
+def _gpus() -> Iterator[Check]:
+    found = gpus.survey()
+    for gpu in found.usable:
+        yield Check("GPU", "ok", f"GPU {gpu.entry} ({gpu.name}) runs torch's kernels")
+    for fault in found.faults:  # arms on the CPU can do without
+        yield Check("GPU", "note", fault)
+    if found == gpus.Survey():
+        yield Check("GPU", "ok", "none is visible, and none is needed")
 
 
 def describe_encoder() -> str:
@@ -274,6 +281,7 @@ def examine(file: Path | None, overrides: Sequence[str], out: Path) -> Iterator[
     yield from (_python(), _git(), _libraries(plan), _disk(out))
     with closing(LocalPool(1)) as pool:
         yield in_worker(pool, "device", Call(f"{__name__}:describe_device", (), TIMEOUT))
+        yield from _gpus()
         yield in_worker(pool, "video", Call(f"{__name__}:describe_encoder", (), TIMEOUT))
         yield _wandb(experiment.tracking if experiment else _default_tracking())
         yield from (*_pipeline(), *data)

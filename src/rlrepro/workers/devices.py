@@ -1,14 +1,17 @@
 """Which device each `device: auto` arm trains on."""
 
+import logging
 from dataclasses import replace
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 
 from rlrepro.experiments.plan import Arm, Folders, Plan, Start
 from rlrepro.migrations.runs import possible_keys
 from rlrepro.store.keys import jobs_of_arm
 from rlrepro.store.output_runs import records_under
+from rlrepro.workers import gpus
+
+log = logging.getLogger(__name__)
 
 
 def _on(arm: Arm, device: str) -> Arm:
@@ -49,7 +52,7 @@ def with_devices(plan: Plan, out: Path) -> Plan:
                 arm = replace(arm, start=settled_start(arm.start))
             if getattr(arm.settings.agent, "device", "") == "auto":
                 used = filter(was_used, (_on(arm, "cuda"), _on(arm, "cpu")))
-                arm = next(used, None) or _on(arm, _best_device())
+                arm = next(used, None) or _on(arm, _best_device(gpus.survey()))
             done[name, task] = arm
         return done[name, task]
 
@@ -57,6 +60,11 @@ def with_devices(plan: Plan, out: Path) -> Plan:
     return replace(plan, tasks=tasks)
 
 
-def _best_device() -> str:
-    # By name, since only a plan with such an arm needs torch, and the plan stage never does.
-    return "cuda" if import_module("torch").cuda.is_available() else "cpu"
+@cache  # so that it speaks once
+def _best_device(found: gpus.Survey) -> str:
+    if found.usable:
+        return "cuda"
+    reason = "; ".join(found.faults) or "no GPU is visible"
+    level = logging.WARNING if found.faults else logging.INFO
+    log.log(level, "`device: auto` takes the CPU, since %s.", reason.rstrip("."))
+    return "cpu"
