@@ -113,6 +113,16 @@ def wheels(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+@nox.parametrize(
+    ("interpreter", "case"),
+    [nox.param("python3.11", "oldest", id="oldest"), nox.param("python3.12", "gpu", id="gpu")],
+)
+def bounds(session: nox.Session, interpreter: str, case: str) -> None:
+    """Test the oldest libraries that are allowed, and torch 2.11 with NumPy 2.5. Downloads them."""
+    session.run(interpreter, "tools/bounds.py", case, *session.posargs, env=ONE_THREAD)
+
+
+@nox.session(default=False)
 def zoo(session: nox.Session) -> None:
     """Import every entry of RL Baselines3 Zoo for our five algorithms. Asks the package index."""
     session.run("python", "tools/zoo_entries.py")

@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
@@ -23,8 +23,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-          cache: pip
-          cache-dependency-path: requirements/constraints.txt
       - run: bash .ci/run
 
   short-run:
@@ -33,7 +31,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [macos-14, windows-2022]
+        os: [macos-15, windows-2022]
     defaults:
       run:
         shell: bash
@@ -44,8 +42,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-          cache: pip
-          cache-dependency-path: requirements/constraints.txt
       - run: python tools/install.py
       - run: echo "$GITHUB_WORKSPACE/.venv/$SCRIPTS" >> "$GITHUB_PATH"
         env:
@@ -53,6 +49,19 @@ jobs:
       - run: rlrepro doctor experiments/cartpole.yaml
       - run: rlrepro run $EXPERIMENT --out "$RUNNER_TEMP/out"
       - run: rlrepro verify $EXPERIMENT --out "$RUNNER_TEMP/out"
+
+  bounds:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: |
+            3.11
+            3.12
+      - run: pip install --constraint requirements/constraints.txt nox
+      - run: nox --session bounds
 
   wheels:
     runs-on: ubuntu-24.04

@@ -68,3 +68,10 @@ def test_uv_takes_torch_from_pips_sources_and_the_cpu_build_if_they_have_one(
 
     assert taken("torch==9.0").endswith("torch==9.0+cpu\n" if offered else "torch==9.0\n")
     assert taken("torch===9.0").endswith("torch==9.0\n")  # as `--cuda` asks
+
+
+def test_every_library_has_a_lower_bound_and_none_of_a_researchers_is_pinned(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools")
+    bounds = runpy.run_path(str(ROOT / "tools" / "bounds.py"))
+    assert bounds["lower_bounds"]()["torch"] == "2.11"
+    assert [line for line in bounds["PROJECT"]["dependencies"] if "==" in line] == []
