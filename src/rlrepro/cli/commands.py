@@ -383,7 +383,7 @@ def gc(
 def secrets() -> None:
     """Name the variables that a container needs, for `docker run --env-file <(rlrepro secrets)`.
 
-    They are the secrets of the pipelines' experiments, WW&B's destination, and the counts of workers.B's destination, and counts of workers.
+    They are the secrets of the pipelines' experiments, W&B's destination, and counts of workers.
 
     Example: rlrepro secrets
     """
