@@ -25,7 +25,6 @@ FOR_UV = {
     "extra-index-url": (["UV_EXTRA_INDEX_URL"], " "),
     "find-links": (["UV_FIND_LINKS"], ","),
     "trusted-host": (["UV_INSECURE_HOST"], " "),
-    "constraint": (["UV_CONSTRAINT"], " "),
     "cert": (["SSL_CERT_FILE"], None),
     "client-cert": (["SSL_CLIENT_CERT"], None),
     "proxy": (["HTTP_PROXY", "HTTPS_PROXY"], None),
@@ -72,12 +71,15 @@ def pip_settings(python: Path | str) -> dict[str, str]:
 def uv_variables(settings: Mapping[str, str]) -> dict[str, str]:
     # As pip does, take the best match among all indexes, and trust what the system trusts.
     variables = {"UV_INDEX_STRATEGY": "unsafe-best-match", "UV_SYSTEM_CERTS": "1"}
+    variables |= os.environ
+    if bundle := os.environ.get("REQUESTS_CA_BUNDLE"):
+        variables["SSL_CERT_FILE"] = bundle
     for setting in settings.keys() & FOR_UV.keys():
         (names, separator), value = FOR_UV[setting], settings[setting]
         if "timeout" in setting:
             value = f"{float(value):.0f}"
         variables |= dict.fromkeys(names, separator.join(value.split()) if separator else value)
-    return os.environ | variables
+    return variables
 
 
 def has_gpu() -> bool:
@@ -112,6 +114,8 @@ def install(folder: Path, wanted: list[str], torch: str, cuda: bool = False) -> 
     settings, linux = pip_settings(python), sys.platform == "linux"
     # Unlike ==, it admits no build that has a label such as +cpu.
     wanted = [*wanted, f"torch{'===' if cuda and linux else '=='}{torch}"]
+    # uv would let the lock take the place of a variable that names further constraints.
+    wanted += [f"--constraint={file}" for file in settings.pop("constraint", "").split()]
     if others := settings.keys() - FOR_UV.keys() - set(IMMATERIAL.split()):
         print(f"pip installs, since uv would not heed its {', '.join(sorted(others))}.", flush=True)
         return subprocess.call([*pip, *wanted], cwd=ROOT)

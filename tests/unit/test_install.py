@@ -22,7 +22,10 @@ def wheel(folder, name, version):
         archive.writestr(
             f"{about}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
         )
-        archive.writestr(f"{about}/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+        archive.writestr(
+            f"{about}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+        )
+        archive.writestr(f"{about}/RECORD", "")
     return file
 
 
@@ -68,6 +71,27 @@ def test_uv_takes_torch_from_pips_sources_and_the_cpu_build_if_they_have_one(
 
     assert taken("torch==9.0").endswith("torch==9.0+cpu\n" if offered else "torch==9.0\n")
     assert taken("torch===9.0").endswith("torch==9.0\n")  # as `--cuda` asks
+
+
+@pytest.mark.long
+def test_pips_constraints_hold_and_pip_installs_where_uv_cannot_obey(configure, tmp_path, capfd):
+    links, home = tmp_path / "links", tmp_path / "venv"
+    for release in [("torch", "9.0+cpu"), ("uv", script["pinned"]("uv")), ("a", "1"), ("a", "2")]:
+        wheel(links, *release)
+    (tmp_path / "mine.txt").write_text("a<2")
+    (tmp_path / "lock.txt").write_text("b==1")
+    settings = f"[global]\nfind-links = {links}\nconstraint = {tmp_path / 'mine.txt'}\n"
+    configure(f"{settings}no-index = true\n")
+    assert script["install"](home, ["a"], "9.0") == 0
+    said = capfd.readouterr().out
+    assert "pip installs, since uv would not heed its no-index." in said
+    assert "Successfully installed a-1 torch-9.0+cpu" in said
+
+    shutil.copy(shutil.which("uv"), script["scripts_of"](home))
+    configure(f"{settings}index-url = {links.as_uri()}\n")
+    wanted = ["--reinstall", "-c", str(tmp_path / "lock.txt"), "a"]
+    assert script["install"](home, wanted, "9.0") == 0
+    assert "~ a==1" in capfd.readouterr().err
 
 
 def test_every_library_has_a_lower_bound_and_none_of_a_researchers_is_pinned(monkeypatch):
