@@ -5,6 +5,7 @@ Dask worker, and cannot set the environment that torch reads while it is importe
 """
 
 import ctypes
+import multiprocessing
 import os
 import pickle
 import pkgutil
@@ -14,7 +15,8 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,7 @@ from rlrepro import descendants, forking
 from rlrepro.errors import InputError, RunError
 
 _PR_SET_PDEATHSIG = 1
+_WATCHING = "exit_with"  # the name of its thread
 
 
 class CrashError(RunError):
@@ -126,7 +129,7 @@ def exit_with(pids: Sequence[int]) -> None:
                 time.sleep(0.5)
         os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, name=_WATCHING, daemon=True).start()
 
 
 def _portable(error: BaseException) -> Exception:
@@ -138,12 +141,38 @@ def _portable(error: BaseException) -> Exception:
     return portable
 
 
-def serve(parent: int) -> None:
-    """The child's side."""
+def _depend_on(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if sys.platform == "linux":  # also ends a simulator that hangs while it holds the GIL
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     exit_with([parent])
+
+
+def cores() -> int:
+    process = psutil.Process()
+    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+
+
+def side_by_side(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    """`map` in forks of this process, unless another thread might hold a lock that they need."""
+    width = min(cores(), len(items) // 2)
+    is_alone = sum(thread.name != _WATCHING for thread in threading.enumerate()) == 1
+    if sys.platform != "linux" or width < 2 or not is_alone or multiprocessing.parent_process():
+        return list(map(function, items))
+    context = multiprocessing.get_context("fork")
+    forks = ProcessPoolExecutor(width, context, _depend_on, (os.getpid(),))
+    try:
+        return list(forks.map(function, items))
+    except BrokenExecutor:
+        raise CrashError("a process died, perhaps for want of memory") from None
+    finally:
+        forks.shutdown(cancel_futures=True)
+
+
+def serve(parent: int) -> None:
+    """The child's side."""
+    _depend_on(parent)
     # Users' code may print, or read its input: keep both away from the pipes.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

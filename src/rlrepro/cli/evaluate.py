@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 def evaluate(plan: Plan, out: Path, pool: Pool) -> None:
     folders = Folders(out, plan.name)
-    scorer = Scorer(plan, pool, state_folder(out) if is_sequential(plan) else None)
+    scorer = Scorer(plan, pool, state_folder(out))
 
     def check_and_score(jobs: list[Job]) -> Tables:
         new = [job for job in jobs if job.id not in scorer.tables]

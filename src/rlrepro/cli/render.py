@@ -22,6 +22,7 @@ from rlrepro.workers.supervisor import Failure, call_for
 
 log = logging.getLogger(__name__)
 GIF_ARMS = 4
+NO_FRAMES = "The environment does not render to rgb_array."
 INDEX, GIF = "preview/videos.json", "preview/episodes.gif"
 
 
@@ -69,7 +70,8 @@ def written_before(report: Path) -> list[str]:
     return [INDEX, *files, *filter(None, [index.get("gif")])] if "videos" in index else []
 
 
-def render(plan: Plan, out: Path, pool: Pool) -> None:
+def render(plan: Plan, out: Path, pool: Pool) -> bool:
+    """Whether filming again would give the same, which it may not after a fault."""
     folders = Folders(out, plan.name)
     runs = {run.id: run for run in finished_runs(plan, out)}
     require_settings(plan.experiment, plan.file, folders.results)
@@ -78,11 +80,13 @@ def render(plan: Plan, out: Path, pool: Pool) -> None:
         for folder in {Path("preview"), *(Path(video["file"]).parent for video in chosen)}:
             (new / folder).mkdir(parents=True, exist_ok=True)
         index = _film(chosen, runs, new, pool)
+        is_final = index["note"] in ("", NO_FRAMES)
         if unloaded := {arm.name: 0 for arm in plan.every_arm() if arm.settings.has_own_score}:
             names = ", ".join(unloaded)
             index["note"] = f"{index['note']} Without agent.load, {names} cannot be filmed.".strip()
         write_json(new / INDEX, index)
     log.info("%s: %d videos. %s", plan.name, len(index["videos"]), index["note"])
+    return is_final
 
 
 def _film(chosen: list[Row], runs: dict[RunId, FinishedRun], report: Path, pool: Pool) -> Row:
@@ -109,7 +113,7 @@ def _film(chosen: list[Row], runs: dict[RunId, FinishedRun], report: Path, pool:
 
 def _fault(video: Row, filmed: Any) -> str:
     if filmed is None:
-        return "The environment does not render to rgb_array."
+        return NO_FRAMES
     if isinstance(filmed, Failure):
         log.warning("Filming arm %s failed: %s", _name(video), filmed.message)
         # Only our own advice goes into the report. Other messages may hold this machine's paths.

@@ -36,10 +36,6 @@ def report(experiment: Experiment, folders: Folders, command: str) -> dict[str, 
     files, summary = report_files(analysis, command, sections, _preview(folders, analysis.results))
     with alone_in_reports(folders):
         write_with_index(folders.report, files, summary)
-    log.info("%s", summary["answer"])
-    for caution in summary["cautions"]:
-        log.info("Caution: %s", caution)
-    log.info("The report is %s, and index.html beside it.", folders.report / "README.md")
     return summary
 
 

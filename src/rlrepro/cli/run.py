@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from rlrepro.errors import InputError
 from rlrepro.experiments.arms import resolve_tasks
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.mappings import write_experiment
-from rlrepro.experiments.plan import Folders, state_folder
+from rlrepro.experiments.plan import Folders, Plan, state_folder
 from rlrepro.experiments.reading import name_of, read_experiment
 from rlrepro.files import file_digest, read_json_object, value_digest, write_json
 from rlrepro.planning.checks import require_held_out
@@ -79,6 +80,28 @@ def withdrawing_verdicts(folders: Folders) -> Iterator[None]:
         write_json(verdicts, {name: {"verdict": "outdated"} for name in read_json_object(verdicts)})
 
 
+def _import_side_by_side(plan: Plan, out: Path) -> None:
+    """While the workers' libraries load, only one core has work."""
+    from rlrepro.store.keys import jobs_of_arm
+    from rlrepro.store.stored_runs import run_folder
+    from rlrepro.workers.pool import expect
+
+    firsts = (jobs_of_arm(arm, plan.experiment.seed_list[:1])[0] for arm in plan.every_arm())
+    lacking = [job for job in firsts if not run_folder(state_folder(out), job.key).exists()]
+    if lacking:
+        for job in lacking:
+            expect(job.settings)
+        import_module("rlrepro.cli.report")
+
+
+def _give_answer(folders: Folders) -> None:
+    summary = read_json_object(folders.report / "summary.json")
+    log.info("%s", summary["answer"])
+    for caution in summary["cautions"]:
+        log.info("Caution: %s", caution)
+    log.info("The report is %s, and index.html beside it.", folders.report / "README.md")
+
+
 def run_stages(
     stages: Sequence[str],
     file: Path,
@@ -122,38 +145,57 @@ def run_stages(
 
                 rehearse(plan)
             write_plan(plan, out)
+        command, skipping = regenerating_command("run", file, overrides, out), None
+
+        def is_due(stage: str) -> bool:
+            if stage not in stages:
+                return False
+            activity.begin(stage)
+            if skipping and not fresh and skipping.is_done(stage):
+                log.info("%s: %s has nothing to do.", folders.name, stage)
+                return False
+            return True
+
         if {"train", "evaluate", "render"} & set(stages):
             from rlrepro.workers.devices import with_devices
             from rlrepro.workers.pool import open_pool
 
             plan = with_devices(plan, out)
             with open_pool(plan, state_folder(out), workers, cluster) as pool:
-                if "train" in stages:
-                    activity.begin("train")
+                if set(STAGES) <= set(stages):
+                    from rlrepro.cli.skipping import Skipping
+
+                    skipping = Skipping(plan, folders, command)
+                    if not (cluster or experiment.cluster):
+                        _import_side_by_side(plan, out)
+                if is_due("train"):
                     from rlrepro.cli.train import train
 
                     train(plan, out, pool, fresh)
-                if "evaluate" in stages:
-                    activity.begin("evaluate")
+                if is_due("evaluate"):
                     from rlrepro.cli.evaluate import evaluate
 
                     with withdrawing_verdicts(folders):
                         evaluate(plan, out, pool)
-                if "render" in stages:
-                    activity.begin("render")
+                    if skipping:
+                        skipping.note_done("evaluate")
+                if is_due("render"):
                     from rlrepro.cli.render import render
 
-                    render(plan, out, pool)
-        if "report" in stages:
-            activity.begin("report")
+                    if render(plan, out, pool) and skipping:
+                        skipping.note_done("render")
+        if is_due("report"):
             from rlrepro.cli.report import report
             from rlrepro.planning.matching import require_settings
 
             require_settings(experiment, file, folders.results)
-            report(experiment, folders, regenerating_command("run", file, overrides, out))
+            report(experiment, folders, command)
+            if skipping:
+                skipping.note_done("report")
+        if "report" in stages:
             activity.reported()
-        if "publish" in stages:
-            activity.begin("publish")
+            _give_answer(folders)
+        if is_due("publish"):
             from rlrepro.cli.publish import publish
 
             publish(plan, out)

@@ -29,9 +29,11 @@ from rlrepro.experiments.revisions import checkout
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.files import value_digest
 from rlrepro.processes import Child, CrashError
+from rlrepro.training.pins import pins
 
 log = logging.getLogger(__name__)
 TIME_LIMIT = 30.0  # seconds for one probe
+_PROBES = "rlrepro.planning.probes"
 _TRUSTED = ("gymnasium.", "ale_py.")  # their environments follow their seeds
 # A probe plays one copy in Gymnasium, so arms that differ only in these share an answer.
 _ONE_COPY = {"n_envs": 1, "pairs": 0, "processes": 0, "simulator": "gymnasium"}
@@ -53,7 +55,9 @@ class _Prober:
 
     def _answer(self, probe: str, subject: Any) -> Any:
         starting = self._child is None
-        child = self._child = self._child or self._start("rlrepro.planning.probes:Probes")
+        self._child = child = self._child or self._start(
+            f"{_PROBES}:Probes", environ=pins(), preload=[_PROBES]
+        )
         if not child.alive:
             return None
         timer = threading.Timer(TIME_LIMIT, child.kill)

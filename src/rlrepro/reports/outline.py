@@ -9,6 +9,7 @@ from rlrepro.analysis.suites import Suite
 from rlrepro.analysis.summary import Analysis
 from rlrepro.errors import InputError
 from rlrepro.formatting import number, on_task
+from rlrepro.processes import side_by_side
 from rlrepro.reports import attempts, opening, suite_tables, tables
 from rlrepro.reports.charts import effects, parameters, scores, static, suites, training
 from rlrepro.reports.charts.marks import Chart, check_chart
@@ -40,10 +41,19 @@ def compose(
     analysis: Analysis, sections: Sequence[Section], preview: dict[str, Any], command: str
 ) -> Document:
     """Call it under `static.report_style`. A heading with nothing to show is left out."""
+    drafted = drafts(analysis, sections, preview, command)
+    charts = [i for draft in drafted for i in draft.items if isinstance(i, Chart) and not _empty(i)]
+    files = iter(side_by_side(_files_of, charts))
+
+    def block(item: Item) -> Block:
+        if isinstance(item, Chart):
+            return Picture(item.name, item.caption, *next(files), item)
+        return item
+
     parts = [
         Part(draft.heading, shown, draft.folded)
-        for draft in drafts(analysis, sections, preview, command)
-        if (shown := [_block(item) for item in draft.items if not _empty(item)])
+        for draft in drafted
+        if (shown := [block(item) for item in draft.items if not _empty(item)])
     ]
     results = analysis.results
     title = analysis.experiment.question.strip() or results.name
@@ -192,11 +202,8 @@ def _empty(item: Item) -> bool:
     return False
 
 
-def _block(item: Item) -> Block:
-    if not isinstance(item, Chart):
-        return item
-    png, pdf = (b"", b"") if item.page_only else static.export(static.draw(item))
-    return Picture(item.name, item.caption, png, pdf, item)
+def _files_of(chart: Chart) -> tuple[bytes, bytes]:
+    return (b"", b"") if chart.page_only else static.export(static.draw(chart))
 
 
 def section_draft(section: Section, index: int, colours: dict[str, str]) -> Draft:

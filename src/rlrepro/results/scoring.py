@@ -1,13 +1,22 @@
 """From finished runs to the rows of the tables in `results/`."""
 
+import json
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 from rlrepro.errors import RunError
 from rlrepro.experiments.plan import Arm, Plan, RunId
-from rlrepro.files import read_rows, read_versioned, value_digest, write_json
+from rlrepro.files import (
+    read_json_object,
+    read_rows,
+    read_versioned,
+    value_digest,
+    write_atomically,
+    write_json,
+)
 from rlrepro.results import tables
 from rlrepro.results.description import description, recorded_arms
 from rlrepro.results.table_files import JOINED, OPTIONAL
@@ -15,7 +24,7 @@ from rlrepro.results.tables import write_table
 from rlrepro.results.testing import FinishedRun
 from rlrepro.store import stored_runs
 from rlrepro.store.differences import read_otherwise
-from rlrepro.store.keys import Job, testing_inputs
+from rlrepro.store.keys import Job, build, testing_inputs, training_inputs
 from rlrepro.training.environments.episode_rows import Row
 from rlrepro.training.logs import NAMES, log_file
 from rlrepro.training.reads import lists
@@ -43,8 +52,8 @@ Tables = dict[str, list[Row]]
 class Scorer:
     """Tests each run once, however many looks ask for it.
 
-    With `home`, test episodes are also kept in the store. Sequential seeds need that: `evaluate`
-    must see the scores on which `train` stopped, and should not pay for them twice.
+    With `home`, test episodes are also kept in the store, so none is played twice, and `evaluate`
+    sees the scores on which sequential seeds stopped.
     """
 
     def __init__(self, plan: Plan, pool: Pool, home: Path | None = None) -> None:
@@ -54,7 +63,7 @@ class Scorer:
     def score(self, jobs: Sequence[Job], folders: Sequence[Path]) -> Tables:
         new = [pair for pair in zip(jobs, folders, strict=True) if pair[0].id not in self.tables]
         files = {job.id: self._kept_tests(job, folder) for job, folder in new}
-        stored = {run: read_versioned(f) for run, f in files.items() if f and f.is_file()}
+        stored = {run: read_json_object(file) for run, file in files.items() if file}
         roots = {job.id: job.root for job, _ in new}
         kept = {
             run: (tests["played"], tests["reads"])
@@ -65,7 +74,8 @@ class Scorer:
         played = self._call("score_run", alone, self._plan.experiment.scores, itemgetter(0))
         for run, (tests, reads) in played.items():
             if file := files[run]:
-                write_json(file, {"format": 1, "played": tests, "reads": reads})
+                # An item's score may be NaN, which `write_json` refuses.
+                write_atomically(file, json.dumps({"format": 1, "played": tests, "reads": reads}))
         for job, folder in new:
             tests, reads = kept.get(job.id) or played[job.id]
             self.tables[job.id] = _tables(job, folder, reads, *tests)
@@ -92,13 +102,21 @@ class Scorer:
             tables["joined"], tables["joined_items"] = [scored[0]], scored[1]
             tables["reads"].append({"reads": reads})
 
+    @cached_property
+    def _what_scores_see(self) -> list[Any]:
+        """Their functions may open other arms' runs, which are not watched outside the project."""
+        trained = value_digest([training_inputs(arm) for arm in self._plan.every_arm()])
+        return [self._plan.experiment.scores, trained]
+
     def _kept_tests(self, job: Job, folder: Path) -> Path | None:
         if self._home is None:
             return None
         stored, record = stored_runs.locate(self._home, job.key, job.root)
         files = read_versioned(folder / "run.json")["files"]
-        inputs = [testing_inputs(self._plan.arm(*job.id[:2])), self._plan.experiment.scores]
-        digest = value_digest([*inputs, job.id if self._plan.experiment.scores else None, files])
+        functions = self._plan.experiment.scores and [job.id, *self._what_scores_see]
+        digest = value_digest(
+            [testing_inputs(self._plan.arm(*job.id[:2])), functions, files, build()]
+        )
         return stored / "tests" / f"{digest[:16]}.json" if record else None
 
     def _call(

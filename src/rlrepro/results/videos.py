@@ -10,6 +10,7 @@ from typing import Any
 import imageio.v2 as imageio
 import matplotlib
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from rlrepro.errors import EnvironmentFaultError
@@ -44,7 +45,8 @@ class FrameConverter:
     def __init__(self) -> None:
         self._white = 1.0  # once a film has shown that it is 255, a dark frame stays dark
 
-    def __call__(self, rendered: Any) -> Image.Image:
+    def __call__(self, rendered: Any) -> NDArray[np.uint8]:
+        """Rows of RGB pixels."""
         frame = np.asarray(rendered)
         if frame.ndim == 3 and frame.shape[2] not in _CHANNELS and frame.shape[0] in _CHANNELS:
             frame = np.moveaxis(frame, 0, 2)
@@ -61,7 +63,8 @@ class FrameConverter:
             frame = np.rint(frame * (255 / self._white))
         if frame.dtype != np.uint8:
             frame = frame.clip(0, 255).astype(np.uint8)
-        return Image.fromarray(frame[..., 0] if frame.shape[2:] == (1,) else frame).convert("RGB")
+        frame = np.atleast_3d(frame)
+        return frame.repeat(3, axis=2) if frame.shape[2] == 1 else frame[..., :3]
 
 
 @cache
@@ -90,7 +93,7 @@ class _Camera:
         self._writer, self._caption, self._stride, self._length = writer, caption, stride, length
         self._step, self._convert = -1, FrameConverter()
         self._size: tuple[int, int] | None = None  # that of the first frame
-        self._page: Image.Image | None = None
+        self._page: NDArray[np.uint8] | None = None
         self.stills: dict[int, Image.Image] = {}
 
     def __call__(self, env: Env) -> None:
@@ -101,15 +104,17 @@ class _Camera:
         with environment_call:
             rendered = env.render()
         frame = self._convert(rendered)
-        zoom = math.ceil(MIN_WIDTH / frame.width)
-        self._size = self._size or (frame.width * zoom, frame.height * zoom)
-        frame = frame.resize(self._size, Image.Resampling.NEAREST)
-        self._page = self._page or _captioned(frame, self._caption)
-        self._page.paste(frame, (0, CAPTION))
-        self._writer.append_data(np.asarray(self._page))
+        zoom = math.ceil(MIN_WIDTH / frame.shape[1])
+        width, height = self._size = self._size or (frame.shape[1] * zoom, frame.shape[0] * zoom)
+        if frame.shape[:2] != (height, width):
+            frame = np.asarray(Image.fromarray(frame).resize(self._size, Image.Resampling.NEAREST))
+        if self._page is None:
+            self._page = np.array(_captioned(Image.fromarray(frame), self._caption))
+        self._page[CAPTION : CAPTION + height, :width] = frame
+        self._writer.append_data(self._page)
         if last or len(self.stills) * self._length <= self._step * 2 * GIF_FRAMES:
-            height = max(1, frame.height * GIF_PANEL // frame.width)
-            self.stills[self._step] = frame.resize((GIF_PANEL, height), Image.Resampling.BOX)
+            small = (GIF_PANEL, max(1, height * GIF_PANEL // width))
+            self.stills[self._step] = Image.fromarray(frame).resize(small, Image.Resampling.BOX)
 
 
 def frame_rate(settings: EnvSettings) -> float | None:
@@ -128,7 +133,7 @@ def describe_frames(settings: EnvSettings) -> str | None:
     with environment_call, closing(make_env(settings, render=True)) as env:
         env.reset(seed=0, options=reset_options(settings, 0) or None)
         rendered = env.render()
-    return "draws frames of {} x {} pixels".format(*FrameConverter()(rendered).size)
+    return "draws frames of {1} x {0} pixels".format(*FrameConverter()(rendered).shape)
 
 
 def film(

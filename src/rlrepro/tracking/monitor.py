@@ -28,7 +28,6 @@ from rlrepro.tracking.status import (
     share_done,
     status_of,
 )
-from rlrepro.tracking.tensorboard_logs import LiveLogs
 from rlrepro.tracking.wandb_live import LiveRuns
 from rlrepro.tracking.wandb_runs import wandb_environment, wandb_mode
 
@@ -76,7 +75,11 @@ class Watcher:
         self._start = time.monotonic()
         self._report_every = tracking.report_every
         self._report_due = self._start + tracking.report_every
-        self._logs = LiveLogs(home, plan.name) if tracking.tensorboard else None
+        self._logs = None
+        if tracking.tensorboard:
+            from rlrepro.tracking.tensorboard_logs import LiveLogs
+
+            self._logs = LiveLogs(home, plan.name)
         self.wandb: LiveRuns | None = None
         self.webhook: Webhook | None = None
 

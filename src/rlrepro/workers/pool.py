@@ -1,17 +1,17 @@
 """Calls in parallel, on this machine's cores or on a cluster."""
 
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
-import psutil
-
 from rlrepro.errors import RunError
 from rlrepro.experiments.plan import Plan
-from rlrepro.workers.supervisor import Call, Failure, Supervisor
+from rlrepro.experiments.settings import Settings
+from rlrepro.processes import cores, expect_children
+from rlrepro.training.pins import pins
+from rlrepro.workers.supervisor import Call, Failure, Supervisor, call_for
 
 
 class Pool(Protocol):
@@ -44,11 +44,6 @@ class LocalPool:
         self._supervisor.close()
 
 
-def cores() -> int:
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-
-
 @contextmanager
 def open_pool(
     plan: Plan, home: Path, workers: int | None = None, cluster: str | None = None
@@ -78,3 +73,10 @@ def results_of(pool: Pool, calls: Sequence[Call], labels: Sequence[str], work: s
     if failures:
         raise RunError("\n".join([f"{work} failed in {len(failures)} of {len(calls)}:", *failures]))
     return results
+
+
+def expect(settings: Settings) -> None:
+    """Begin the imports of the workers that will train an arm on this machine."""
+    call = call_for(settings, "")
+    if not (call.on_gpu or call.checkout):
+        expect_children(pins(call.kernels), call.preload)
