@@ -1,20 +1,18 @@
-"""Worker processes: their GPUs, their memory, and the processes that they start."""
+"""Worker processes: their memory, and the processes that they start."""
 
 import os
 import signal
 import sys
 import time
 import weakref
-from collections import Counter
 from contextlib import closing, suppress
 
 import psutil
 import pytest
 
-from rlrepro import InputError
 from rlrepro.training.environments.randomness import global_state, set_global_state
 from rlrepro.workers.pool import LocalPool
-from rlrepro.workers.supervisor import Call, gpu_places
+from rlrepro.workers.supervisor import Call
 from toy_runs import heed_ctrl_c, start, write_experiment
 
 SERVED = """
@@ -52,9 +50,6 @@ def fork_and_leave():
         os._exit(0)
     os.wait()
     return int(os.read(reading, 20))
-def gpu():
-    time.sleep(0.05)
-    return os.environ["CUDA_VISIBLE_DEVICES"], os.getpid()
 """
 
 
@@ -64,22 +59,6 @@ def pool(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with closing(LocalPool(4)) as pool:
         yield pool
-
-
-def test_runs_are_spread_over_the_visible_gpus_with_the_stated_number_on_each(pool, monkeypatch):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-    monkeypatch.setenv("RLREPRO_RUNS_PER_GPU", "1")
-    workers = {seen for _, seen in pool.run([Call("leaky:gpu", (), 60, on_gpu=True)] * 8)}
-    assert Counter(gpu for gpu, _ in workers) == {"3": 1, "5": 1}
-
-
-@pytest.mark.parametrize(("visible", "places"), [("0,1", "0101"), ("2,-1,3", "22"), ("", "")])
-def test_the_gpus_take_turns(monkeypatch, visible, places):
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert gpu_places() == list(places)
-    monkeypatch.setenv("RLREPRO_RUNS_PER_GPU", "many")
-    with pytest.raises(InputError, match="RLREPRO_RUNS_PER_GPU"):
-        gpu_places()
 
 
 def test_a_checkpoint_of_more_gpus_than_there_are_queues_no_state_for_the_others():

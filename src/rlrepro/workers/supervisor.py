@@ -1,17 +1,16 @@
 """Worker processes under supervision, so that a crash or a stall costs only the call in hand."""
 
 import logging
-import os
 import tempfile
 import threading
 import time
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
-from itertools import takewhile
 from pathlib import Path
-from queue import SimpleQueue
+from queue import LifoQueue
 from typing import Any
+
+from filelock import BaseFileLock
 
 from rlrepro.errors import InputError, RunError, SpentError
 from rlrepro.experiments import secrets
@@ -22,23 +21,10 @@ from rlrepro.processes import Child
 from rlrepro.training.engines.table import ENGINES, START_NUMBA
 from rlrepro.training.environments.supervision import CALLS, SIZE, STEP, shared_counters
 from rlrepro.training.pins import pins
+from rlrepro.workers import gpus
 
-RUNS_PER_GPU = 2  # one run seldom fills a GPU, and each takes memory of its own there
 log = logging.getLogger(__name__)
 MAX_GROWTH = 64 * 2**20  # bytes
-
-
-def gpu_places() -> list[str]:
-    """A value of CUDA_VISIBLE_DEVICES for each place, taking the visible GPUs in turn."""
-    each = os.environ.get("RLREPRO_RUNS_PER_GPU", str(RUNS_PER_GPU)).strip()
-    if not each.isdecimal() or not 0 < int(each) <= 1024:
-        raise InputError(f"RLREPRO_RUNS_PER_GPU is {each!r}; set it to a count, such as 2")
-    if (listed := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
-        gpus = [str(index) for index in range(import_module("torch").cuda.device_count())]
-    else:  # CUDA stops reading at the first entry that names no GPU
-        entries = [entry.strip() for entry in listed.split(",")]
-        gpus = list(takewhile(lambda entry: entry and not entry.startswith("-"), entries))
-    return gpus * int(each)
 
 
 @dataclass(frozen=True)
@@ -180,44 +166,60 @@ class Worker:
 class Supervisor:
     """Workers that are kept, so that torch is imported once, and not once a run.
 
-    Each thread has its own for each revision. Calls for a GPU share one worker for each place on
-    the GPUs.
+    Each thread has its own for each revision. Calls for a GPU share theirs, and another starts only
+    when all are busy and the GPUs have room.
     """
 
     def __init__(self, cwd: Path) -> None:
         self._cwd, self._stopped = cwd, threading.Event()
-        self._workers: dict[tuple[int, Checkout | None], Worker] = {}
-        self._on_gpus: list[Worker] | None = None
-        self._idle_on_gpus: SimpleQueue[Worker] = SimpleQueue()
+        self._workers: dict[tuple[int, Checkout | None, bool], Worker] = {}
+        self._survey: gpus.Survey | None = None
+        self._on_gpus: dict[Worker, BaseFileLock] = {}
+        self._idle_on_gpus: LifoQueue[Worker] = LifoQueue()
         self._starting = threading.Lock()
 
     def perform(self, call: Call) -> Any:
-        if call.on_gpu and self._has_gpus():
-            worker = self._idle_on_gpus.get()
+        found = self._surveyed() if call.on_gpu else gpus.Survey()
+        if found.usable:
+            worker = self._worker_on(found.usable)
             try:
                 return worker.perform(call)
             finally:
                 self._idle_on_gpus.put(worker)
-        new = Worker(self._cwd, self._stopped)
-        return self._workers.setdefault((threading.get_ident(), call.checkout), new).perform(call)
+        hidden = bool(found.faults)  # or torch would test a GPU's runs on a card that cannot run
+        new = Worker(self._cwd, self._stopped, "" if hidden else None)
+        key = (threading.get_ident(), call.checkout, hidden)
+        return self._workers.setdefault(key, new).perform(call)
 
-    def _has_gpus(self) -> bool:
+    def _surveyed(self) -> gpus.Survey:
         with self._starting:
-            if self._on_gpus is None:
-                self._on_gpus = [Worker(self._cwd, self._stopped, gpu) for gpu in gpu_places()]
-                for worker in self._on_gpus:
-                    self._idle_on_gpus.put(worker)
-                if self._on_gpus:
-                    log.info("Up to %d runs use the GPUs at a time.", len(self._on_gpus))
-        return bool(self._on_gpus)
+            if self._survey is None:
+                self._survey = gpus.survey()
+                for fault in self._survey.faults:
+                    log.warning("%s.", fault.rstrip("."))
+                if places := len(self._survey.usable) * gpus.runs_per_gpu():
+                    log.info("Up to %d runs use the GPUs at a time.", places)
+            return self._survey
+
+    def _worker_on(self, usable: tuple[gpus.Gpu, ...]) -> Worker:
+        with self._starting:
+            has_room = len(self._on_gpus) < len(usable) * gpus.runs_per_gpu()
+            if not (has_room and self._idle_on_gpus.empty()):
+                return self._idle_on_gpus.get()
+            gpu, lock = gpus.take_place(usable)
+            worker = Worker(self._cwd, self._stopped, gpu.entry)
+            self._on_gpus[worker] = lock
+            return worker
 
     def _everyone(self) -> list[Worker]:
-        return [*self._workers.values(), *(self._on_gpus or ())]
+        return [*self._workers.values(), *self._on_gpus]
 
     def kill(self) -> None:
         self._stopped.set()
         for worker in self._everyone():
             worker.kill()
+        for lock in list(self._on_gpus.values()):
+            lock.release()
 
     def close(self) -> None:
         for worker in self._everyone():
