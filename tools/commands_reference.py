@@ -23,7 +23,8 @@ bash, zsh, fish or PowerShell, and `--show-completion` prints the script instead
 | 2 | Bad input. Nothing was trained. |
 
 `KEY=VALUE` changes any [setting](settings.md) for one command. The value is YAML, as in
-`base.steps=1e5`, `seeds=[3,4]` or `hypotheses.0.margin=10`. A leading `+` adds an arm.
+`base.steps=1e5`, `seeds=[3,4]` or `hypotheses.0.margin=10`. A leading `+` adds an arm, `~KEY`
+removes a key, and `KEY=1,2,3` makes a [grid](experiments.md#grids).
 
 | Environment variable | Meaning |
 |---|---|

@@ -1,5 +1,6 @@
 """Numbers and lists as every report writes them."""
 
+import json
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -39,6 +40,11 @@ def p_value(value: float | None) -> str:
 
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def written(value: Any) -> str:
+    """A setting's value, as a file would have it."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def on_task(name: str, task: str | None) -> str:

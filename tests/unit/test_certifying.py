@@ -104,7 +104,8 @@ UNCOVERED = """
     formatting migrations/ outputs planning/matching planning/planner reports/charts/
     reports/formats reports/regenerating store/certificate store/defaults store/differences
     store/keys store/output_runs store/provenance tracking/ workers/checks workers/devices
-    workers/gpus workers/pool
+    workers/gpus workers/lineage workers/pool
+    planning/checks planning/traits reports/search store/requests
 """
 
 

@@ -102,6 +102,16 @@ def unequal_steps(arms: Arms) -> Iterator[str]:
 
 
 @caution("comparison")
+def unequal_tuning(arms: Arms) -> Iterator[str]:
+    budgets = {arm.name: arm.traits.get("tuning", "none") for arm in arms if learns(arm.settings)}
+    if len(set(budgets.values())) > 1:
+        yield (
+            f"the arms had unequal tuning: {_by_value(budgets)}. Give each a `tune`, so that all "
+            "get the same budget."
+        )
+
+
+@caution("comparison")
 def unequal_tests(arms: Arms) -> Iterator[str]:
     envs = {arm.name: arm.test_env for arm in arms if arm.test_env}
     # Wrappers that an arm trains with, and that change only what it sees, are part of its method.
@@ -196,6 +206,16 @@ def unequal_thresholds(arms: Arms) -> Iterator[str]:
     known = {name: exact(level) for name, level in levels.items() if level is not None}
     if len(set(known.values())) > 1:
         yield f"the arms have different thresholds of success: {_by_value(known)}."
+
+
+@caution("arm")
+def winner_at_edge(arms: Arms) -> Iterator[str]:
+    for arm in arms:
+        if edges := [f"{k} ({_shown(v)})" for k, v in arm.traits.get("at_edge", {}).items()]:
+            yield (
+                f"the tuning of {arm.name} ended at the edge of the range of {listing(edges)}, so "
+                "a wider range might do better."
+            )
 
 
 @caution("arm")

@@ -10,6 +10,7 @@ from rlrepro.analysis.pairs import Ranking, compare_pairs
 from rlrepro.analysis.parameters import in_effect, variance_explained
 from rlrepro.analysis.registration import Registration, variants_tried
 from rlrepro.analysis.scopes import scope_of
+from rlrepro.analysis.sensitivity import gaps, tuned_json
 from rlrepro.analysis.suites import Suite, describe_suite
 from rlrepro.analysis.task_effects import on_each_task
 from rlrepro.analysis.training_scores import scored_alike
@@ -181,6 +182,8 @@ def summary_json(analysis: Analysis, answer: str, command: str, figures: list[st
         "hypotheses": analysis.hypotheses,
         "targets": analysis.targets,
         "variants": analysis.variants,
+        "tuned": {arm: tuned_json(tuning) for arm, tuning in results.tuned.items()},
+        "sensitivity": gaps(results, analysis.metric),
         "cautions": analysis.cautions,
         "arms": analysis.arms,
         "unseen_collapse_rate": unseen_rate(analysis.fewest_seeds),

@@ -16,7 +16,7 @@ from statistics import fmean, median
 
 from rlrepro.cli.sides import WORKING, Place, Side, running
 from rlrepro.errors import InputError, RevisionError, RunError
-from rlrepro.experiments.plan import Arm, state_folder
+from rlrepro.experiments.plan import Arm, Folders, state_folder
 from rlrepro.experiments.reading import name_of
 from rlrepro.experiments.revisions import checkout, commit_of, files_changed_since
 from rlrepro.experiments.secrets import masked
@@ -286,9 +286,10 @@ def _checked(
 ) -> Checked:
     file, overrides, out = Path(os.path.relpath(question.file)), question.overrides, question.out
     with running(WORKING):
-        now = plan_here(file, overrides)
+        results = Folders(out, name_of(file)).results
+        now = plan_here(file, overrides, [results])
     with running(question.against):
-        then = plan_then(commit, file, overrides)
+        then = plan_then(commit, file, overrides, results)
     files = files_changed_since(commit)
     with open_pool(now, state_folder(out), workers, cluster) as pool:
         old, new = Side(question.against, then, out, pool), Side(WORKING, now, out, pool)

@@ -257,7 +257,7 @@ def tune(
         ),
     ] = None,
 ) -> None:
-    """Search the file's `search.space` with Optuna, and write the winner as a preset.
+    """Search the file's `search.space`, or an arm's `tune`, and write the winner as a preset.
 
     Trials are scored on validation episodes, with seeds of their own. After a kill, repeat the
     command. The table and the plots go to searches/NAME/.

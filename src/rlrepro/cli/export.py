@@ -12,7 +12,7 @@ from rlrepro.cli.report import analysed
 from rlrepro.cli.run import holding
 from rlrepro.experiments.arms import presets_used
 from rlrepro.experiments.plan import Folders, Plan
-from rlrepro.experiments.reading import name_of, read_experiment
+from rlrepro.experiments.reading import key_of, name_of, read_experiment
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import Json
 from rlrepro.formatting import count, listing
@@ -28,7 +28,12 @@ from rlrepro.reports.export.effort import Efforts, efforts
 from rlrepro.reports.export.project import EXPORTED, PROSE, Project, project_of
 from rlrepro.reports.export.statement import commit_dates, recorded_versions, statement
 from rlrepro.reports.opening import headline
-from rlrepro.results.description import read_description, recorded_arms, recorded_commits
+from rlrepro.results.description import (
+    read_description,
+    recorded_arms,
+    recorded_commits,
+    recorded_tunings,
+)
 from rlrepro.training.reads.lists import recorded_reads
 
 log = logging.getLogger(__name__)
@@ -54,7 +59,7 @@ def export(
         require_settings(experiment, file, folders.results)
         experiment = with_its_seeds(experiment, read_description(folders.results))
         commits = recorded_commits(about := read_description(folders.results))
-        plan = plan_of(experiment, file, overrides, commits=commits)
+        plan = plan_of(experiment, file, overrides, commits=commits, tuned=recorded_tunings(about))
         presets = [path.stem for path in presets_used(experiment, file, commits)]
         spent = efforts(plan, out, presets, _runs(folders))
         authors = _authors(plan, spent) if anonymous else None
@@ -116,10 +121,10 @@ def _reworded(experiment: Experiment, prose: paper.Rewrite) -> Experiment:
 def _arguments(project: Project, overrides: Sequence[str], prose: paper.Rewrite) -> str:
     kept = []
     for override in overrides:
-        key, _, value = project.relocated(override).partition("=")
-        path = key.strip().lstrip("+").split(".")
+        key, equals, value = project.relocated(override).partition("=")
+        path = key_of(key).split(".")
         if path[0] in EXPORTED:
-            kept.append(f"{key}={prose(value) if path[-1] in PROSE else value}")
+            kept.append(f"{key}{equals}{prose(value) if path[-1] in PROSE else value}")
     return shlex.join([project.experiment, *kept])
 
 

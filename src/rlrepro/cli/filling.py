@@ -123,7 +123,7 @@ def _take_stock(
     return _Stock(asked, folders, {key: record for key, (_, record) in located.items()}, lacking)
 
 
-def _check(plan: Plan, jobs: Sequence[Job], pool: Pool) -> None:
+def check_buildable(plan: Plan, jobs: Sequence[Job], pool: Pool) -> None:
     checked = list({job.id[:2]: job for job in jobs}.values())
     # Idle workers check too, so that they import torch now and not when their first run is due.
     checked += [job for job in jobs if job not in checked][: max(0, pool.width() - len(checked))]
@@ -173,7 +173,7 @@ def _train(plan: Plan, home: Path, stock: _Stock, pool: Pool, title: str = "") -
         if (record := stock.records[job.key])
     ]
     root, commit = todo[0].root, todo[0].settings.revision
-    _check(plan, todo, pool)
+    check_buildable(plan, todo, pool)
     for folder in (folders[job.key] for job in todo):  # or it would be shown as finished
         if (record := stored_runs.record_in(folder)) and stored_runs.changed_reads(record, root):
             with stored_runs.run_lock(folder):

@@ -15,8 +15,10 @@ from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.plan import RunId, state_folder
 from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.planning.planner import make_plan
+from rlrepro.planning.tuning import as_trained
 from rlrepro.results.testing import FinishedRun
 from rlrepro.training.environments.randomness import seed_globals
+from rlrepro.workers.devices import with_devices
 from rlrepro.workers.pool import LocalPool, Pool, cores, open_pool
 from rlrepro.workers.supervisor import Call, Failure, call_for
 
@@ -108,7 +110,7 @@ def map_runs(
     """
     packed, folder = _packed(function), Path(out)
     changes = [overrides] if isinstance(overrides, str) else list(overrides)
-    plan = make_plan(Path(path), changes, folder)
+    plan = with_devices(as_trained(make_plan(Path(path), changes, folder), folder), folder)
     runs = finished_runs(plan, folder)
     calls = [call_for(run.settings, f"{__name__}:apply_to_run", packed, run) for run in runs]
     with open_pool(plan, state_folder(folder), workers) as pool:

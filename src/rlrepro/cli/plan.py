@@ -1,6 +1,5 @@
 """The plan stage: write down what training and testing depend on, for DVC and for people."""
 
-import importlib.metadata
 import logging
 import os
 from collections.abc import Callable
@@ -17,10 +16,19 @@ from rlrepro.experiments.plan import Arm, Folders, Plan
 from rlrepro.experiments.reading import pipeline_folder
 from rlrepro.experiments.revisions import folder_at
 from rlrepro.experiments.settings import Settings
+from rlrepro.experiments.tuning import budget_in_words, from_json
 from rlrepro.files import read_json_object, value_digest, write_json
-from rlrepro.formatting import listing
+from rlrepro.formatting import count, listing
 from rlrepro.planning.registering import foresee, record_as_they_stand
+from rlrepro.planning.search import every_choice, most_runs
 from rlrepro.planning.traits import foreseen_cautions
+from rlrepro.planning.tuning import (
+    current_record,
+    read_record,
+    searched_by,
+    tuning_inputs,
+    with_winners,
+)
 from rlrepro.results.description import references
 from rlrepro.store import certificate
 from rlrepro.store.differences import MAX_SHOWN
@@ -63,12 +71,9 @@ def _stopping_rule(plan: Plan) -> dict[str, Any]:
 
 def _search(plan: Plan) -> dict[str, Any]:
     """Its trials start from the arms of `train.json`, and are scored as those of `test.json`."""
-    if (search := plan.experiment.search) is None:
+    if (search := plan.experiment.search) is None or not search.space:
         return {}
-    asked = {"search": search.model_dump(mode="json")}
-    sampler = {"libraries": {"optuna": importlib.metadata.version("optuna")}}
-    done_by = _done_by("searching", behaviour.SEARCHING)
-    return {"search.json": {"format": 1, **asked, **sampler, **done_by}}
+    return {"search.json": {"format": 1, "search": search.model_dump(mode="json"), **searched_by()}}
 
 
 def _written_before(folder: Path) -> list[str]:
@@ -81,6 +86,7 @@ def _written_before(folder: Path) -> list[str]:
 def write_plan(plan: Plan, out: Path) -> None:
     experiment, folder = plan.experiment, Folders(out, plan.name).plan
     shared = {"format": 2, "seeds": experiment.seed_list, **_stopping_rule(plan)}
+    shared |= {"tuning": inputs} if (inputs := tuning_inputs(plan)) else {}
     under_dvc = "plan@" in os.environ.get("DVC_STAGE", "")
     shared |= _last_change_of_reads(plan, Folders(out, plan.name), under_dvc)
     tested = {"arms": _by_arm(plan, _as_tested), "references": references(experiment)}
@@ -97,7 +103,8 @@ def write_plan(plan: Plan, out: Path) -> None:
             write_json(new / name, content)
     _describe(plan)
     record_as_they_stand(experiment, Folders(out, plan.name))  # before DVC can remove them
-    for line in foresee(plan, out):
+    known = current_record(inputs, Folders(out, plan.name)).get("tuned")
+    for line in foresee(with_winners(plan, from_json(known)) if known else plan, out):
         log.warning("%s", line)
     if under_dvc:
         point_out_unlisted(pipeline_folder(plan.file))
@@ -122,6 +129,10 @@ def _describe(plan: Plan) -> None:
         lines.append(f"  {arm.name}: {arm.settings.agent.algorithm}{how}{why}")
         for line in arm.advice:
             advised.setdefault(line, {})[arm.name] = None
+    for name, tuning in plan.tunings.items():
+        runs = count(most_runs(tuning.search) * len(tuning.tasks), "run")
+        how = "in full" if every_choice(tuning.search) else f"with {budget_in_words(tuning.search)}"
+        lines.append(f"{name} is first tuned {how}: {runs}, on seeds that no verdict counts.")
     lines += (f"For {listing([*arms], limit=5)}: {line}" for line, arms in advised.items())
     for line in dict.fromkeys(lines):  # an arm's tasks mostly say the same
         log.info("%s", line)
@@ -143,6 +154,7 @@ def _last_change_of_reads(plan: Plan, folders: Folders, under_dvc: bool) -> dict
     for folder, record in records_under(folders):
         arm = folder.relative_to(folders.runs).parts[0]
         reads.append((commits.get(arm), record.get("reads", {})))
+    reads.append((None, read_record(folders).get("reads", {})))
     recorded = {(commit, entry) for commit, own in reads for entry in entries(own)}
     changes = [c for at, entry in recorded for c in changed(listed([entry]), folder_at(at))]
     for line in sorted({in_words(*change) for change in changes})[:MAX_SHOWN]:

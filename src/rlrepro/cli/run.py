@@ -86,7 +86,9 @@ def _import_side_by_side(plan: Plan, out: Path) -> None:
     from rlrepro.store.stored_runs import run_folder
     from rlrepro.workers.pool import expect
 
-    firsts = (jobs_of_arm(arm, plan.experiment.seed_list[:1])[0] for arm in plan.every_arm())
+    has_runs = Folders(out, plan.name).runs.is_dir()  # a tuned arm's keys are not known yet
+    arms = (arm for arm in plan.every_arm() if not (has_runs and arm.name in plan.tunings))
+    firsts = (jobs_of_arm(arm, plan.experiment.seed_list[:1])[0] for arm in arms)
     lacking = [job for job in firsts if not run_folder(state_folder(out), job.key).exists()]
     if lacking:
         for job in lacking:
@@ -156,6 +158,10 @@ def run_stages(
                 return False
             return True
 
+        if "train" not in stages and {"evaluate", "render"} & set(stages):
+            from rlrepro.planning.tuning import as_trained
+
+            plan = as_trained(plan, out)
         if {"train", "evaluate", "render"} & set(stages):
             from rlrepro.workers.devices import with_devices
             from rlrepro.workers.pool import open_pool
@@ -171,7 +177,7 @@ def run_stages(
                 if is_due("train"):
                     from rlrepro.cli.train import train
 
-                    train(plan, out, pool, fresh)
+                    plan = train(plan, out, pool, fresh)
                 if is_due("evaluate"):
                     from rlrepro.cli.evaluate import evaluate
 

@@ -4,27 +4,39 @@ import logging
 from pathlib import Path
 
 from rlrepro.cli.filling import Rounds, gather
-from rlrepro.experiments.plan import Plan, state_folder
+from rlrepro.cli.searching import Searches, in_words
+from rlrepro.experiments.plan import Folders, Plan, state_folder
+from rlrepro.experiments.tuning import from_json
 from rlrepro.files import Json, value_digest
+from rlrepro.formatting import on_task
+from rlrepro.planning import tuning
 from rlrepro.planning.looks import follow_looks, is_sequential
 from rlrepro.planning.registering import recording
 from rlrepro.results.scoring import Scorer, Tables
 from rlrepro.store import requests, stored_runs
 from rlrepro.store.keys import Job, jobs_of
 from rlrepro.store.output_runs import replace_runs
-from rlrepro.store.requests import start_afresh
 from rlrepro.tracking import rounds
 from rlrepro.tracking.activity import at_work
+from rlrepro.workers.devices import with_devices
 from rlrepro.workers.pool import Pool
 
 log = logging.getLogger(__name__)
 
 
-def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> None:
-    home, every = state_folder(out), jobs_of(plan)
+def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> Plan:
+    """Gives the plan that it trained, in which the tuned arms have their winners' values."""
     _point_out_namesakes(plan, out)
-    gather(plan, out, every)
-    start_afresh(plan, out, every, fresh)
+    folders, home = Folders(out, plan.name), state_folder(out)
+    untuned = [job for job in jobs_of(plan) if job.id.arm not in plan.tunings]
+    gather(plan, out, untuned)
+    requests.start_afresh(plan, out, untuned, fresh)
+    if tuned := _tune(plan, out, pool) if plan.tunings else {}:
+        plan = with_devices(tuning.with_winners(plan, from_json(tuned["tuned"])), out)
+        requests.set_old_runs_aside(
+            plan, out, jobs_of(plan), requests.is_starting_afresh(plan, out)
+        )
+    every = jobs_of(plan)
     scorer = Scorer(plan, pool, home)
     judged: list[Json] = []
     question = plan.experiment.model_dump(mode="json", exclude={"tracking", "cluster"})
@@ -51,6 +63,28 @@ def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> None:
     if is_sequential(plan):
         rounds.announce(plan, out, rounds.after_looks(plan, needed, judged))
     replace_runs(plan, out, needed)
+    tuning.replace_record(folders, tuned)
+    return plan
+
+
+def _tune(plan: Plan, out: Path, pool: Pool) -> Json:
+    """The record of the searches. A current one in `runs/` will do, as after `dvc pull`."""
+    inputs, afresh = tuning.tuning_inputs(plan), requests.is_starting_afresh(plan, out)
+    if not afresh and (record := tuning.current_record(inputs, Folders(out, plan.name))):
+        return record
+    filling = Rounds(out, pool)
+
+    def train_trials(trials: Plan, jobs: list[Job], now: rounds.Round) -> dict[str, Path]:
+        requests.set_old_runs_aside(plan, out, jobs, afresh)
+        return filling.fill(trials, jobs, now)
+
+    searches = Searches(plan, out, train_trials)
+    found = searches.of_tuned_arms()
+    rounds.announce(searches.of_trials, out, searches.last)
+    for arm, own in found.items():
+        for part in own.parts:
+            log.info("%s is tuned to %s.", on_task(arm, part), in_words(own.values_on(part)))
+    return tuning.record_of(inputs, found, searches.reads)
 
 
 def _point_out_namesakes(plan: Plan, out: Path) -> None:

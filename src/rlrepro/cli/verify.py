@@ -14,23 +14,30 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from rlrepro.analysis.registration import Registration
+from rlrepro.cli.filling import check_buildable
+from rlrepro.cli.searching import Searches
 from rlrepro.errors import InputError, RunError, suggestion
 from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.experiments.reading import name_of
 from rlrepro.experiments.revisions import folder_at
 from rlrepro.experiments.settings import Settings
+from rlrepro.experiments.tuning import Tunings
+from rlrepro.formatting import on_task
 from rlrepro.migrations import verifying as migration
 from rlrepro.migrations.results import with_its_seeds
+from rlrepro.planning import search
 from rlrepro.planning.looks import is_sequential
 from rlrepro.planning.matching import require_counts, require_seeds
 from rlrepro.planning.planner import make_plan, plan_of
 from rlrepro.planning.registering import registration_of
 from rlrepro.results.description import (
+    changed_searches,
     changed_since,
     description,
     read_description,
     recorded_arms,
     recorded_commits,
+    recorded_tunings,
 )
 from rlrepro.results.loading import Results, load_results
 from rlrepro.results.scoring import Scorer, Tables
@@ -39,6 +46,7 @@ from rlrepro.results.tables import read_table
 from rlrepro.store import stored_runs
 from rlrepro.store.differences import changes
 from rlrepro.store.keys import Job, jobs_of
+from rlrepro.tracking.rounds import Round
 from rlrepro.training.reads import lists
 from rlrepro.workers.devices import with_devices
 from rlrepro.workers.lineage import generations, with_sources
@@ -115,16 +123,16 @@ def _as_recorded(plan: Plan, about: dict[str, Any], out: Path) -> Plan:
     """The plan with the engines and devices that `auto` chose then."""
     if own := migration.own_experiment(plan.experiment, about):
         return plan_of(own, plan.file)
-    recorded = recorded_arms(about)
+    recorded, tuned = recorded_arms(about), _searches_to_verify(plan, about)
     was_stock = {p for p, e in recorded.items() if e["settings"]["agent"].get("engine") == "sb3"}
-    if stock := {
+    stock = {
         arm.name
         for arm in plan.every_arm()
         if "agent.engine" in arm.settled and (arm.name, arm.task) in was_stock
-    }:
-        plan = plan_of(
-            plan.experiment, plan.file, plan.overrides, stock=stock, commits=recorded_commits(about)
-        )
+    }
+    if stock or tuned:
+        then: Any = {"stock": stock, "commits": recorded_commits(about), "tuned": tuned}
+        plan = plan_of(plan.experiment, plan.file, plan.overrides, **then)
     tasks = {task: dict(arms) for task, arms in plan.tasks.items()}
     for arm in plan.every_arm():
         if "agent.device" in arm.settled and (entry := recorded.get((arm.name, arm.task))):
@@ -133,6 +141,39 @@ def _as_recorded(plan: Plan, about: dict[str, Any], out: Path) -> Plan:
             settings: Settings = arm.settings.model_copy(update={"agent": agent})
             tasks[arm.task][arm.name] = replace(arm, settings=settings)
     return with_devices(replace(plan, tasks=tasks), out)  # which tells each arm of its source's
+
+
+def _searches_to_verify(plan: Plan, about: dict[str, Any]) -> Tunings:
+    """Each must have gone as its recorded scores lead it to."""
+    tuned = recorded_tunings(about)
+    if lines := changed_searches(tuned, plan.tunings):
+        raise RunError("\n  ".join(["the results are of other searches:", *lines]))
+    for arm, tuning in tuned.items():
+        for part, trials in tuning.trials.items():
+            if search.replayed(tuning.search, trials) != trials:
+                raise RunError(
+                    f"replaying the search of {on_task(arm, part)} on its recorded scores takes "
+                    "another course; the results were edited, or Optuna has another version"
+                )
+    if tuned:
+        log.info("Replayed on the recorded scores, the searches reach the recorded winners.")
+    return tuned
+
+
+def _search_again(plan: Plan, out: Path, scratch: Path, pool: Pool, recorded: Tunings) -> None:
+    def train(trials: Plan, jobs: list[Job], _: Round) -> dict[str, Path]:
+        check_buildable(trials, jobs, pool)
+        return _train_in(scratch, jobs, pool)
+
+    for arm, tuning in Searches(plan, out, train).of_tuned_arms().items():
+        for part, trials in tuning.trials.items():
+            for now, then in zip(trials, recorded[arm].trials[part], strict=True):
+                if now != then:
+                    raise RunError(
+                        f"the search of {on_task(arm, part)} differs: {now.name} scores "
+                        f"{now.scores}, and the results say {then.scores}"
+                    )
+        log.info("  the search of %s: identical", arm)
 
 
 def _circumstances(about: dict[str, Any], plan: Plan) -> list[str]:
@@ -166,15 +207,20 @@ def _recorded_tables(results: Path, about: dict[str, Any]) -> dict[RunId, Tables
     return by_run
 
 
-def _retrain(
-    plan: Plan, jobs: list[Job], scratch: Path, pool: Pool, about: dict[str, Any]
-) -> dict[RunId, Tables]:
+def _train_in(scratch: Path, jobs: list[Job], pool: Pool) -> dict[str, Path]:
     distinct = with_sources(jobs)
     folders = {job.key: stored_runs.run_folder(scratch, job.key) for job in distinct}
     train = "rlrepro.workers.calls:train_run"
     for group in generations(distinct):
         calls = [call_for(job.settings, train, job, folders[job.key], {}) for job in group]
         results_of(pool, calls, [str(job.id) for job in group], "retraining")
+    return folders
+
+
+def _retrain(
+    plan: Plan, jobs: list[Job], scratch: Path, pool: Pool, about: dict[str, Any]
+) -> dict[RunId, Tables]:
+    folders = _train_in(scratch, jobs, pool)
     scorer = Scorer(plan, pool)
     scorer.score(jobs, [folders[job.key] for job in jobs])
     return {
@@ -216,6 +262,8 @@ def verify(
         tempfile.TemporaryDirectory(prefix="verify-", dir=home if shared else None) as scratch,
         open_pool(replayed, home, workers, cluster) as pool,
     ):
+        if replayed.tunings and len(jobs) == len(every):
+            _search_again(plan, out, Path(scratch), pool, replayed.tunings)
         retrained: dict[RunId, Tables] = {}
         for commit in dict.fromkeys(job.settings.revision for job in jobs):  # they may share keys
             own = [job for job in jobs if job.settings.revision == commit]

@@ -72,7 +72,9 @@ class Presets:
     def __init__(self, own: Path = OWN) -> None:
         self.own = own
         self.files: set[Path] = set()  # all that were read
-        self._composed: dict[str, tuple[dict[str, Any], set[str]]] = {}
+        self.in_effect: list[Path] = []  # those behind the last answer of `by_layer`
+        self.by_arm: dict[tuple[str, str], list[Path]] = {}  # the same for each arm and task
+        self._composed: dict[str, tuple[dict[str, Any], set[str], list[Path]]] = {}
 
     def by_layer(self, uses: Sequence[tuple[str, Use]]) -> list[dict[str, Any]]:
         """The settings that each `use` gives, which comes with the place where it was written.
@@ -82,6 +84,7 @@ class Presets:
         """
         layers: list[dict[str, Any]] = []
         replaced: set[str] = set()
+        self.in_effect = []
         unmatched: dict[str, str] = {}  # groups that a preset overrides, and no layer has yet
         for where, use in reversed(uses):
             dropped = replaced | {group for group, name in use.items() if name is None}
@@ -113,7 +116,7 @@ class Presets:
             defaults = [{group: name} for group, name in listed.items()]
             defaults += [{f"override {group}": name} for group, name in overrides.items()]
             try:
-                settings, groups = self._compose(defaults)
+                settings, groups, files = self._compose(defaults)
             except CompositionError as error:
                 absent, twice = _ABSENT.search(str(error)), _TWICE.search(str(error))
                 if absent and absent[1] not in first:
@@ -124,13 +127,16 @@ class Presets:
                     raise InputError(f"{where}: {error}") from None
                 continue
             if not (unwanted := (groups & dropped) - overrides.keys()):
+                self.in_effect += files
                 return settings, groups, set(first)
             overrides[min(unwanted)] = None  # one at a time, since it may hold the others
 
-    def _compose(self, defaults: list[dict[str, Any]]) -> tuple[dict[str, Any], set[str]]:
+    def _compose(
+        self, defaults: list[dict[str, Any]]
+    ) -> tuple[dict[str, Any], set[str], list[Path]]:
         if (key := json.dumps(defaults)) not in self._composed:
             settings, groups, files = composed(defaults, (self.own, *PACKAGED))
-            self._composed[key] = with_references(settings), groups
+            self._composed[key] = with_references(settings), groups, files
             self.files.update(files)
         return self._composed[key]
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import Settings
 from rlrepro.experiments.sources import Source
+from rlrepro.experiments.tuning import Tunings
 
 
 class RunId(NamedTuple):
@@ -74,6 +75,7 @@ class Plan:
     overrides: tuple[str, ...]
     experiment: Experiment
     tasks: dict[str, dict[str, Arm]]  # by task and arm; without a suite, the one task is ""
+    tunings: Tunings = field(default_factory=dict)  # an arm has its winner's values, once known
 
     @property
     def arm_names(self) -> list[str]:

@@ -148,20 +148,26 @@ class Range(Record):
 
 
 class Search(Record):
-    """What `rlrepro tune` searches."""
+    """The budget of every arm that has `tune`, and of `rlrepro tune`."""
 
-    space: Annotated[dict[str, Range], Field(min_length=1)]
-    """Ranges by dotted key, such as `agent.gamma`."""
+    space: dict[str, Range] = {}
+    """For `rlrepro tune` alone: ranges by dotted key, such as `agent.gamma`."""
     arm: str | None = None
-    """The arm to start from. By default the first."""
+    """For `rlrepro tune` alone: the arm to start from. By default the first."""
     task: str | None = None
     """The one task of a suite to search on. By default all, scaled by their references."""
+    per_task: bool | Annotated[tuple[str, ...], OneOrMany] = False
+    """Tune once for each task of a suite, each time with the whole budget, and not once for all.
+    A list names the arms for which that holds."""
     trials: Annotated[Count, Field(le=MAX_RUNS)] = 24
-    """Settings to try."""
+    """Settings to try. A space of no more choices than this is searched in full."""
     batch: Count = 4
     """Trials proposed together. It shapes the search, as the number of workers does not."""
     seeds: Annotated[Count, Field(le=100)] = 2
     """Training seeds per trial, none of them the experiment's."""
+    stop_early: bool | None = None
+    """Give each further seed only to the best third of the trials that had the one before. By
+    default that is done for an arm's `tune`, and not for `space`."""
     metric: Metric = "return"
     """`auc`, or a metric of the validation episodes."""
     direction: Annotated[Literal["higher", "lower"], AnyCase] = "higher"
@@ -195,8 +201,8 @@ class Experiment(Record):
     tasks: dict[Name, Task] = {}
     """A suite: every arm is trained and tested on each of these."""
     arms: Annotated[dict[Name, dict[str, Any] | None], Field(min_length=1)]
-    """Each arm's changes to `base`. An arm may have its own `use`, a `grid`, and under `tasks`
-    changes for single tasks."""
+    """Each arm's changes to `base`. An arm may have its own `use`, a `grid`, [ranges](#range) to
+    `tune`, and under `tasks` changes for single tasks."""
     varies: Annotated[tuple[str, ...], OneOrMany] = ()
     """Keys in which the arms' environments are meant to differ, such as `env.kwargs.speedometer`
     in an ablation of what the agent observes. No caution is given for them."""
@@ -220,7 +226,7 @@ class Experiment(Record):
     tracking: TrackingSettings = TrackingSettings()
     """Trackers and notifications."""
     search: Search | None = None
-    """A search for `rlrepro tune`."""
+    """The budget for [tuning](tuning.md)."""
     cluster: str | None = None
     """The address of a Dask scheduler to send runs to."""
 

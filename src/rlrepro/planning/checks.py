@@ -11,12 +11,14 @@ from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ImportedSettings, LearnerSettings, ScriptedSettings
 from rlrepro.experiments.ambiguity import SWITCH_WORDS
 from rlrepro.experiments.claims import Hypothesis, Target, is_joined
+from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.metrics import FROM_TRAINING, METRICS
 from rlrepro.experiments.plan import Arm
 from rlrepro.experiments.reading import depth_in
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import EnvSettings, Settings
+from rlrepro.experiments.tuning import Tunings
 from rlrepro.files import value_digest
 from rlrepro.training.environments.probing import Facts, facts_of, reported_measures
 
@@ -160,10 +162,17 @@ def check_claimed_metrics(
                         probe.check_metric(metric, settings, settings.test_env)
 
 
-def check_distinct(tasks: Tasks) -> None:
-    """A copy of an arm tests nothing, and a copy of a task would count twice."""
+def check_distinct(tasks: Tasks, tunings: Tunings) -> None:
+    """A copy of an arm tests nothing, and a copy of a task would count twice.
+
+    Arms that are searched differently are different methods, whatever their winners.
+    """
+    searches = {n: of.search.model_dump(mode="json", exclude={"arm"}) for n, of in tunings.items()}
     digests = {
-        task: {name: value_digest(a.settings.model_dump(mode="json")) for name, a in arms.items()}
+        task: {
+            name: value_digest([a.settings.model_dump(mode="json"), searches.get(name)])
+            for name, a in arms.items()
+        }
         for task, arms in tasks.items()
     }
     names = next(iter(digests.values()))
@@ -238,6 +247,12 @@ def _use_of_test_items(settings: Settings) -> str:
         return "trains on"
     chooses = settings.stop or settings.evaluation.model == "best"
     return "picks its model by" if chooses and tested == _data(settings.validation_env) else ""
+
+
+def validates_on_test_items(settings: Settings) -> bool:
+    if settings.evaluation.on_seen_items or isinstance(settings.agent, CommandSettings):
+        return False
+    return settings.test_env.numbered and _data(settings.test_env) == _data(settings.validation_env)
 
 
 def _data(env: EnvSettings) -> dict[str, Any]:

@@ -2,21 +2,29 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from rlrepro.analysis.claim_checks import check_claims
 from rlrepro.errors import InputError
 from rlrepro.experiments.agent_settings import LearnerSettings
-from rlrepro.experiments.arms import resolve_tasks, revisions_of
+from rlrepro.experiments.arms import (
+    resolve_arm,
+    resolve_tasks,
+    revisions_of,
+    tunings_of,
+    written_arms,
+)
 from rlrepro.experiments.command_settings import CommandSettings
+from rlrepro.experiments.composition import Presets
 from rlrepro.experiments.imports import source_of
 from rlrepro.experiments.plan import Arm, Plan
 from rlrepro.experiments.reading import name_of, read_experiment
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.experiments.sources import Source, env_paths, training_paths
+from rlrepro.experiments.tuning import Tunings, Values
 from rlrepro.planning import checks
 from rlrepro.planning.checks import at, refuse_words_for_switches, under
 from rlrepro.planning.dependencies import Tracer, versions
@@ -28,6 +36,7 @@ from rlrepro.planning.engines import (
     settled,
     warnings_for,
 )
+from rlrepro.planning.presets import origin_of
 from rlrepro.planning.programs import check_told_the_task, folder_advice, program_of
 from rlrepro.planning.revisions import arm_at, planned_at, require_same_harness
 from rlrepro.planning.starts import with_starts
@@ -215,16 +224,19 @@ def plan_of(
     name: str | None = None,
     *,
     stock: Collection[str] = (),
-    within: Plan | None = None,
     waiting: tuple[Path, ...] = (),
     commits: Mapping[str, str] | None = None,
+    tuned: Tunings | None = None,
 ) -> Plan:
     """Its name is by default the file's. The `stock` arms take that engine in the place of `auto`.
 
-    Arms under `agent.init_from` are looked up `within` another plan, if one is given. `waiting`
-    has the files whose arms start from this one's. `commits` pins the arms' revisions.
+    `waiting` has the files whose arms start from this one's. `commits` pins the arms' revisions.
+    `tuned` has the searches that have run. Any other arm with `tune` is planned as it is written.
     """
-    resolved, planner = resolve_tasks(experiment, file, commits=commits), _Planner(experiment)
+    asked, presets = tunings_of(experiment, file), Presets()
+    tunings = {name: (tuned or {}).get(name, tuning) for name, tuning in asked.items()}
+    resolved = resolve_tasks(experiment, file, presets, commits, tunings)
+    planner, entries = _Planner(experiment), written_arms(experiment, file)
     revisions = revisions_of(experiment, file)
     tasks: checks.Tasks = {task: {} for task in resolved}
     with at(f"{file}: "):
@@ -239,21 +251,41 @@ def plan_of(
             else:
                 on_tasks = planner.arm_on_each_task(arm_name, written)
             for task, arm in on_tasks.items():
-                tasks[task][arm_name] = arm
-        checks.check_distinct(tasks)
+                origin = origin_of(arm, entries[arm_name], tunings, presets.by_arm[arm_name, task])
+                tasks[task][arm_name] = replace(arm, traits=arm.traits | origin)
+        checks.check_distinct(tasks, tunings)
         checks.check_claimed_metrics(experiment, tasks, planner.probe)
         with at("report.sections: "):
             for path in experiment.report.sections:
                 source_of(path)
+        plan = Plan(name or name_of(file), file, tuple(overrides), experiment, tasks, tunings)
+        return with_starts(plan, partial(_source_plan, file, waiting))
 
-    def planned(other: Path) -> Plan:
-        if other.resolve() in waiting:
-            raise InputError(f"{other} and {file} start from each other; keep one direction")
-        return plan_of(read_experiment(other), other, waiting=(*waiting, file.resolve()))
 
-    with at(f"{file}: "):
-        plan = Plan(name or name_of(file), file, tuple(overrides), experiment, tasks)
-        return with_starts(plan, planned, within)
+def _source_plan(file: Path, waiting: tuple[Path, ...], other: Path) -> Plan:
+    if other.resolve() in waiting:
+        raise InputError(f"{other} and {file} start from each other; keep one direction")
+    return plan_of(read_experiment(other), other, waiting=(*waiting, file.resolve()))
+
+
+class Variants:
+    """Plans the arms of `plan` with other values, as a search tries them."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self._planner, self._presets = plan, _Planner(plan.experiment), Presets()
+        self.probe, self._written = self._planner.probe, written_arms(plan.experiment, plan.file)
+        self._sources = cache(partial(_source_plan, plan.file, ()))
+
+    def settings(self, name: str, task: str, values: Values) -> Settings:
+        """Without what planning fills in."""
+        experiment, file = self.plan.experiment, self.plan.file
+        return resolve_arm(experiment, file, self._written[name], task, self._presets, values)
+
+    def of(self, name: str, tasks: Iterable[str], values: Values) -> dict[str, Arm]:
+        written = {task: self.settings(name, task, values) for task in tasks}
+        arms = self._planner.arm_on_each_task(name, written)
+        alone = replace(self.plan, tasks={task: {name: arm} for task, arm in arms.items()})
+        return {a.task: a for a in with_starts(alone, self._sources, self.plan).every_arm()}
 
 
 def make_plan(

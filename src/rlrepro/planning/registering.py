@@ -100,7 +100,10 @@ def recording(plan: Plan, out: Path, jobs: Sequence[Job]) -> Iterator[None]:
 def foresee(plan: Plan, out: Path) -> list[str]:
     """What running the plan would mean for its claims, where that is not a first attempt."""
     unrun = dict.fromkeys(job.id for job in jobs_of(plan))
-    now = _entry(plan.experiment, description(plan, []), unrun)
+    about = description(plan, [])
+    for (arm, _), entry in recorded_arms(about).items():
+        entry["awaits_tuning"] = arm in plan.tunings and not plan.tunings[arm].trials
+    now = _entry(plan.experiment, about, unrun)
     registration = Registration(now, _read(plan.experiment, Folders(out, plan.name)))
     lines = registration.warnings()
     for name, claim, standing in registration.named():
@@ -168,6 +171,7 @@ def _variant(arm: str, task: str, described: Json, weights: dict[int, str]) -> V
     training = {k: v for k, v in changed_settings(settings).items() if k not in _NOT_OF_TRAINING}
     training["agent"].pop("device", None)
     training |= settings.model_dump(include={"revision"})  # before any run, nothing else may differ
+    training |= {"tune": True} if described.get("awaits_tuning") else {}  # so it is like no other
     sources = dict(described["sources"])
     test_sources = {name: sources.pop(name) for name in described["only_tested"]}
     for kind, named in described.get("reads", {}).items():

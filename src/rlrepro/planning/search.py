@@ -1,51 +1,34 @@
-"""A search: which settings to try, each trial's score, and the winner as a preset."""
+"""A search: which settings to try on how many seeds, and each trial's score."""
 
 import itertools
 import math
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
-from optuna.study import StudyDirection
-
-from rlrepro.errors import InputError
 from rlrepro.experiments.command_settings import CommandSettings
-from rlrepro.experiments.documents import yaml_text
-from rlrepro.experiments.interpolation import escaped
 from rlrepro.experiments.metrics import FROM_TRAINING
-from rlrepro.experiments.reading import assigned
+from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Range, Reference, Search
 from rlrepro.experiments.settings import Settings
+from rlrepro.experiments.tuning import START, Trial, Values, ranked
 from rlrepro.files import read_rows, read_versioned
 from rlrepro.results import tables
 from rlrepro.training.engines.command.policy import own_episodes
 from rlrepro.training.environments.episode_rows import Row, means, measured
 
-Values = dict[str, Any]  # by dotted key
-START = "start"  # the arm as it is written, trained beside the first batch
-_HEADER = "# @package _global_\n# Written by `rlrepro tune`, which replaces it.\n"
-# How an agent is trained. The task, the budget and the test stay with the experiment.
-_RECIPE = ("env.n_envs", "env.pairs", "agent", "normalize", "reward", "curriculum")
+if TYPE_CHECKING:
+    from optuna.distributions import BaseDistribution
+
+ONE_IN = 3  # of the trials go on to the next seed, as in successive halving (Karnin et al., 2013)
+FINALISTS = 2  # the fewest that do
 
 
-def search_seeds(search: Search, taken: Collection[int]) -> tuple[int, ...]:
-    """The training seeds that all trials share, none of them in `taken`."""
-    first = 1_000_000 + int(np.random.SeedSequence(search.seed).generate_state(1)[0]) % 10**9
-    free = (seed for seed in itertools.count(first) if seed not in taken)
-    return tuple(itertools.islice(free, search.seeds))
+def _distribution(span: Range) -> "BaseDistribution":
+    from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 
-
-def _distribution(span: Range) -> BaseDistribution:
     if span.low is None or span.high is None:
         # By place, since a choice may be a list or a mapping, which Optuna does not take.
         return CategoricalDistribution(range(len(span.choices)))
@@ -69,11 +52,56 @@ def _value(span: Range, drawn: Any) -> Any:
     return float(min(max(float(f"{drawn:.{digits}g}"), span.low), span.high))
 
 
+def every_choice(search: Search) -> list[Values]:
+    """The whole space, if it has only choices and no more of them than the search has trials."""
+    choices = [span.choices for span in search.space.values()]
+    if math.prod(map(len, choices)) > search.trials:
+        return []
+    return [dict(zip(search.space, point, strict=True)) for point in itertools.product(*choices)]
+
+
+def further_rounds(trials: int, seeds: int) -> list[tuple[int, int]]:
+    """After one seed for every trial: how many go on, and how many seeds those then have.
+
+    >>> further_rounds(16, 3), further_rounds(8, 5), further_rounds(8, 1)
+    ([(6, 2), (2, 3)], [(3, 2), (2, 5)], [])
+    """
+    rounds = {}
+    for seed_count in range(2, seeds + 1):
+        trials = min(trials, max(FINALISTS, math.ceil(trials / ONE_IN)))
+        rounds[trials] = seed_count
+    return list(rounds.items())
+
+
+def _runs_in(rounds: Sequence[tuple[int, int]]) -> int:
+    """Where each round's trials are among those of the one before."""
+    return sum(n * (seeds - had) for (_, had), (n, seeds) in itertools.pairwise([(0, 0), *rounds]))
+
+
+def stages_of(search: Search) -> list[tuple[int, int]]:
+    """Trials and seeds: first of all the trials, then of those that go on.
+
+    A space so small that all its runs cost no more than a larger one's is not stopped early.
+    """
+    size = len(every_choice(search)) or search.trials
+    allowed = _runs_in([(search.trials, 1), *further_rounds(search.trials, search.seeds)])
+    if search.stop_early and size * search.seeds > allowed:
+        return [(size, 1), *further_rounds(size, search.seeds)]
+    return [(size, search.seeds)]
+
+
+def most_runs(search: Search) -> int:
+    """On each task."""
+    return _runs_in(stages_of(search))
+
+
 class Proposer:
     """Optuna's TPE, asked for a whole batch and then told all its scores in order."""
 
     def __init__(self, search: Search) -> None:
-        self._search = search
+        import optuna  # `plan`, and a search in full, do without it
+
+        self._search, self._failed = search, optuna.trial.TrialState.FAIL
         self._distributions = {
             key: _distribution(search.space[key]) for key in sorted(search.space)
         }
@@ -85,7 +113,9 @@ class Proposer:
             multivariate=True,
             constant_liar=True,  # keeps a batch's proposals apart
         )
-        direction = StudyDirection["MAXIMIZE" if search.direction == "higher" else "MINIMIZE"]
+        direction = optuna.study.StudyDirection[
+            "MAXIMIZE" if search.direction == "higher" else "MINIMIZE"
+        ]
         self._study = optuna.create_study(sampler=sampler, direction=direction)
         self._asked: list[optuna.Trial] = []
 
@@ -101,34 +131,93 @@ class Proposer:
     def tell(self, scores: Sequence[float | None]) -> None:
         """None stands for values that could not be trained."""
         for trial, score in zip(self._asked, scores, strict=True):
-            state = optuna.trial.TrialState.FAIL if score is None else None
-            self._study.tell(trial, score, state)
+            self._study.tell(trial, score, self._failed if score is None else None)
 
 
-@dataclass(frozen=True)
-class Trial:
-    name: str
-    values: dict[str, Any]  # by dotted key
-    scores: Sequence[float] = ()  # by seed; none if it could not be scored
-    curves: Sequence[Sequence[Row]] = ()  # each seed's validation log
-    note: str = ""
-    scaled: bool = False  # its returns are shares of the way between each task's references
+class Searcher:
+    """A search's course, apart from how its runs are made. `ask` and `tell` take turns."""
+
+    def __init__(self, search: Search, with_start: bool = False) -> None:
+        self._search, self._whole = search, every_choice(search)
+        self._proposer = None if self._whole else Proposer(search)
+        self._start: dict[str, Values] = {START: {}} if with_start else {}
+        self._trials: dict[str, Trial] = {}
+        (self.size, seeds), *further = stages_of(search)
+        batch = self.size if self._whole else search.batch
+        self.rounds = [(min(batch, self.size - n), seeds) for n in range(0, self.size, batch)]
+        self.rounds += further
+        self.rounds_done = self.proposed = 0
 
     @property
-    def score(self) -> float | None:
-        return fmean(self.scores) if self.scores else None
+    def trials(self) -> list[Trial]:
+        return list(self._trials.values())
+
+    @property
+    def is_over(self) -> bool:
+        return self.rounds_done == len(self.rounds)
+
+    @property
+    def trials_to_follow(self) -> int:
+        """After the coming round."""
+        return 0 if self.is_over else max(0, self.size - self.proposed - self.rounds[0][0])
+
+    def ask(self) -> tuple[dict[str, Values], int]:
+        """Trials by name, and the number of seeds on which to score them."""
+        count, seeds = self.rounds[self.rounds_done]
+        if self.proposed < self.size:
+            values = self._proposer.ask() if self._proposer else self._whole
+            new = {f"trial-{n}": own for n, own in enumerate(values, self.proposed + 1)}
+            return ({} if self._trials else self._start) | new, seeds
+        best: dict[str, Values] = {}
+        for trial in ranked(self.trials, self._search):
+            if len(best) < count and trial.name != START and trial.values not in best.values():
+                best[trial.name] = trial.values
+        return self._start | best, seeds
+
+    def tell(self, trials: Sequence[Trial]) -> None:
+        if self.proposed < self.size:
+            scores = [trial.score for trial in trials if trial.name != START]
+            self.proposed += len(scores)
+            if self._proposer:
+                self._proposer.tell(scores)
+        for trial in trials:
+            # One that loses its score on a further seed stays behind, with those that it had.
+            earlier = replace(self._trials.get(trial.name, trial), note=trial.note)
+            self._trials[trial.name] = trial if trial.scores else earlier
+        self.rounds_done += 1
+
+
+def replayed(search: Search, recorded: Sequence[Trial]) -> list[Trial] | None:
+    """The course that the recorded scores give, or None if it asks for a trial that they lack."""
+    searcher, known = Searcher(search), {trial.name: trial for trial in recorded}
+    while not searcher.is_over:
+        batch, seeds = searcher.ask()
+        if any(name not in known or known[name].values != own for name, own in batch.items()):
+            return None
+        searcher.tell([_first_seeds(known[name], seeds) for name in batch])
+    return searcher.trials
+
+
+def _first_seeds(trial: Trial, seeds: int) -> Trial:
+    if len(trial.scores) < seeds:  # only a note excuses that
+        return Trial(trial.name, trial.values, note=trial.note or "it lacks a seed")
+    by_task = {task: scores[:seeds] for task, scores in trial.by_task.items()}
+    return replace(trial, by_task=by_task, steps=trial.steps[:seeds])
 
 
 @dataclass(frozen=True)
 class TrialRun:
-    seed: int
+    id: RunId
     folder: Path
     settings: Settings
-    reference: Reference | None = None  # puts its returns on the scale of a suite
 
-    def scaled(self, value: float) -> float:
-        scale = self.reference
-        return (value - scale.low) / (scale.high - scale.low) if scale else value
+    @property
+    def validations(self) -> list[Row]:
+        return read_rows(self.folder / "validation.jsonl")
+
+
+def on_scale(value: float, scale: Reference | None) -> float:
+    return (value - scale.low) / (scale.high - scale.low) if scale else value
 
 
 def validated_score(validations: Sequence[Row], metric: str, settings: Settings) -> float | None:
@@ -137,73 +226,32 @@ def validated_score(validations: Sequence[Row], metric: str, settings: Settings)
     return measured(best if settings.evaluation.model == "best" else validations[-1], metric)
 
 
-def _run_score(run: TrialRun, validations: Sequence[Row], metric: str) -> float | None:
+def _run_score(run: TrialRun, record: Row, metric: str) -> float | None:
     if metric in FROM_TRAINING:
         episodes = read_rows(run.folder / "episodes.jsonl")
+        return tables.scores([], episodes, record, run.settings).get(metric)
+    if isinstance(run.settings.agent, CommandSettings):  # it has no validation of rlrepro's
+        return measured(means(own_episodes(run.settings, run.folder)), metric)
+    validations = run.validations
+    return validated_score(validations, metric, run.settings) if validations else None
+
+
+def scored(
+    name: str,
+    values: Values,
+    runs: Sequence[TrialRun],
+    metric: str,
+    scales: Mapping[str, Reference | None],
+) -> Trial:
+    by_task: dict[str, list[float]] = {}
+    steps, diverged = Counter[int](), 0
+    for run in runs:
         record = read_versioned(run.folder / "run.json")
-        score = tables.scores([], episodes, record, run.settings).get(metric)
-    elif isinstance(run.settings.agent, CommandSettings):  # it has no validation of rlrepro's
-        score = measured(means(own_episodes(run.settings, run.folder)), metric)
-    else:
-        score = validated_score(validations, metric, run.settings) if validations else None
-    return None if score is None else run.scaled(score)
-
-
-def scored(name: str, values: dict[str, Any], runs: Sequence[TrialRun], metric: str) -> Trial:
-    """A seed's score is its mean over the tasks."""
-    logs = [read_rows(run.folder / "validation.jsonl") for run in runs]
-    by_seed: dict[int, list[float]] = {}
-    for run, validations in zip(runs, logs, strict=True):
-        if (score := _run_score(run, validations, metric)) is not None:
-            by_seed.setdefault(run.seed, []).append(score)
-    if lacking := len(runs) - sum(map(len, by_seed.values())):  # leaving them out would flatter
-        return Trial(name, values, note=f"{lacking} of its runs reported no {metric}")
-    statuses = [read_versioned(run.folder / "run.json")["status"] for run in runs]
-    diverged = statuses.count("diverged")
-    note = f"{diverged} of {len(runs)} runs diverged" if diverged else ""
-    curves = [
-        [row | {"return": run.scaled(row["return"])} for row in validations]
-        for run, validations in zip(runs, logs, strict=True)
-    ]
-    scaled = any(run.reference for run in runs)
-    return Trial(name, values, [fmean(s) for s in by_seed.values()], curves, note, scaled)
-
-
-def ranked(trials: Sequence[Trial], search: Search) -> list[Trial]:
-    """The scored trials, best first. Of equals the earlier leads, so a tie changes nothing."""
-    sign = -1 if search.direction == "higher" else 1
-    return sorted((t for t in trials if t.scores), key=lambda trial: sign * fmean(trial.scores))
-
-
-def value_at(settings: Any, key: str) -> Any:
-    """The value at a dotted key, or None.
-
-    >>> value_at({"curriculum": [{"window": 5}]}, "curriculum.0.window"), value_at({}, "a.b")
-    (5, None)
-    """
-    for part in key.split("."):
-        if isinstance(settings, list):
-            settings = {str(place): item for place, item in enumerate(settings)}
-        settings = settings.get(part) if isinstance(settings, dict) else None
-    return settings
-
-
-def preset_text(settings: dict[str, Any], searched: Iterable[str]) -> str:
-    """The recipe in `settings`, with any other key that was searched."""
-    preset: dict[str, Any] = {}
-    for key in (*_RECIPE, *searched):
-        parts = key.split(".")
-        # A list is taken whole, since a preset cannot change one of its items.
-        places = (n for n, part in enumerate(parts) if part.isdecimal())
-        key = ".".join(parts[: next(places, None)])
-        if (value := value_at(settings, key)) is not None or key not in _RECIPE:
-            preset = assigned(preset, key, value)
-    return _HEADER + yaml_text(escaped(preset))
-
-
-def check_replaceable(file: Path) -> None:
-    if file.suffix != ".yaml":
-        raise InputError(f"{file}: a preset's name must end in .yaml")
-    ours = file.is_file() and file.read_bytes().replace(b"\r", b"").startswith(_HEADER.encode())
-    if file.exists() and not ours:
-        raise InputError(f"{file} was not written by `rlrepro tune`; name another with --preset")
+        steps[run.id.seed] += record["steps"]
+        diverged += record["status"] == "diverged"
+        if (score := _run_score(run, record, metric)) is not None and math.isfinite(score):
+            by_task.setdefault(run.id.task, []).append(on_scale(score, scales.get(run.id.task)))
+    notes = [f"{diverged} of {len(runs)} runs diverged"] * bool(diverged)
+    if lacking := len(runs) - sum(map(len, by_task.values())):  # leaving them out would flatter
+        notes, by_task = [*notes, f"{lacking} of its runs reported no {metric}"], {}
+    return Trial(name, values, by_task, list(steps.values()), "; ".join(notes))

@@ -44,6 +44,11 @@ def with_starts(plan: Plan, planned: Callable[[Path], Plan], within: Plan | None
             source = _source(asked, other or plan, arm.task)
             if source.settings.revision:
                 raise InputError(f"no arm can start from {source.name}, which has a `revision`")
+            if file and other and source.name in other.tunings:
+                raise InputError(
+                    f"{source.name} is tuned in another file; bring it into this one, or write its "
+                    "winner's values in the place of its `tune`"
+                )
             _check_fit(arm.settings, source.settings, asked, probe)
         source = source if other else linked(source, (*waiting, arm))
         traits = {"steps_before": (source.settings.steps or 0) + _steps_before(source)}

@@ -6,6 +6,9 @@
 - `own_learn`: the class whose `learn` would have been called.
 - `class_defaults`: the hyperparameters that an imported algorithm has unless they are set.
 - `revision`: its revision as it was written.
+- `grid`: the `family` that it was written under, and its `point` in that one's grid.
+- `tuning`: the budget of the searches behind its settings, in words.
+- `at_edge`: those of its winner's values that lie at an end of their range.
 - `tested_by`: where some arm has a revision, a digest of the code that plays its test episodes.
   The results add what its runs read.
 

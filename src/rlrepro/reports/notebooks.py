@@ -73,11 +73,15 @@ def figures(
         raise InputError("two arms would have the same name; give each its own")
     analysis = _as_reported(_renamed(results, names), names)
     colours, palette = analysis.results.colours, matplotlib.rcParams["axes.prop_cycle"]
+    swapped: dict[str, str] = {}
     if palette != matplotlib.rcParamsDefault["axes.prop_cycle"] and "color" in palette.keys:
-        colours = dict(zip(colours, cycle(palette.by_key()["color"]), strict=False))
+        own = cycle(palette.by_key()["color"])
+        swapped = dict(zip(dict.fromkeys(colours.values()), own, strict=False))
     items = (item for draft in outline.drafts(analysis, (), {}, "") for item in draft.items)
     return {
-        chart.name: _drawn(replace(chart, colours=chart.colours | colours))
+        chart.name: _drawn(
+            replace(chart, colours={n: swapped.get(c, c) for n, c in chart.colours.items()})
+        )
         for chart in items
         if isinstance(chart, Chart) and chart.panels and not chart.page_only
     }
@@ -91,7 +95,8 @@ def _renamed(results: Results, names: Mapping[str, str]) -> Results:
     tables = {name: getattr(results, name) for name in (*TABLES, *OPTIONAL)}
     tables = {name: table.assign(arm=table["arm"].map(names)) for name, table in tables.items()}
     tasks = {task: replace(facts, **by_arm(facts)) for task, facts in results.tasks.items()}
-    return replace(results, **by_arm(results), **tables, tasks=tasks)
+    tuned = {names[arm]: tuning for arm, tuning in results.tuned.items()}
+    return replace(results, **by_arm(results), **tables, tasks=tasks, tuned=tuned)
 
 
 def _with_names(value: Any, names: Mapping[str, str], key: str = "") -> Any:

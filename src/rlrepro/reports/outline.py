@@ -10,7 +10,7 @@ from rlrepro.analysis.summary import Analysis
 from rlrepro.errors import InputError
 from rlrepro.formatting import number, on_task
 from rlrepro.processes import side_by_side
-from rlrepro.reports import attempts, opening, suite_tables, tables
+from rlrepro.reports import attempts, opening, suite_tables, tables, tuning
 from rlrepro.reports.charts import effects, parameters, scores, static, suites, training
 from rlrepro.reports.charts.marks import Chart, check_chart
 from rlrepro.reports.document import (
@@ -68,9 +68,11 @@ def drafts(
     health = [] if analysis.suite else [scores.health(results, analysis.diagnoses)]
     comparison = _comparison(analysis)
     own = [(s.leads, section_draft(s, n, results.colours)) for n, s in enumerate(sections, 1)]
-    top, *main = main_drafts(analysis, [i for leads, draft in own if leads for i in draft.items])
+    lead = [item for leads, draft in own if leads for item in draft.items]
+    top, settings, *main = main_drafts(analysis, lead)
     return [
         top,
+        settings,
         *([] if comparison.folded else [comparison]),
         *main,
         Draft("Videos", _videos(preview), folded=bool(analysis.suite)),
@@ -85,14 +87,16 @@ def drafts(
 def main_drafts(analysis: Analysis, lead: Sequence[Item] = ()) -> list[Draft]:
     """The answer and its evidence, which a paper needs too."""
     top = Draft("", opening.first_screen(analysis, lead))
+    settings = Draft("Tuning" if analysis.results.tuned else "Sensitivity", tuning.items(analysis))
     joined = Draft("Joined scores", tables.joined(analysis), folded=True)
     if analysis.suite:
-        return [top, joined, *_suite_drafts(analysis, analysis.suite)]
+        return [top, settings, joined, *_suite_drafts(analysis, analysis.suite)]
     results = analysis.results
     unreached = "" if "steps_to_threshold" in analysis.declared else opening.unreached(analysis)
     curves = [training.learning_curves(results), training.curves_of_each_arm(results)]
     return [
         top,
+        settings,
         joined,
         Draft("Learning curves", curves),
         Draft(
@@ -148,9 +152,9 @@ def _comparison(analysis: Analysis) -> Draft:
     items: list[Item] = [tables.pairs(analysis), tables.pairs_within_tasks(analysis)]
     items += [] if analysis.suite else [scores.profiles(results, metric)]
     items.append(scores.improvement(results, analysis.pairs, metric))
-    return Draft(
-        "Comparison (exploratory)", items, folded=bool(analysis.hypotheses or analysis.suite)
-    )
+    is_a_grid = len(set(results.colours.values())) < len(results.arms)  # its curves say more
+    folded = bool(analysis.hypotheses or analysis.suite or is_a_grid)
+    return Draft("Comparison (exploratory)", items, folded)
 
 
 def _suite_details(analysis: Analysis) -> list[Draft]:

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.documents import read_mapping
-from rlrepro.experiments.reading import pipeline_folder
+from rlrepro.experiments.reading import key_of, pipeline_folder
 
 _USUAL_STAGES = {"plan", "train", "evaluate", "render", "report", "publish"}
 
 
 def regenerating_command(verb: str, file: Path, overrides: Sequence[str], out: Path) -> str:
     """From the working folder. An absolute `out` is a place on one machine, and is left out."""
-    shared = [o for o in overrides if not o.lstrip("+").startswith(("tracking", "cluster"))]
+    shared = [o for o in overrides if not key_of(o).startswith(("tracking", "cluster"))]
     elsewhere = [] if out.is_absolute() or out == Path() else ["--out", out.as_posix()]
     if verb == "run" and not shared and not elsewhere and (stage := _stage_of_a_study(file)):
         return shlex.join(["dvc", "repro", stage])

@@ -1,141 +1,81 @@
 """The files of a finished search: its table, its charts and its page."""
 
-import json
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
-from typing import Any
 
 from rlrepro import outputs
-from rlrepro.experiments.metrics import FROM_TRAINING
-from rlrepro.experiments.schema import Range, Search
+from rlrepro.analysis.sensitivity import measure_of, searched_families
+from rlrepro.experiments.tuning import START, Tuning, ranked
 from rlrepro.files import read_json_object, write_atomically, write_json
-from rlrepro.formatting import count, number, rounded
-from rlrepro.planning.search import START, Trial, ranked
-from rlrepro.reports.charts.marks import Chart, Line, Mark, Panel, Points
+from rlrepro.formatting import count, number, rounded, written
+from rlrepro.reports.charts import sensitivity
+from rlrepro.reports.charts.marks import Chart, Line, Panel
 from rlrepro.reports.charts.static import draw, export, report_style
 from rlrepro.reports.formats import escape_markdown
 from rlrepro.results.loading import PALETTE
 from rlrepro.results.tables import write_table
 
+Curves = Mapping[str, Sequence[Mapping[int, float]]]  # by trial, each run's returns by step
 _COLOURS = {"winner": PALETTE[1], START: PALETTE[0], "other trials": "#8A8A8A"}
 FILES = ("README.md", "search.json", "trials.csv", "history.png", "settings.png", "curves.png")
+_HEAT_MAP = "pairs.png"  # of a space with two settings or more
 CAUTION = (
     "The best of many noisy scores is too good, so this is no verdict. Test the preset in an "
     "experiment, whose seeds and episodes the search has not seen."
 )
 
 
-def written(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def measure_in_words(search: Search) -> str:
-    return f"{'training' if search.metric in FROM_TRAINING else 'validation'} {search.metric}"
-
-
-def search_charts(trials: Sequence[Trial], search: Search) -> list[Chart]:
-    scored, winner = [trial for trial in trials if trial.scores], ranked(trials, search)[0]
-    roles = {trial.name: "other trials" for trial in scored} | {winner.name: "winner", START: START}
-    scale = ", scaled by the references" if scored[0].scaled else ""
-    label = measure_in_words(search).capitalize() + scale
-    panels = [_setting(key, span, scored, roles, label) for key, span in search.space.items()]
-    curves = [
+def search_charts(arm: str, tuning: Tuning, curves: Curves) -> list[Chart]:
+    [family] = searched_families({arm: tuning})
+    colours, roles = {arm: PALETTE[0]}, {tuning.winner().name: "winner", START: START}
+    lines = [
         Line(
-            [row["step"] for row in curve],
-            [row["return"] for row in curve],
-            roles[trial.name],
-            "seed" if roles[trial.name] == "other trials" else "mean",
+            [*run],
+            [*run.values()],
+            roles.get(name, "other trials"),
+            "mean" if name in roles else "seed",
         )
-        for trial in scored
-        for curve in trial.curves
+        for name, runs in curves.items()
+        for run in runs
     ]
+    label = "Validation return" + ", scaled by the references" * tuning.scaled
+    panel = Panel("", "Environment steps", label, lines)
     return [
-        Chart(
-            "history",
-            "Each seed's score (dots), each trial's mean (diamonds), and the best mean so far.",
-            [Panel("", "Trial (0 is the start)", label, _history(trials, search, roles))],
-            _COLOURS,
-        ),
-        Chart(
-            "settings",
-            "Each setting against the score. The others vary too, so read only wide trends.",
-            panels,
-            _COLOURS,
-            columns=3 if len(panels) > 4 else 2,
-        ),
-        Chart(
-            "curves",
-            "The validation return of every run.",
-            [Panel("", "Environment steps", f"Validation return{scale}", curves)],
-            _COLOURS,
-        ),
+        replace(sensitivity.budgets([family], colours), name="history"),
+        replace(sensitivity.curves([family], colours), name="settings"),
+        replace(sensitivity.heat_maps([family]), name="pairs"),
+        Chart("curves", "The validation return of every run.", [panel], _COLOURS),
     ]
 
 
-def _dots(place: float, trial: Trial, role: str, sideways: bool = False) -> list[Mark]:
-    seeds = ([place] * len(trial.scores), trial.scores)
-    mean = ([place], [fmean(trial.scores)])
-    x, y = (1, 0) if sideways else (0, 1)
-    return [Points(seeds[x], seeds[y], role), Points(mean[x], mean[y], role, "mean")]
-
-
-def _history(trials: Sequence[Trial], search: Search, roles: dict[str, str]) -> list[Mark]:
-    scored = {place: trial for place, trial in enumerate(trials) if trial.scores}
-    means = (fmean(trial.scores) for trial in scored.values())
-    best = list(accumulate(means, max if search.direction == "higher" else min))
-    corners = [place for place in scored for _ in range(2)][1:]
-    stairs = Line(corners, [level for level in best for _ in range(2)][:-1], stroke="level")
-    return [stairs, *(m for place, t in scored.items() for m in _dots(place, t, roles[t.name]))]
-
-
-def _setting(
-    key: str, span: Range, trials: Sequence[Trial], roles: dict[str, str], label: str
-) -> Panel:
-    """The start's value may lie outside the space, and is left out where the axis has no place."""
-    marks: list[Mark] = []
-    for trial in trials:
-        value = trial.values[key]
-        if span.choices and value in span.choices:
-            marks += _dots(span.choices.index(value), trial, roles[trial.name], sideways=True)
-        elif not span.choices and isinstance(value, int | float) and (value > 0 or not span.log):
-            marks += _dots(value, trial, roles[trial.name])
-    if span.choices:
-        return Panel(key, label, "", marks, rows=[written(choice) for choice in span.choices])
-    return Panel("", key, label, marks, log_x=span.log)
-
-
-def winner_in_words(trials: Sequence[Trial], search: Search) -> str:
-    winner, start = ranked(trials, search)[0], trials[0]
-    score = f"a {measure_in_words(search)} of {number(winner.score)}"
+def winner_in_words(tuning: Tuning) -> str:
+    winner, start = tuning.winner(), tuning.trials[""][0]
+    score = f"a {measure_of(tuning.search)} of {number(winner.score)}"
     if winner is start:
         return f"No trial beat the start, which has {score}."
     return f"The winner is {winner.name}, with {score} against the start's {number(start.score)}."
 
 
-def write_search(
-    folder: Path, trials: Sequence[Trial], search: Search, seeds: Sequence[int], command: str
-) -> None:
-    """`trials` begins with the start."""
+def write_search(folder: Path, arm: str, tuning: Tuning, curves: Curves, command: str) -> None:
+    """Its trials begin with the start."""
     with outputs.replacing(folder, "tune", written_before(folder)) as new:
-        _write(new, folder.name, trials, search, seeds, command)
+        charts = [chart for chart in search_charts(arm, tuning, curves) if chart.panels]
+        _write(new, folder.name, tuning, charts, command)
 
 
 def written_before(folder: Path) -> tuple[str, ...]:
-    return FILES if "winner" in read_json_object(folder / "search.json") else ()
+    record = read_json_object(folder / "search.json")
+    return (
+        (*FILES, *[_HEAT_MAP] * (_HEAT_MAP in record.get("figures", ())))
+        if "winner" in record
+        else ()
+    )
 
 
-def _write(
-    folder: Path,
-    name: str,
-    trials: Sequence[Trial],
-    search: Search,
-    seeds: Sequence[int],
-    command: str,
-) -> None:
+def _write(folder: Path, name: str, tuning: Tuning, charts: Sequence[Chart], command: str) -> None:
+    trials, search, seeds = tuning.trials[""], tuning.search, tuning.seeds
     with report_style():
-        charts = search_charts(trials, search)
         for chart in charts:
             write_atomically(folder / f"{chart.name}.png", export(draw(chart))[0])
     rows = [
@@ -155,13 +95,13 @@ def _write(
     lines = [f"| {' | '.join(map(escape_markdown, row))} |" for row in table]
     lines.insert(1, "|---" * len(table[0]) + "|")
     method = (
-        f"{count(search.trials, 'trial')} in batches of {search.batch}, each the mean of "
+        f"{count(len(trials) - 1, 'trial')}, each the mean of {'up to ' * bool(search.stop_early)}"
         f"{count(len(seeds), 'training seed')}. A {search.direction} score is better. "
         f"`{START}` is the arm as it is written."
     )
     blocks = [
         f"# The search {escape_markdown(name)}",
-        f"**{escape_markdown(winner_in_words(trials, search))}**",
+        f"**{escape_markdown(winner_in_words(tuning))}**",
         CAUTION,
         method,
         "\n".join(lines),
@@ -175,6 +115,7 @@ def _write(
         "search": search.model_dump(mode="json"),
         "seeds": list(seeds),
         "winner": order[0].name,
+        "figures": [f"{chart.name}.png" for chart in charts],
         "trials": [
             {"name": t.name, "values": t.values, "note": t.note}
             | rounded({"score": t.score, "per_seed": list(t.scores)})

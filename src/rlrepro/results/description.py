@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from rlrepro.experiments.agent_settings import activation_name
-from rlrepro.experiments.arms import resolve_tasks
+from rlrepro.experiments.arms import resolve_tasks, tunings_of
 from rlrepro.experiments.plan import Arm, Plan
 from rlrepro.experiments.reading import assigned
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import Settings
+from rlrepro.experiments.tuning import Tuning, Tunings, from_json, to_json
 from rlrepro.files import Json, read_versioned
 from rlrepro.migrations.results import in_present_form
 from rlrepro.store.differences import changes
@@ -42,6 +43,8 @@ def description(plan: Plan, seeds: list[int]) -> Json:
         about["tasks"] = {t: {"reference": references(experiment)[t], **tasks[t]} for t in tasks}
     else:
         about |= tasks[""]
+    if plan.tunings:
+        about["tuned"] = to_json(plan.tunings)
     return about | experiment.scoring | {"platform": platform_name()}
 
 
@@ -68,6 +71,20 @@ def recorded_commits(about: Json) -> dict[str, str]:
     return {entry["traits"]["revision"]: entry["settings"]["revision"] for entry in entries}
 
 
+def recorded_tunings(about: Json) -> dict[str, Tuning]:
+    return from_json(about.get("tuned", {}))
+
+
+def changed_searches(then: Tunings, now: Tunings) -> list[str]:
+    lines: list[str] = []
+    for arm in {**then, **now}:
+        if arm in then and arm in now:
+            lines += changes(then[arm].question, now[arm].question, f"arms.{arm}.tune")
+        else:
+            lines.append(f"arms.{arm}.tune was {'added' if arm in now else 'removed'}")
+    return lines
+
+
 def place_of(arm: str, task: str) -> str:
     return f"arms.{arm}.tasks.{task}" if task else f"arms.{arm}"
 
@@ -92,8 +109,10 @@ def _arm_changes(entry: Json, written: Settings, place: str) -> Iterator[str]:
 
 def changed_since(about: Json, experiment: Experiment, file: Path) -> list[str]:
     """How the file's settings differ from those that made the results. It runs no environment."""
-    then, lines = recorded_arms(about), []
-    tasks = resolve_tasks(experiment, file, commits=recorded_commits(about))
+    then, tuned = recorded_arms(about), recorded_tunings(about)
+    if lines := changed_searches(tuned, tunings_of(experiment, file)):
+        return lines
+    tasks = resolve_tasks(experiment, file, commits=recorded_commits(about), tuned=tuned)
     now = {(arm, task): written for task, arms in tasks.items() for arm, written in arms.items()}
     for place in then | now:
         if place not in then or place not in now:

@@ -10,8 +10,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import ValidationError
 
 from rlrepro.errors import InputError, suggestion
+from rlrepro.experiments.tuning import Tuning, from_json
 from rlrepro.files import read_versioned
 from rlrepro.formatting import listing
 from rlrepro.migrations import results as migration
@@ -61,6 +63,7 @@ class Results:
     # The scores of each arm and seed on all tasks together, and those by item. They name no task.
     joined: pd.DataFrame = field(default_factory=no_rows)
     joined_items: pd.DataFrame = field(default_factory=no_rows)
+    tuned: dict[str, Tuning] = field(default_factory=dict)  # the searches of the tuned arms
 
     def __repr__(self) -> str:
         return f"Results({self.name!r}, arms={self.arms}, runs={len(self.scores)})"
@@ -71,8 +74,11 @@ class Results:
 
     @property
     def colours(self) -> dict[str, str]:
-        """The colour that each arm has in every figure of the report."""
-        return dict(zip(self.settings, cycle(PALETTE), strict=False))
+        """The colour that each arm has in every figure of the report. A grid's arms share one."""
+        traits = next(iter(self.by_task.values())).traits
+        families = {a: traits.get(a, {}).get("grid", {}).get("family", a) for a in self.settings}
+        by_family = dict(zip(dict.fromkeys(families.values()), cycle(PALETTE), strict=False))
+        return {arm: by_family[family] for arm, family in families.items()}
 
     @property
     def metrics(self) -> list[str]:
@@ -229,7 +235,7 @@ def load_results(folder: str | Path) -> Results:
         tables = {table: read_table(folder, table, about) for table in names}
         migration.require_whole(folder, about, tables)
         return results_of(about, folder, tables)
-    except (json.JSONDecodeError, KeyError, TypeError, AttributeError) as error:
+    except (json.JSONDecodeError, ValidationError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{description} is damaged ({error!r}); evaluate again") from error
 
 
@@ -244,13 +250,16 @@ def results_of(about: dict[str, Any], folder: Path, tables: dict[str, pd.DataFra
             {arm: described.get("traits", {}) for arm, described in arms.items()},
         )
 
+    tuned = from_json(about.get("tuned", {}))
     if "tasks" not in about:
         only = facts(about)
-        return Results(about["name"], folder, only.settings, **tables, traits=only.traits)
+        return Results(
+            about["name"], folder, only.settings, **tables, traits=only.traits, tuned=tuned
+        )
     tasks = {task: facts(entry) for task, entry in about["tasks"].items()}
     arms = next(iter(tasks.values())).settings
     settings = {arm: shared_settings([t.settings[arm] for t in tasks.values()]) for arm in arms}
-    return Results(about["name"], folder, settings, **tables, tasks=tasks)
+    return Results(about["name"], folder, settings, **tables, tasks=tasks, tuned=tuned)
 
 
 def read_table(folder: Path, name: str, about: dict[str, Any]) -> pd.DataFrame:

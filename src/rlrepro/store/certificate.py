@@ -34,8 +34,9 @@ _JOBS = {
     """,
     "filming": "cli/render results/table_files results/testing results/videos",
     "searching": """
-        cli/tune experiments/metrics planning/search reports/search results/differences
-        results/loading results/scales results/tables
+        cli/searching cli/tune experiments/metrics experiments/tuning planning/presets
+        planning/search planning/tuning results/differences results/loading results/scales
+        results/tables
     """,
 }
 JOBS = tuple(_JOBS)
@@ -44,7 +45,8 @@ _NOT_TRAINING = """
     experiments/ambiguity experiments/arms experiments/claims experiments/composition
     experiments/documents experiments/interpolation experiments/mappings experiments/messages
     experiments/metrics experiments/pipelines experiments/reading experiments/schema experiments/zoo
-    training/behaviour training/environments/conformance training/environments/determinism
+    experiments/tuning training/behaviour
+    training/environments/conformance training/environments/determinism
 """
 
 

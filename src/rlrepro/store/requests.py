@@ -75,9 +75,18 @@ def remember(plan: Plan, out: Path, jobs: Sequence[Job], folders: dict[str, Path
 
 def start_afresh(plan: Plan, out: Path, jobs: Sequence[Job], asked: bool) -> None:
     """Set the old runs of `jobs` aside if `asked`, and complete a start that was cut short."""
-    home, pending = state_folder(out), last_request(plan, out).get("fresh")
-    if pending:
+    if is_starting_afresh(plan, out):
         log.info("%s: continuing the fresh start that was interrupted.", plan.name)
+    set_old_runs_aside(plan, out, jobs, asked)
+
+
+def is_starting_afresh(plan: Plan, out: Path) -> bool:
+    return bool(last_request(plan, out).get("fresh"))
+
+
+def set_old_runs_aside(plan: Plan, out: Path, jobs: Sequence[Job], asked: bool) -> None:
+    """Each only once in a fresh start, which may come to further jobs as it goes."""
+    home, pending = state_folder(out), last_request(plan, out).get("fresh")
     if asked:
         stored = stored_runs.folders_by_key(home)
         pending = pending or {"token": uuid.uuid4().hex, "has_old_run": {}}
@@ -105,5 +114,5 @@ def _restart(folder: Path, mark: dict[str, object], roots: set[Path]) -> None:
 
 
 def end_fresh_start(plan: Plan, out: Path) -> None:
-    if last_request(plan, out).get("fresh"):
+    if is_starting_afresh(plan, out):
         update(plan, out, fresh=None)

@@ -1,6 +1,5 @@
 """Work that comes in rounds, each chosen from the scores of those before: looks, and a search."""
 
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -93,11 +92,3 @@ def standings(judged: Sequence[Json]) -> list[Standing]:
         name = f"{place}. {entry['treatment']} vs {entry['control']}, in {what}"
         found.append(Standing(name, text, entry["difference"], entry["interval"], holds))
     return found
-
-
-def of_search(trials: int, batch: int, done: int, scores: dict[str, str]) -> Round:
-    """`done` of the `trials` have been scored. `scores` describes them by name, the best first."""
-    batches, left = math.ceil(trials / batch), max(0, trials - done - batch)
-    outlook = f"{count(left, 'more trial')} will follow." if left else "No more trials follow."
-    title = f"batch {min(math.ceil(done / batch) + 1, batches)} of {batches}"
-    return Round(title, outlook, [Standing(*item) for item in scores.items()], done < trials)

@@ -12,7 +12,7 @@ SCORING = 1  # test episodes, and the scores made from them; raising it retrains
 TABLES = 1  # the files of `results/`, beyond the scores
 STOPPING = 1  # how many seeds the looks of a sequential experiment ask for
 FILMING = 1  # which episodes are filmed, and their videos
-SEARCHING = 1  # the trials that a search proposes, and its winner
+SEARCHING = 2  # the trials that a search proposes, and its winner
 
 # These enter only the keys of the arms that they concern, which `planning/versions.py` picks.
 ARGUMENTS = 2  # what a user's code receives as its kwargs and options

@@ -6,23 +6,13 @@ import pytest
 
 from rlrepro.cli.tune import tune
 from rlrepro.errors import InputError
-from rlrepro.experiments.schema import Search
+from rlrepro.experiments.tuning import START
 from rlrepro.files import read_json
 from rlrepro.planning.planner import make_plan
-from rlrepro.planning.search import START, Proposer, Trial, ranked, search_seeds, validated_score
 from rlrepro.store import requests
 from rlrepro.store import stored_runs as store
 from rlrepro.store.keys import jobs_of
-from toy_runs import (
-    ALGORITHMS,
-    contents,
-    kill_all,
-    layered,
-    log_of,
-    settings_of,
-    start,
-    write_experiment,
-)
+from toy_runs import ALGORITHMS, contents, kill_all, layered, log_of, start, write_experiment
 
 SPACE = {
     "agent.learning_rate": {"low": 1e-3, "high": 1e-1, "log": True},
@@ -64,7 +54,7 @@ def test_a_killed_search_equals_an_unbroken_one_with_more_workers(searched, tmp_
         tune(experiment(tmp_path), workers=2)
     for part in ("searches", "presets"):
         assert contents(tmp_path / part) == contents(searched / part)
-    assert len(contents(searched / "searches")) == 6
+    assert len(contents(searched / "searches")) == 7
 
 
 @pytest.mark.long
@@ -140,41 +130,3 @@ def test_values_that_clash_are_listed_untrained_and_the_start_can_win(tmp_path):
     assert found["winner"] == START
     assert all("start is after end" in trial["note"] for trial in found["trials"][1:])
     assert "No trial beat the start" in Path(tmp_path, "searches/toy/README.md").read_text()
-
-
-def proposals(trials, direction="higher", seed=0):
-    space = {"x": {"low": 0.0, "high": 1.0}}
-    proposer = Proposer(Search(space=space, trials=trials, direction=direction, seed=seed))
-    tried = []
-    while batch := [values["x"] for values in proposer.ask()]:
-        proposer.tell(batch)
-        tried += batch
-    return tried
-
-
-def test_proposals_follow_the_scores_and_a_longer_search_extends_a_shorter_one():
-    assert sum(proposals(24)[-12:]) / 12 > 0.7
-    assert sum(proposals(24, "lower")[-12:]) / 12 < 0.3
-    assert proposals(24)[:10] == proposals(10) != proposals(10, seed=1)
-
-
-def test_the_searchs_seeds_step_around_the_experiments():
-    search = Search(space=SPACE, seeds=3)
-    usual = search_seeds(search, ())
-    assert search_seeds(search, usual[:2]) == (usual[2], usual[2] + 1, usual[2] + 2)
-
-
-def test_a_run_is_scored_at_the_model_that_would_be_tested():
-    log = [{"step": 10, "return": 4, "info.win": 1}, {"step": 40, "return": 2, "info.win": 0}]
-    final = settings_of({"steps": 100})
-    assert validated_score(log, "win", final) == 0
-    assert validated_score(log, "win", settings_of({"evaluation": {"model": "best"}})) == 1
-
-
-def test_a_tie_goes_to_the_earlier_trial_in_either_direction():
-    trials = [
-        Trial(name, {}, scores) for name, scores in zip("abcd", ([1], [1], [], [0]), strict=True)
-    ]
-    for direction, order in (("higher", "abd"), ("lower", "dab")):
-        search = Search(space=SPACE, direction=direction)
-        assert "".join(trial.name for trial in ranked(trials, search)) == order

@@ -94,6 +94,8 @@ def _traces(mark: marks.Mark, chart: Chart) -> list[Json]:
         case marks.Line():
             width, opacity, dashed = marks.STROKES[mark.stroke]
             line = {"color": colour, "width": 1.4 * width, "dash": "dash" if dashed else "solid"}
+            if mark.is_curve and mark.z is None and (dashes := chart.dashes(arm)):
+                line["dash"] = ",".join(f"{2.5 * length:g}px" for length in dashes)
             trace |= {"x": mark.x, "y": mark.y, "mode": "lines", "line": line, "opacity": opacity}
             trace |= {"text": _text(mark.hover or arm or ""), "hoverinfo": "x+y+text"}
             if len(mark.x) == 1:

@@ -22,6 +22,8 @@ STROKES = {
     "level": (1.4, 1.0, True),
     "bar": (9.0, 1.0, False),
 }
+# Lengths of strokes and gaps, in line widths. They tell apart the arms that share a colour.
+DASHES = ((), (4, 1.5), (1, 1), (4, 1, 1, 1), (2, 2), (7, 1.5), (1, 2.5), (3, 1, 1, 1, 1, 1))
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Line:
     stroke: str = "mean"
     hover: str = ""
     z: Values | None = None  # only in a panel with a `z_label`
+
+    @property
+    def is_curve(self) -> bool:
+        """Not a seed's line, a level, or an interval along a row."""
+        return self.stroke == "mean" and (len(self.y) != 2 or self.y[0] != self.y[1])
 
 
 @dataclass(frozen=True)
@@ -143,6 +150,10 @@ class Chart:
 
     def colour(self, arm: str | None) -> str:
         return NEUTRAL if arm is None else self.colours[arm]
+
+    def dashes(self, arm: str | None) -> tuple[float, ...]:
+        alike = [other for other, colour in self.colours.items() if colour == self.colour(arm)]
+        return DASHES[alike.index(arm) % len(DASHES)] if arm in alike else ()
 
 
 def check_chart(chart: Chart, colours: dict[str, str]) -> Chart:

@@ -12,6 +12,7 @@ from rlrepro.analysis.parameters import numeric_settings
 from rlrepro.formatting import number
 from rlrepro.reports.charts.marks import Chart, Heatmap, Line, Mark, Panel, Points
 from rlrepro.reports.charts.scores import LABELS
+from rlrepro.reports.charts.sensitivity import spans_decades
 from rlrepro.reports.charts.training import STEPS, on_lines, over_time
 from rlrepro.results.loading import Results
 
@@ -102,7 +103,9 @@ def setting_effects(results: Results, metric: str) -> Chart:
                 hover = [f"{arm}, seed {seed}: {number(score)}" for seed, score in scores.items()]
                 marks.append(Points([value] * len(scores), scores.to_numpy(), arm, hover=hover))
             label = LABELS.get(metric, metric)
-            panels.append(Panel(key, "Value", label, marks, log_x=_spans_decades(values)))
+            panels.append(
+                Panel(key, "Value", label, marks, log_x=spans_decades([*values.values()]))
+            )
     caption = "Each seed's score against a setting. A schedule counts as its starting value."
     return Chart("settings", caption, panels[:MAX_SETTINGS], results.colours, 3)
 
@@ -165,7 +168,7 @@ def setting_paths(results: Results) -> Chart:
                     y = np.interp(steps, used[arm].steps, used[arm].mean)
                 marks.append(Line(steps, y, arm, z=curves[arm].mean))
         panel = Panel("Path of the settings", STEPS, key, marks, z_label="Training return")
-        panels.append(replace(panel, log_y=not used and _spans_decades(settings[key])))
+        panels.append(replace(panel, log_y=not used and spans_decades([*settings[key].values()])))
     caption = "Each arm's mean learning curve, along its value of one setting. Drag to turn."
     return Chart("setting-paths", caption, panels, results.colours, 1)
 
@@ -184,7 +187,3 @@ def _action_columns(results: Results) -> list[str]:
 def _correlations(title: str, table: pd.DataFrame, rows: list[str], columns: list[str]) -> Panel:
     matrix = table.corr("spearman").loc[rows, columns].to_numpy().round(2) + 0.0
     return Panel(title, "", "", [Heatmap(matrix, columns)], rows=rows)
-
-
-def _spans_decades(values: dict[str, float]) -> bool:
-    return 0 < 30 * min(values.values()) <= max(values.values())

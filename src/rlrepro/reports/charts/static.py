@@ -76,9 +76,18 @@ def draw(chart: Chart) -> Figure:
             draw_panel(axes, panel, chart, box[2] * WIDTH)
             _place_labels(axes, panel, box[2] * WIDTH, plot_height)
         if labels:
-            handles = [Line2D([], [], color=chart.colour(arm), lw=3) for arm in chart.legend]
+            handles = [_handle(chart, arm, 3) for arm in chart.legend]
             figure.legend(handles, labels, loc="upper center", ncols=min(per_line, len(labels)))
     return figure
+
+
+def _pattern(chart: Chart, arm: str | None) -> Any:
+    return (0, dashes) if (dashes := chart.dashes(arm)) else "-"
+
+
+def _handle(chart: Chart, arm: str, width: float) -> Line2D:
+    width = 1.5 if chart.dashes(arm) else width
+    return Line2D([], [], color=chart.colour(arm), lw=width, linestyle=_pattern(chart, arm))
 
 
 def column_pdf(panel: Panel, chart: Chart) -> bytes:
@@ -104,7 +113,7 @@ def column_pdf(panel: Panel, chart: Chart) -> bytes:
         else:
             axes.set_ylabel(fill(panel.y_label, 28))
         if arms:
-            handles = [Line2D([], [], color=chart.colour(arm), lw=2) for arm in arms]
+            handles = [_handle(chart, arm, 2) for arm in arms]
             look: dict[str, Any] = {"handlelength": 1.2, "columnspacing": 1.2, "borderpad": 0}
             figure.legend(handles, labels, loc="outside lower center", ncols=per_line, **look)
         FigureCanvasAgg(figure)
@@ -268,7 +277,7 @@ def _draw_mark(axes: Axes, mark: marks.Mark, chart: Chart) -> None:
                 color=colour,
                 linewidth=width,
                 alpha=opacity,
-                linestyle="--" if dashed else "-",
+                linestyle="--" if dashed else _pattern(chart, mark.arm if mark.is_curve else None),
                 marker="." if len(mark.x) == 1 else "",
                 solid_capstyle="butt",
                 zorder=1.5 if mark.stroke == "seed" else 2,

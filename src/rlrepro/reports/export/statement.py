@@ -18,7 +18,7 @@ from rlrepro.experiments.reading import pipeline_folder
 from rlrepro.experiments.schema import Experiment, SequentialSeeds
 from rlrepro.files import Json
 from rlrepro.formatting import count, exact, listing
-from rlrepro.reports import attempts, opening
+from rlrepro.reports import attempts, opening, tuning
 from rlrepro.reports.export.effort import Effort, Efforts
 from rlrepro.reports.wording import percent
 from rlrepro.results.description import recorded_arms
@@ -34,6 +34,7 @@ def statement(
     paragraphs = {
         "Seeds": _seeds(analysis),
         "Statistical rule": _rule(analysis),
+        "Tuning": tuning.method(analysis.results),
         "Cautions": analysis.cautions,
         "When the hypotheses were recorded": [*history, *attempts.sentences(analysis)],
         "Versions": _versions(about, spent.reported),
@@ -176,7 +177,9 @@ def _compute(analysis: Analysis, spent: Efforts) -> list[str]:
         ),
     ):
         lines += [f"Of {count(amount, noun)} {fate}."] * bool(amount)
-    lines += ["No search by rlrepro tune is recorded."] * (not spent.tuning.runs)
+    lines += ["No search by rlrepro tune is recorded."] * (
+        not (spent.tuning.runs or analysis.results.tuned)
+    )
     return [
         *lines,
         "Test episodes, videos, and tuning in other experiments are not counted.",

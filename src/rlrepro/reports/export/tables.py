@@ -6,7 +6,7 @@ from typing import Any
 
 from rlrepro.analysis.summary import Analysis
 from rlrepro.formatting import listing, p_value
-from rlrepro.reports import opening, ranking, suite_tables, tables
+from rlrepro.reports import opening, ranking, suite_tables, tables, tuning
 from rlrepro.reports.document import Table
 from rlrepro.reports.wording import measure
 from rlrepro.results.differences import flatten, has_effect
@@ -29,6 +29,7 @@ def paper_tables(analysis: Analysis) -> dict[str, list[Table]]:
         found["targets"] = [replace(opening.targets(analysis), caption=caption)]
     if analysis.suite:
         found["tasks"] = [replace(suite_tables.tasks(analysis), caption="The tasks of the suite.")]
+    found["tuning"] = tuning.tables(analysis)
     return found | {"looks": [tables.looks(analysis)]}
 
 
