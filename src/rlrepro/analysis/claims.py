@@ -33,6 +33,7 @@ def rule_of(hypothesis: Hypothesis, experiment: Experiment) -> Rule:
         hypothesis.statistic,
         bounds_of(hypothesis, experiment.items),
         experiment.looks if isinstance(experiment.seeds, SequentialSeeds) else (),
+        floor=bounds_of(hypothesis, None),
     )
 
 

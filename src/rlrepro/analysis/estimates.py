@@ -67,6 +67,9 @@ class Estimate:
     counts: Array  # the seeds behind it; 0 for a part that more seeds would not shrink
     leans: Array  # the part's skewness if its draws had a skewness of 1
     allowance: float = field(default=0, kw_only=True)  # for lopsided scores; see `spread`
+    # The same value with less luck allowed for. A further part adds degrees of freedom, which can
+    # outweigh its error, so the interval is made to hold theirs.
+    floors: tuple["Estimate", ...] = field(default=(), kw_only=True)
 
     def plus(self, other: "Estimate") -> "Estimate":
         return Estimate(
@@ -103,14 +106,15 @@ class Estimate:
     def interval(self, alpha: float, seeds: int | None = None) -> tuple[Array, Array]:
         error, freedom = self.spread(seeds)
         half_width = -stdtrit(freedom, alpha / 2) * error
-        return self.value - half_width, self.value + half_width
+        own = self.value - half_width, self.value + half_width
+        lows, highs = zip(own, *(f.interval(alpha, seeds) for f in self.floors), strict=True)
+        return np.min(lows, axis=0), np.max(highs, axis=0)
 
     def p_value(self) -> float:
         """Two-sided, against a value of zero."""
         error, freedom = self.spread()
-        if not error:
-            return float(self.value == 0)
-        return 2 * float(stdtr(freedom, -abs(self.value) / error))
+        own = 2 * stdtr(freedom, -abs(self.value) / error) if error else self.value == 0
+        return max([float(own), *(floor.p_value() for floor in self.floors)])
 
     def chance_of_missing(self, edge: float, side: int, alpha: float, seeds: int) -> float:
         """That a fresh experiment's interval does not lie wholly on this `side` of `edge`."""

@@ -1,7 +1,7 @@
 """The luck of the test items that all runs share, and how far it may have moved an estimate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -43,7 +43,9 @@ def widened(estimate: Estimate, moves: Array, order: str) -> Estimate:
     terms = dct(moves, norm="ortho", axis=-1)[..., 1 : used + 1]
     error = np.sqrt(items * (terms**2).mean(axis=-1, keepdims=True))
     part = np.array([used]), np.array([0]), np.array([items**-0.5])
-    return estimate.plus(Estimate(np.zeros(()), error, *part))
+    luck = Estimate(np.zeros(()), error, *part, allowance=estimate.allowance)
+    less = widened(estimate, moves, "independent") if order == "time" else estimate
+    return replace(estimate.plus(luck), floors=(less, replace(luck, value=estimate.value)))
 
 
 def reach(

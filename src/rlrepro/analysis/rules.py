@@ -34,6 +34,8 @@ class Rule:
     statistic: str = TYPICAL
     bounds: tuple[float, float] | None = None
     looks: tuple[int, ...] = ()  # none: all the seeds, once
+    # Bounds that shared items keep from being used. The interval still holds the one they give.
+    floor: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         for key, known in (("expect", EXPECTATIONS), ("statistic", STATISTICS)):
@@ -78,7 +80,9 @@ class Rule:
         found = first.minus(second)
         # Without spread, the last digit of a weighted sum would decide.
         value = np.where(abs(found.value) > ROUNDING * abs(first.value), found.value, 0)
-        return replace(found, value=value, allowance=self.allowance), (first.value, second.value)
+        floors = tuple(rule.compare(treatment, control)[0] for rule in self._bounded)
+        found = replace(found, value=value, allowance=self.allowance, floors=floors)
+        return found, (first.value, second.value)
 
     def measure(self, sample: Sample) -> Found:
         """The statistic of one arm."""
@@ -86,19 +90,24 @@ class Rule:
             return typical.of_one_arm(sample)
         if self.bounds:
             return betting.on_mean(sample.clipped(*self.bounds), *self.bounds)
-        return replace(ESTIMATORS[self.statistic](sample), allowance=self.allowance)
+        floors = tuple(rule.measure(sample) for rule in self._bounded)
+        return replace(ESTIMATORS[self.statistic](sample), allowance=self.allowance, floors=floors)
+
+    @property
+    def _bounded(self) -> list["Rule"]:
+        return [replace(self, bounds=self.floor, floor=None)] if self.floor else []
 
     def with_items(
         self, found: Found, moves: Array, order: str, limits: tuple[float, float] | None = None
     ) -> Found:
         """`found`, covering also the items that moved it by `moves`. No item passes `limits`."""
         if isinstance(found, Typical):
-            means = replace(widened(found.means, moves, order), allowance=self.allowance)
+            means = widened(replace(found.means, allowance=self.allowance), moves, order)
             within = limits and (limits[0] - means.value, limits[1] - means.value)
             size = np.maximum(*(abs(estimates.mean(arm).value) for arm in found.arms))
             luck = reach(moves, order, self.alpha, means.value, size, within)
             return replace(found, means=means, luck=luck)
-        return replace(widened(found, moves, order), allowance=self.allowance)
+        return widened(found, moves, order)
 
     def has_enough(self, found: Found, treatment: Sample, control: Sample) -> bool:
         """Whether any scores of so many seeds could give a verdict."""

@@ -43,10 +43,11 @@ def measure_target(results: Results, target: Target, experiment: Experiment) -> 
     items = None if target.metric in OF_TRAINING else experiment.items
     of_runs = target.seed is None
     scope = scope if target.seed is None else replace(scope, seeds=[target.seed])
-    bounds = None if target.per else bounds_of(target, items)
     # The arm's own scores helped to decide at which look it stopped.
     looks = experiment.looks if of_runs and len(experiment.looks) > 1 else ()
-    rule = Rule(alpha=experiment.alpha, statistic=target.statistic, bounds=bounds, looks=looks)
+    rule = Rule(alpha=experiment.alpha, statistic=target.statistic, looks=looks)
+    if not target.per:
+        rule = replace(rule, bounds=bounds_of(target, items), floor=bounds_of(target, None))
     unscaled = "" if target.task else why_not_averaged(results.tasks, target.metric)
     found = (
         Measurement(reason=unscaled)

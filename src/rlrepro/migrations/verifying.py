@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rlrepro.analysis.estimates import Estimate
 from rlrepro.analysis.items import luck_of
 from rlrepro.analysis.registration import Entry, arms_of
 from rlrepro.analysis.rules import Rule
@@ -94,6 +95,7 @@ def _stop(results: Results, hypothesis: Hypothesis, entry: Entry) -> int:
                 break
             moves = luck[0].of(first, statistic) - luck[1].of(second, statistic)
             found = rule.with_items(found, moves, entry.items.order)
+            found = replace(found, floors=()) if isinstance(found, Estimate) else found
         if rule.decide(found):
             break
     return look

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,9 @@ from scipy import stats
 
 import rlrepro
 from rlrepro.analysis.claim_checks import check_claims
+from rlrepro.analysis.estimates import Sample
+from rlrepro.analysis.rules import Rule
+from rlrepro.experiments.claims import STATISTICS
 from rlrepro.experiments.settings import Settings
 from scored_results import analysed, claim, experiment, results, settings
 
@@ -139,3 +144,49 @@ def test_one_test_episode_needs_a_function_that_splits_it_into_items():
     check_claims(experiment(lucky(), items="time", scores="mine:daily"), one)
     with pytest.raises(rlrepro.InputError, match="items: a run has one test episode"):
         check_claims(experiment(lucky(), items="time"), one)
+
+
+def holds(outer, inner):
+    slack = 1e-9 * np.abs(inner).max()
+    return bool(np.all(outer[0] <= inner[0] + slack) and np.all(outer[1] >= inner[1] - slack))
+
+
+@pytest.mark.parametrize("statistic", ["typical", "mean", "iqm"])
+@pytest.mark.parametrize(("seeds", "items"), [(5, 10), (5, 200), (7, 39), (40, 12)])
+def test_allowing_for_more_luck_never_narrows_an_interval(statistic, seeds, items):
+    """On 300 draws at once, whose items hold from far less to far more luck than the seeds."""
+    rng, rule = np.random.default_rng([seeds, items]), Rule(statistic=statistic)
+    scales = 10 ** rng.uniform(-2, 1, (3, 300, 1))
+    first, second = (Sample([s * rng.standard_t(3, (300, seeds))]) for s in scales[:2])
+    moves = scales[2] * rng.standard_t(3, (300, items)) / items
+    moves -= moves.mean(axis=-1, keepdims=True)
+    for found in (rule.compare(first, second)[0], rule.measure(first)):
+        steps = [found, *(rule.with_items(found, m * moves, "independent") for m in (0.3, 1, 3))]
+        steps.append(rule.with_items(found, 3 * moves, "time"))
+        for less, more in pairwise(steps):
+            assert holds(rule.interval(more), rule.interval(less))
+            assert np.all((rule.decide(more) == 0) | (rule.decide(more) == rule.decide(less)))
+
+
+@pytest.mark.parametrize("statistic", STATISTICS)
+def test_more_hypotheses_or_looks_never_narrow_an_interval(statistic):
+    rng = np.random.default_rng(0)
+    samples = [Sample([rng.standard_t(3, (50, 12))]) for _ in range(2)]
+    designs = [(0.05, ()), (0.05, (8, 12)), (0.05, (4, 8, 12)), (0.02, (4, 8, 12))]
+    rules = [Rule(statistic=statistic, alpha=alpha, looks=looks) for alpha, looks in designs]
+    intervals = [rule.interval(rule.compare(*samples)[0]) for rule in rules]
+    assert all(holds(more, less) for less, more in pairwise(intervals))
+
+
+@pytest.mark.parametrize("statistic", ["typical", "mean", "iqm"])
+def test_declaring_items_narrows_no_claim_about_a_success_rate(statistic):
+    rng = np.random.default_rng(0)
+    made = on_items({"a": rng.random((6, 200)) < 0.9, "b": rng.random((6, 200)) < 0.5})
+    made.test["success"], made.scores["success_rate"] = made.test["return"], made.scores["return"]
+    terms = {"metric": "success_rate", "statistic": statistic}
+    keys = {"hypotheses": [claim(**terms)], "targets": [{"arm": "a", "at_least": 0.8} | terms]}
+    less, more = (analysed(made, items=items, **keys) for items in (None, "independent"))
+    for kind in ("hypotheses", "targets"):
+        [without], [covering] = getattr(less, kind), getattr(more, kind)
+        assert holds(covering["interval"], without["interval"])
+        assert covering.get("p_value", 1) >= without.get("p_value", 0)
