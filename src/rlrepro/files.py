@@ -15,22 +15,26 @@ Json = dict[str, Any]
 
 
 @contextmanager
-def open_atomically(path: Path) -> Iterator[BinaryIO]:
-    """A file that replaces `path` in one step, so that a kill or a full disk leaves the old one."""
+def open_atomically(path: Path, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that replaces `path` in one step, so that a kill or a full disk leaves the old one.
+
+    A `durable` one outlasts a power cut too, for which the disk takes milliseconds.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         with partial.open("wb") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
-    with open_atomically(path) as file:
+def write_atomically(path: Path, content: bytes | str, durable: bool = True) -> None:
+    with open_atomically(path, durable) as file:
         file.write(content.encode() if isinstance(content, str) else content)
 
 

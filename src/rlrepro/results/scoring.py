@@ -75,7 +75,8 @@ class Scorer:
         for run, (tests, reads) in played.items():
             if file := files[run]:
                 # An item's score may be NaN, which `write_json` refuses.
-                write_atomically(file, json.dumps({"format": 1, "played": tests, "reads": reads}))
+                content = json.dumps({"format": 1, "played": tests, "reads": reads})
+                write_atomically(file, content, durable=False)  # a damaged one is played again
         for job, folder in new:
             tests, reads = kept.get(job.id) or played[job.id]
             self.tables[job.id] = _tables(job, folder, reads, *tests)

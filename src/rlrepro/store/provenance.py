@@ -50,8 +50,13 @@ def origin(commit: str | None = None) -> dict[str, Any]:
         "commit": commit and commit.strip(),
         "diff": diff and diff[:MAX_DIFF],
         "untracked": (untracked or "").splitlines()[:1000],
-        "libraries": {d.name: d.version for d in importlib.metadata.distributions()},
+        "libraries": dict(map(_name_and_version, importlib.metadata.distributions())),
     }
+
+
+def _name_and_version(library: importlib.metadata.Distribution) -> tuple[str, str]:
+    about = library.metadata  # parsed anew at each use
+    return about["Name"], about["Version"]
 
 
 def _now() -> str:

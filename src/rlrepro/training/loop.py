@@ -240,7 +240,7 @@ class Run:
             )
         return scores
 
-    def _keep_models(self) -> str:
+    def _keep_models(self, last: bool = True) -> str:
         """Write the latest and the best policy, and log the digest of the weights."""
         step, latest = self.state.clock.step, policy_files(self.engine, self.agent, self.envs)
         folders = {self.folder: latest}
@@ -250,14 +250,15 @@ class Run:
             folders[self.folder / "snapshots" / str(step)] = latest
             self.envs.state.opponents.append(step)
         for folder, files in folders.items():
+            durable = last or folder.parent.name == "snapshots"  # the others are written again
             for name, content in files.items():
-                write_atomically(folder / name, content)
+                write_atomically(folder / name, content, durable)
         digest = weights_digest(self.engine.weights())
         self.logs.append("checkpoints", [{"step": step, "weights": digest}])
         return digest
 
     def _save_checkpoint(self) -> None:
-        self._keep_models()
+        self._keep_models(last=False)
         saved = (self.envs.save(), self.engine.save(), global_state(), self.logs.secure())
         checkpoints.save(self.folder, Checkpoint(self.state, *saved))
 

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from textwrap import fill
 from typing import Any
+from unittest.mock import patch
 
 import matplotlib.style
 import numpy as np
 from cycler import cycler
+from fontTools import subset
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -160,10 +162,21 @@ def _fix_layout(figure: Figure) -> None:
             axes.set_position(tuple(np.round(axes.get_position(original=True).bounds, 4)))
 
 
+class _WithoutLayout(subset.Options):
+    """A PDF has its glyphs in place, and cutting down these tables takes a third of its time."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.drop_tables += ["GDEF", "GPOS", "GSUB", "MATH", "kern"]
+
+
 def _pdf(figure: Figure, usual_font: bool) -> bytes:
     file = io.BytesIO()
     # Type 42 holds only TrueType outlines, and other scripts' fonts may have PostScript ones.
-    with matplotlib.rc_context({"pdf.fonttype": 42 if usual_font else 3}):
+    with (
+        matplotlib.rc_context({"pdf.fonttype": 42 if usual_font else 3}),
+        patch.object(subset, "Options", _WithoutLayout),
+    ):
         figure.savefig(file, format="pdf", metadata={"CreationDate": None})
     return file.getvalue()
 
