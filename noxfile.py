@@ -1,6 +1,9 @@
 """The checks. They run in the current environment, which `make install` builds from the lock."""
 
+import os
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import nox
@@ -69,7 +72,17 @@ def _in_parallel(session: nox.Session, marks: str) -> None:
     parallel = ["--numprocesses", "logical", "--dist", "loadfile"]
     # Tests start many processes, and each would otherwise compile rlrepro's source anew.
     env = {**ONE_THREAD, "PYTHONDONTWRITEBYTECODE": None}
-    session.run("pytest", "-m", marks, *parallel, *session.posargs, env=env)
+    with tempfile.TemporaryDirectory(dir=_memory_folder(), ignore_cleanup_errors=True) as scratch:
+        files = f"--basetemp={scratch}"
+        session.run("pytest", "-m", marks, *parallel, files, *session.posargs, env=env)
+
+
+def _memory_folder() -> Path | None:
+    """Tests force tens of thousands of files to the disk, at up to 10 ms each."""
+    folder = Path("/dev/shm")
+    if not folder.is_dir() or os.statvfs(folder).f_flag & os.ST_NOEXEC:
+        return None
+    return folder if shutil.disk_usage(folder).free > 8e9 else None
 
 
 @nox.session(default=False)
