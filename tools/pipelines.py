@@ -92,6 +92,7 @@ def pipeline(target: Path) -> str:
 
     text = TEMPLATES.select_template([f"{study}.yaml.j2", "stages.yaml.j2"]).render(
         installed=installed,
+        study=study,
         filmed=True,
         compress=params.get("defaults", {}).get("compress", False),
         rlrepro="python -m rlrepro" if installed else "python src rlrepro",

@@ -67,4 +67,5 @@ report:
   film: drill_flick
   sections:
     - rlrepro.studies.rocket.sections.drills:drills
+    - rlrepro.studies.rocket.sections.drills:ordinary_play
     - rlrepro.studies.rocket.sections.drills:scenarios

@@ -249,17 +249,3 @@ stages:
         - receipts/${item}.json:
             cache: false
             persist: true
-
-  export:
-    wdir: ../..
-    cmd: >-
-      python src rlrepro.studies.rocket export runs/rocket-league
-      src/rlrepro/studies/rocket/policy.json
-    deps:
-      - runs/rocket-league
-      - src/rlrepro/studies/rocket/playing.py
-      - src/rlrepro/studies/rocket/tournament.py
-    outs:
-      - src/rlrepro/studies/rocket/policy.json:
-          cache: false
-          persist: true

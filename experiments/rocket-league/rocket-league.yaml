@@ -91,3 +91,4 @@ report:
     - rlrepro.studies.rocket.sections.strength:bots
     - rlrepro.studies.rocket.sections.learning:stages
     - rlrepro.studies.rocket.sections.drills:drills
+    - rlrepro.studies.rocket.sections.drills:ordinary_play

@@ -4,13 +4,15 @@ import cmath
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
 
 from rlrepro.errors import InputError
 from rlrepro.studies.rocket import meshes
 from rlrepro.studies.rocket.league.arena import Arena
-from rlrepro.studies.rocket.league.bots import BOTS
+from rlrepro.studies.rocket.league.bots import BOTS, new_bot
+from rlrepro.studies.rocket.league.compiled.rivals import likeliest
 from rlrepro.studies.rocket.league.drawing import clock
 from rlrepro.studies.rocket.league.mechanics import MECHANICS
 from rlrepro.studies.rocket.league.physics import Controls, Start, Vec, predict_ball
@@ -155,6 +157,9 @@ def test_numbered_episodes_take_the_fixtures_in_turn_and_wait_for_a_snapshot():
         ({"fixtures": [{"rival": "allstar"}]}, "fixtures.0.rival: .*is no rival"),
         ({"fixtures": [{"seconds": 0}]}, "fixtures.0.seconds"),
         ({"fixtures": [{"rival": "snapshot"}]}, "self_play"),
+        ({"fixtures": [{"rival": "self"}]}, "one with another rival"),
+        ({"pair": True}, "need a fixture with `rival: self`"),
+        ({"fixtures": [{"rival": "self", "start": "flick"}]}, "a drill is for one car"),
     ],
 )
 def test_bad_options_are_named(options, message):
@@ -187,7 +192,7 @@ def test_the_last_defender_is_goal_side_of_a_ball_in_its_own_half():
 def test_the_terms_of_every_step_follow_from_the_places_and_speeds():
     env = staged(ball_at(0j, 1150j), car_at(1280j, UPFIELD, 1150), PARKED[0])
     expected = {"speed_to_ball": -0.5, "ball_to_goal": 0.5, "time": -1, "alignment": -1}
-    expected |= {"goal_side": -0.5, "boost": 0}
+    expected |= {"goal_side": -0.5, "boost": 0, "keep_boost": 1, "climb": 0}
     assert env.step(COAST)[4]["reward_terms"] == pytest.approx(expected, abs=0.03)
 
 
@@ -212,6 +217,90 @@ def test_a_high_touch_in_the_air_is_paid_again():
     flying = posed_car(Vec(0, -400, 900), Vec(0, 1000, 0), (UPFIELD, 0, 0), 0)
     terms = at_the_touch(staged(ball_at(0j, z=900), flying, seconds=1), "drive")
     assert terms["aerial_touch"] == terms["touch"] > 0.3
+
+
+@pytest.mark.parametrize(("z", "counted"), [(250, 0), (900, 1)])
+def test_only_a_touch_of_a_high_ball_counts_as_an_aerial(z, counted):
+    flying = posed_car(Vec(0, -200, z), Vec(0, 1000, 0), (UPFIELD, 0, 0), 0)
+    steps = finish(staged(ball_at(0j, z=z), flying, seconds=1))
+    assert any(step[4]["reward_terms"].get("aerial_touch") for step in steps)
+    assert steps[-1][4]["aerial_touches"] == counted
+    assert steps[-1][4]["airborne"] == 1
+
+
+@pytest.mark.parametrize(("boost", "paid"), [(0, 0), (100 / 12, 0.5), (100, 1)])
+def test_kept_boost_pays_by_its_root_up_to_a_reserve(boost, paid):
+    env = staged(ball_at(0j), car_at(2500 - 1500j, UPFIELD, boost=boost))
+    assert env.step(COAST)[4]["reward_terms"]["keep_boost"] == pytest.approx(paid)
+
+
+@pytest.mark.parametrize(
+    ("ball", "z", "share"), [(0j, 1500, 1), (400, 1500, 0.5), (900, 1500, 0), (400, 100, 0)]
+)
+def test_a_jump_pays_for_its_height_only_near_a_high_ball(ball, z, share):
+    env = staged(ball_at(ball, z=z), car_at(0j, UPFIELD))
+    paid = sum(env.step(action_named("jump"))[4]["reward_terms"]["climb"] for _ in range(8))
+    height = env.match.arena.car(0).z - 17
+    assert height > 150
+    assert paid == pytest.approx(share * height / 300, rel=0.2)
+
+
+def test_time_without_boost_is_the_share_of_the_game_after_the_tank_ran_dry():
+    env = staged(ball_at(0j), car_at(2500 - 1500j, UPFIELD, boost=100 / 6), seconds=1)
+    info = finish(env, action_named("boost"))[-1][4]
+    assert (info["no_boost"], info["airborne"]) == pytest.approx((8 / 15, 0))
+
+
+def test_a_flying_start_often_ends_in_an_aerial_touch_and_a_lofted_one_takes_a_jump():
+    def touched(start, seed, jump_at=99):
+        env = started(seed, start=start, seconds=2)
+        for step in range(30):
+            pressed = step - jump_at in (0, 1, 2, 4)
+            *_, info = env.step(action_named("jump" if pressed else "drive"))
+        return info["aerial_touches"] > 0
+
+    seeds = range(12)
+    assert 4 <= sum(touched("flying", seed) for seed in seeds) < 12
+    assert not any(touched("lofted", seed) for seed in seeds)
+    assert sum(any(touched("lofted", seed, at) for at in range(0, 16, 3)) for seed in seeds) >= 4
+
+
+@pytest.mark.parametrize("start", ["kickoff", "lofted"])
+def test_in_a_pair_blue_plays_the_game_that_it_would_play_against_that_rival(start):
+    pair, alone, veteran = make(), make(), new_bot("veteran")
+    fixture = {"start": start, "seconds": 10, "first_goal": False}
+    seen, _ = pair.reset(seed=1, options={"fixtures": [fixture | {"rival": "self"}], "pair": True})
+    alone.reset(seed=1, options={"fixtures": [fixture | {"rival": "veteran"}]})
+    for _ in range(150):
+        actions = [likeliest(veteran.parameters, veteran.widths, True, own) for own in seen]
+        seen, rewards, _, ended, infos = pair.step(actions)
+        expected, reward, *_, info = alone.step(actions[0])
+        np.testing.assert_array_equal(seen[0], expected)
+        assert (rewards, infos[0]["reward_terms"]) == ((reward, -reward), info["reward_terms"])
+    assert ended
+    assert infos[0]["touches"] == info["touches"] > 0
+    assert "win" not in infos[0]
+
+
+def test_orange_is_paid_what_blue_would_be_paid_in_its_place():
+    def paid(team):
+        turn, env = 1 - 2 * team, make()
+        env.reset(seed=0, options={"fixtures": [{"rival": "self"}], "pair": True})
+        own = car_at(turn * -3000j, turn * UPFIELD, 1400)
+        cars = [own, car_at(turn * (3000 + 3000j), 0, boost=0)][::turn]
+        env.match.place(Start(ball_at(turn * -2400j, turn * -800j), cars))
+        steps = finish(env, (action_named("boost"), COAST)[::turn])
+        infos = [step[4][team] for step in steps]
+        terms = pd.DataFrame(info["reward_terms"] for info in infos).sum().to_dict()
+        facts = {
+            "defending": sum(info["last_defender"] for info in infos),
+            "won": steps[-1][1][team],
+        }
+        return terms | facts | {key: infos[-1][key] for key in ("no_boost", "is_success")}
+
+    blue = paid(0)
+    assert min(blue[key] for key in ("goal", "save", "shot", "defending", "won")) > 0
+    assert paid(1) == pytest.approx(blue, rel=0.02, abs=0.02)
 
 
 def test_a_ball_heading_for_the_post_is_half_the_threat_of_one_at_the_centre():

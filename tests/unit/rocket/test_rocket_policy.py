@@ -1,10 +1,14 @@
 """The policy that ships, its file, and what the study keeps the keeper out of."""
 
 import json
+import subprocess
 
+import numpy as np
 import pytest
 
+from releases import COMMITS, needs_history
 from rlrepro.errors import InputError
+from rlrepro.studies.rocket.league.bots import new_bot
 from rlrepro.studies.rocket.playing import SHIPPED, play_game, read_policy
 from rlrepro.studies.rocket.tournament import VALIDATION_BOTS
 from rlrepro.toolkit.stages import read_outline
@@ -17,12 +21,22 @@ def test_the_shipped_policy_outscores_the_aimer():
     assert ours > 2 * theirs
 
 
-@pytest.mark.parametrize("name", ["rocket-league", "rocket-drills", "rocket-stagnation"])
+@pytest.mark.parametrize("name", ["league", "drills", "stagnation", "recipe", "keeper"])
 def test_only_the_test_meets_the_keeper(name):
-    for settings in read_outline(ROOT / "experiments" / name / f"{name}.yaml").settings:
+    file = ROOT / "experiments" / f"rocket-{name}" / f"rocket-{name}.yaml"
+    for settings in read_outline(file).settings:
         met = repr((settings.env, settings.curriculum, settings.validation_env, VALIDATION_BOTS))
         assert "aimer" in met
         assert "keeper" not in met.lower()
+        assert name != "recipe" or "keeper" not in repr(settings.test_env).lower()
+
+
+@needs_history
+def test_the_veteran_is_the_policy_of_its_release():
+    command = ["git", "show", f"{COMMITS['0.2.0']}:src/rlrepro/studies/rocket/policy.json"]
+    shipped = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
+    expected = np.array(json.loads(shipped)["parameters"], np.float32)
+    np.testing.assert_array_equal(new_bot("veteran").parameters, expected)
 
 
 @pytest.mark.parametrize(

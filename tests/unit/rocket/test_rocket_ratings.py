@@ -40,6 +40,13 @@ def test_ratings_chain_through_rivals_whichever_side_is_named_first():
     assert ratings[["chaser", "a", "b"]].tolist() == pytest.approx([1000, 1400, 1800], abs=4)
 
 
+def test_a_lead_over_another_player_has_the_interval_of_their_own_games():
+    played = games(("a", "chaser", 3, 0, 3), ("b", "a", 1000, 0, 100))
+    lead = elo(played, above="a").loc["b"]  # though each is known only roughly on the scale
+    error = 400 / math.log(10) * math.sqrt(1 / 1000 + 1 / 100)
+    assert lead.tolist() == pytest.approx([400, 400 - 1.96 * error, 400 + 1.96 * error], abs=2)
+
+
 def test_perfect_scores_rate_as_finite():
     ratings = elo(games(("a", "chaser", 10, 0, 0), ("b", "chaser", 0, 0, 10)))["elo"]
     gap = 400 * math.log10(21)

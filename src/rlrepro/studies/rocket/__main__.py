@@ -83,7 +83,7 @@ def export(
 @app.command()
 def play(
     rival: Annotated[
-        str, typer.Argument(help="parked, chaser, aimer, mechanic, keeper, or module:name.")
+        str, typer.Argument(help="parked, chaser, aimer, mechanic, keeper, veteran or module:name.")
     ] = "keeper",
     video: Annotated[Path, typer.Option(help="The MP4 file for the first game.")] = Path(
         "game.mp4"

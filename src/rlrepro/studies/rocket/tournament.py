@@ -64,8 +64,7 @@ def play_checkpoints(run: FinishedRun, rules: Rules) -> tuple[str, list[Row]]:
     steps, rows = spaced(kept, rules.checkpoints), []
     for place, step in enumerate(steps):
         rivals: dict[str, str | Path] = {bot: bot for bot in BOTS}
-        if place:
-            rivals[f"{arm}/{seed}/{steps[place - 1]}"] = snapshots / str(steps[place - 1])
+        rivals |= {f"{arm}/{seed}/{earlier}": snapshots / str(earlier) for earlier in steps[:place]}
         kickoffs = rules.final_kickoffs if step == steps[-1] else rules.kickoffs
         head = {"arm": arm, "seed": seed, "step": step, "player": f"{arm}/{seed}/{step}"}
         for name, rival in rivals.items():

@@ -6,7 +6,7 @@ import math
 import pkgutil
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import RocketSim as rs  # noqa: N813
@@ -15,6 +15,7 @@ from rlrepro import InputError
 from rlrepro.studies.rocket.league.compiled.rivals import pursue
 from rlrepro.studies.rocket.league.driving import drive, meeting_point
 from rlrepro.studies.rocket.league.keeper import Keeper
+from rlrepro.studies.rocket.league.network import read_file
 from rlrepro.studies.rocket.league.physics import (
     BACK_WALL,
     GOAL_HALF_WIDTH,
@@ -91,6 +92,8 @@ BOTS: dict[str, Callable[[], Player]] = {
     "aimer": partial(Pursuer, aiming=True),
     "mechanic": lambda: mechanic,
     "keeper": Keeper,
+    # The policy that release 0.2.0 shipped, as a fixed mark for later ones.
+    "veteran": cache(partial(read_file, Path(__file__).with_name("veteran.json"))),
 }
 
 

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Callable, Generator
 
 from rlrepro.studies.rocket.league.physics import (
     AIR_BOOST,
@@ -12,8 +13,13 @@ from rlrepro.studies.rocket.league.physics import (
     Car,
     Controls,
     Vec,
+    View,
     clip,
 )
+
+# Yields the controls of each step, and returns whether it did what it set out to do.
+Moves = Generator[Controls, None, bool]
+Routine = Callable[[View], Moves]
 
 
 def drive(car: Car, target: complex, speed: float = TOP_SPEED) -> Controls:

@@ -1,6 +1,5 @@
-"""Blue's car as a Gymnasium environment. Its own reward is 1 for a goal and -1 against."""
+"""Blue's car, or both, as a Gymnasium environment. Its reward is 1 for a goal and -1 against."""
 
-import re
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -8,23 +7,22 @@ from typing import Annotated, Any, Literal
 
 import gymnasium
 from numpy.random import Generator
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from rlrepro import InputError
 from rlrepro.studies.rocket import meshes
 from rlrepro.studies.rocket.league.bots import BOTS, new_bot
 from rlrepro.studies.rocket.league.compiled.frame import Floats
 from rlrepro.studies.rocket.league.compiled.observations import LIMIT, SIZE
-from rlrepro.studies.rocket.league.compiled.rewards import TOUCH_TERMS, step_terms, touch_terms
 from rlrepro.studies.rocket.league.match import Match
-from rlrepro.studies.rocket.league.mechanics import MECHANICS
 from rlrepro.studies.rocket.league.network import Network, read_run
 from rlrepro.studies.rocket.league.physics import STEPS_PER_SECOND
+from rlrepro.studies.rocket.league.scoring import Scorer
 from rlrepro.studies.rocket.league.seat import ACTIONS, MOVES, Player
 from rlrepro.studies.rocket.league.starts import DRILLS, STARTS, draw_start
 from rlrepro.toolkit.settings import AnyCase, Count, Number, Record, Whole, suggestion, validated
 
-RIVALS = ("none", "snapshot", *BOTS)
+RIVALS = ("none", "self", "snapshot", *BOTS)
 Seconds = Annotated[Number, Field(ge=0, le=3600)]
 
 
@@ -48,6 +46,12 @@ class Fixture(Record):
     first_goal: bool = True
     share: Annotated[Count, Field(le=1000)] = 1
 
+    @model_validator(mode="after")
+    def _fair(self) -> "Fixture":
+        if self.rival == "self" and self.start in DRILLS:
+            raise ValueError("a drill is for one car; name a rival other than self")
+        return self
+
 
 class Options(Record):
     """Of `reset`."""
@@ -55,12 +59,19 @@ class Options(Record):
     fixtures: Annotated[tuple[Fixture, ...], Field(min_length=1, max_length=100)] = (Fixture(),)
     episode: Whole | None = None
     opponent: Path | None = None
+    pair: bool = False
 
 
 def read_fixture(options: Mapping[str, Any], rng: Generator) -> Fixture:
     """A fixture drawn by share, or taken in turn if the episodes are numbered."""
     given = validated(Options, dict(options), "env.options")
-    playable = [each for each in given.fixtures if given.opponent or each.rival != "snapshot"]
+    suited = [each for each in given.fixtures if given.pair == (each.rival == "self")]
+    if not suited:
+        raise InputError(
+            "env.options: the games of `env.pairs` need a fixture with `rival: self`, and all "
+            "other games one with another rival"
+        )
+    playable = [each for each in suited if given.opponent or each.rival != "snapshot"]
     if not playable:
         raise InputError(
             "env.options: until the first checkpoint of a stage with `self_play: true` there is "
@@ -93,80 +104,50 @@ class RocketEnv(gymnasium.Env[Floats, Any]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         rng, options = self.np_random, options or {}
         self.fixture = fixture = read_fixture(options, rng)
+        self._pair = fixture.rival == "self"
         self._opponent: Player | None = None
         if fixture.rival == "snapshot":
             self._opponent = _snapshot(str(options["opponent"]))
-        elif fixture.rival != "none":
+        elif fixture.rival not in ("none", "self"):
             self._opponent = new_bot(fixture.rival)
-        start = draw_start(fixture.start, rng, 1 if self._opponent is None else 2)
-        self.match = Match(start, rng, fixture.seconds, fixture.overtime, fixture.first_goal)
-        self._touches = 0
-        self._drilled = False  # whether a drill's own mechanic has succeeded yet
-        return self.match.seats[0].observe(self._mechanics), {}
+        start = draw_start(fixture.start, rng, 1 if fixture.rival == "none" else 2)
+        self.match = match = Match(
+            start, rng, fixture.seconds, fixture.overtime, fixture.first_goal
+        )
+        teams = range(1 + self._pair)
+        self._scorers = [Scorer(match, team, fixture.start, fixture.rival) for team in teams]
+        return self._observe(), {}
 
-    def step(self, action: int) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
-        match = self.match
-        seat = match.seats[0]
-        overtime = seat.overtime
-        if self._opponent is None:
-            succeeded = match.step((seat.act(action),))
+    def _observe(self) -> Any:
+        seats, mechanics = self.match.seats, self._mechanics
+        seen = seats[0].observe(mechanics)
+        return (seen, seats[1].observe(mechanics)) if self._pair else seen
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, Any]:
+        match, scorers = self.match, self._scorers
+        seats = match.seats
+        overtime = seats[0].overtime
+        if self._pair:
+            match.step((seats[0].act(action[0]), seats[1].act(action[1])))
+        elif self._opponent is None:
+            match.step((seats[0].act(action),))
         else:
-            succeeded = match.step((seat.act(action), self._opponent(match.seats[1])))
-        to_ball, to_goal, alignment, goal_side, boost, touched, defending = step_terms(seat.frame)
-        terms = {
-            "speed_to_ball": to_ball,
-            "ball_to_goal": to_goal,
-            "time": -1.0,
-            "alignment": alignment,
-            "goal_side": goal_side,
-            "boost": boost,
-        }
-        info: dict[str, Any] = {
-            "overtime": overtime,
-            "last_defender": defending,
-            "reward_terms": terms,
-        }
-        if touched:
-            self._touches += 1
-            terms.update(zip(TOUCH_TERMS, touch_terms(seat.frame), strict=True))
-        if succeeded:
-            terms["mechanic"] = 1.0
-            if not self._drilled and seat.performer.successes[self.fixture.start]:
-                terms["drill"], self._drilled = 1.0, True
-        goal, over = match.goal, match.over
-        if goal:
-            terms["goal" if goal > 0 else "own_goal"] = float(goal)
-        if over:
-            info |= self._summary()
-        elif goal:
+            match.step((seats[0].act(action), self._opponent(seats[1])))
+        reward: Any
+        info: Any
+        reward, info = scorers[0].score(overtime)
+        if self._pair:
+            second_reward, second_info = scorers[1].score(overtime)
+            reward, info = (reward, second_reward), (info, second_info)
+        if match.goal and not match.over:
             match.kick_off()
         # The policy does not see the clock, so only a goal is a terminal state.
-        terminated = over and goal != 0
-        return seat.observe(self._mechanics), float(goal), terminated, over and not terminated, info
-
-    def _summary(self) -> dict[str, float]:
-        ours, theirs = self.match.goals
-        performer, start = self.match.seats[0].performer, self.fixture.start
-        rival = re.sub("[.:]", "_", self.fixture.rival)
-        won = ours > theirs
-        summary: dict[str, float] = {"is_success": won, "touches": self._touches}
-        if start in DRILLS:
-            summary |= {"drills": ours - theirs, f"drill_{start}": ours - theirs}
-            summary[f"drill_{start}_called"] = performer.calls[start] > 0
-        elif rival == "none":
-            summary["empty_net"] = won
-        else:
-            summary |= {"win": won, f"margin_{rival}": ours - theirs}
-            if ours != theirs:
-                summary[f"beat_{rival}"] = won
-        for name in MECHANICS:
-            summary[f"{name}_calls"] = performer.calls[name]
-            summary[f"{name}_successes"] = performer.successes[name]
-        return summary
+        terminated = match.over and match.goal != 0
+        return self._observe(), reward, terminated, match.over and not terminated, info
 
     def render(self) -> Any:
         from rlrepro.studies.rocket.league.drawing import draw  # training has no need of it

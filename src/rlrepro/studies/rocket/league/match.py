@@ -28,13 +28,11 @@ class Match:
         self.full_time = round(seconds * STEPS_PER_SECOND)
         self._limit = self.full_time + round(overtime * STEPS_PER_SECOND)
 
-    def step(self, controls: Sequence[Controls]) -> bool:
-        """True if a mechanic of blue's has just ended in success."""
+    def step(self, controls: Sequence[Controls]) -> None:
         self.goal = self.arena.step(controls)
         self.steps += 1
-        succeeded = self.seats[0].advance()
-        if len(self.seats) == 2:
-            self.seats[1].advance()
+        for seat in self.seats:
+            seat.advance()
         if self.goal:
             self.goals[self.goal < 0] += 1
             self.over = self._first_goal
@@ -42,7 +40,6 @@ class Match:
             self.over = self.steps >= self._limit or self.goals[0] != self.goals[1]
             for seat in self.seats:
                 seat.overtime |= not self.over
-        return succeeded
 
     def place(self, start: Start) -> None:
         self.arena.place(start)

@@ -89,6 +89,7 @@ class Seat:
         self.frame, self.team, self.arena = frame, team, arena
         self.goals = [0, 0]  # blue, orange
         self.overtime = False
+        self.succeeded = False  # whether a mechanic has just ended in success
         self._view = view_of(frame, team)
         self._stale = self._mirrored = False
         self.performer = Performer(self._view)
@@ -108,13 +109,12 @@ class Seat:
         """Where each boost pad that can be picked up is, and whether it is a big one."""
         return [pad for pad, full in zip(pads(), self.frame[PADS].tolist(), strict=True) if full]
 
-    def advance(self) -> bool:
-        """Take in a new frame. True if a mechanic has just ended in success."""
-        self._stale = True
-        if self.performer.controls is None:
-            return False
-        _ = self.view
-        return self.performer.advance()
+    def advance(self) -> None:
+        """Take in a new frame."""
+        self._stale, self.succeeded = True, False
+        if self.performer.controls is not None:
+            _ = self.view
+            self.succeeded = self.performer.advance()
 
     def restart(self) -> None:
         """Take in a frame that does not follow from the last, as at a kickoff."""

@@ -96,6 +96,42 @@ def behind_ball(rng: Generator, cars: int) -> Start:
     return Start(ball, [blue, *(_car_apart(rng, [at, spot]) for _ in range(cars - 1))])
 
 
+def _falling_to(rng: Generator, at: complex, height: float, seconds: float) -> rs.BallState:
+    """A ball in the air that will be at this place and height after `seconds`."""
+    motion, z = cmath.rect(rng.uniform(0, 500), angle(rng)), rng.uniform(150, 900)
+    return ball_at(at - motion * seconds, motion, z, (height - z) / seconds + GRAVITY / 2 * seconds)
+
+
+def lofted(rng: Generator, cars: int) -> Start:
+    """Each car drives from its own side to where a ball will be within reach of a jump or two.
+
+    Orange is late by up to its own time again, so that the ball is often uncontested.
+    """
+    at, seconds = point(rng, 2200, 2400), rng.uniform(0.7, 1.5)
+    states = []
+    for goal, latest in ((GOAL, 1.2), (-GOAL, 2.0))[:cars]:
+        line = direction(goal - at) * cmath.rect(1, rng.uniform(-0.7, 0.7))
+        speed = rng.uniform(800, 1400)
+        spot = at - line * speed * seconds * rng.uniform(1, latest)
+        spot = complex(clip(spot.real, -3300, 3300), clip(spot.imag, -4300, 4300))
+        yaw = cmath.phase(at - spot) + rng.uniform(-0.2, 0.2)
+        states.append(car_at(spot, yaw, speed, rng.uniform(20, 100)))
+    return Start(_falling_to(rng, at, rng.uniform(220, 500), seconds), states)
+
+
+def flying(rng: Generator, cars: int) -> Start:
+    """Blue has taken off for a high ball, and will meet it or just miss it if it does nothing."""
+    at, height, seconds = point(rng, 2200, 2400), rng.uniform(400, 900), rng.uniform(0.5, 1.0)
+    line = direction(GOAL - at) * cmath.rect(1, rng.uniform(-0.7, 0.7))
+    motion, z = line * rng.uniform(700, 1300), height * rng.uniform(0.3, 0.7)
+    rise = (height - rng.uniform(0, 250) - z) / seconds + GRAVITY / 2 * seconds
+    spot = at - motion * seconds + point(rng, 120, 120)
+    angles = cmath.phase(line), rng.uniform(0.2, 1.0), 0.0
+    blue = posed_car(Vec.above(spot, z), Vec.above(motion, rise), angles, rng.uniform(30, 100))
+    others = [_car_apart(rng, [at, spot]) for _ in range(cars - 1)]
+    return Start(_falling_to(rng, at, height, seconds), [blue, *others])
+
+
 def lob(rng: Generator) -> Start:
     """A high shot at the goal in which blue stands."""
     seconds = rng.uniform(1.5, 1.9)
@@ -182,7 +218,7 @@ DRILLS: dict[str, Callable[[Generator], Start]] = {
     "wall_shot": _waiting_by_wall,
     "recovery": _tumbling,
 }
-_OPEN_PLAY = {"kickoff": kickoff, "anywhere": anywhere, "behind_ball": behind_ball}
+_OPEN_PLAY = {start.__name__: start for start in (kickoff, anywhere, behind_ball, lofted, flying)}
 STARTS = (*_OPEN_PLAY, *DRILLS)
 
 

@@ -1,4 +1,4 @@
-"""The mechanics: whether they pay in their drills, and how well they work in their scenarios."""
+"""The mechanics and the style of play: in drills, in ordinary games and in scenarios."""
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,11 @@ from rlrepro.toolkit.sections import listing
 
 RATE_TARGET = 0.7
 STEPS_PER_MINUTE = 900
+STYLE = {
+    "info.no_boost": "Share of time without boost",
+    "info.airborne": "Share of time in the air",
+    "info.aerial_touches": "Aerial touches",
+}
 DRIVERS = {"successes": ("mechanic", "#009E73"), "plain_successes": ("plain driving", "#888888")}
 
 
@@ -31,9 +36,12 @@ def _use_table(episodes: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Arm", "Mechanic", "Calls", "A minute", "Share that worked"])
 
 
-def _use_chart(results: Results, names: list[str]) -> Chart:
-    training = coarse(results, ["length", *(f"info.{name}_calls" for name in names)])
-    panels = []
+def _training_chart(results: Results, names: list[str], style: dict[str, str]) -> Chart:
+    training = coarse(results, ["length", *style, *(f"info.{name}_calls" for name in names)])
+    panels = [
+        Panel(title, STEPS, "Mean of an episode", seed_curves(training, column))
+        for column, title in style.items()
+    ]
     for name in names:
         rate = training[f"info.{name}_calls"] / training["length"] * STEPS_PER_MINUTE
         curves = seed_curves(training.assign(rate=rate), "rate")
@@ -71,12 +79,6 @@ def drills(results: Results) -> Section:
             )
     columns = ["Drill", "Arm", "Episodes", "Scored", "Conceded", "Mechanic called"]
     tables = {"Shares of the test's drills, over all seeds.": pd.DataFrame(rows, columns=columns)}
-    if len(elsewhere := test[test["info.drills"].isna()]):
-        caption = (
-            "Calls in the test's games and on empty nets, which no drill has set up. Success is "
-            "the mechanic's own check as it ends."
-        )
-        tables[caption] = _use_table(elsewhere, names)
     return Section(
         "Drills",
         [
@@ -85,11 +87,25 @@ def drills(results: Results) -> Section:
             "training, from other seeds."
         ],
         tables,
-        {
-            "Each seed's mean in the test.": _drills_figure(results.scores, played, results),
-            "Calls in training: each seed, and the arm's mean (thick).": _use_chart(results, names),
-        },
+        {"Each seed's mean in the test.": _drills_figure(results.scores, played, results)},
     )
+
+
+def ordinary_play(results: Results) -> Section:
+    names, test = _mechanic_names(results), results.test
+    tables, style = {}, {column: title for column, title in STYLE.items() if column in test}
+    if len(games := test[test["info.drills"].isna()] if "info.drills" in test else test):
+        if style:
+            means = games.groupby("arm", sort=False)[list(style)].mean().rename_axis("Arm")
+            caption = "Means over the test's episodes that no drill has set up."
+            tables[caption] = means.rename(columns=style)
+        caption = (
+            "Calls in the test's episodes that no drill has set up. Success is the mechanic's own "
+            "check as it ends."
+        )
+        tables[caption] = _use_table(games, names)
+    caption = "Training episodes of all kinds: each seed, and the arm's mean (thick)."
+    return Section("Ordinary play", [], tables, {caption: _training_chart(results, names, style)})
 
 
 def _interval(rates: pd.DataFrame, column: str) -> tuple[pd.Series, pd.Series]:

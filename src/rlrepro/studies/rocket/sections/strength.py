@@ -2,6 +2,7 @@
 
 import math
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,17 @@ from rlrepro.toolkit.files import read_versioned
 
 ANCHOR, ANCHOR_RATING = "chaser", 1000.0
 POINTS_PER_LOGIT = 400 / math.log(10)
+Z = NormalDist().inv_cdf(0.975)
 KEEPER_TARGET = 0.75
+INTERVAL = ("95% interval from", "to")
 UNPLAYED = (
     "Not measured: no tournament has been played between these runs. "
     "`python -m rlrepro.studies.rocket tournament FILE` plays one."
 )
 
 
-def elo(games: pd.DataFrame) -> pd.DataFrame:
-    """`elo` and its 95% Wald interval, `low` to `high`, by player.
+def elo(games: pd.DataFrame, above: str | None = None) -> pd.DataFrame:
+    """`elo` and its 95% Wald interval, `low` to `high`, by player, or their lead `above` one.
 
     A rating r gives an expected score of 1 / (1 + 10 ** ((r_rival - r) / 400)), and a draw scores a
     half (Bradley and Terry, 1952). The fit is by maximum likelihood, so order does not matter.
@@ -41,10 +44,12 @@ def elo(games: pd.DataFrame) -> pd.DataFrame:
     sides = [table[side].to_numpy()[:, None] == np.array(names) for side in ("player", "rival")]
     design = sides[0].astype(float) - sides[1]
     fit = GLM(table["score"].to_numpy(), design, Binomial()).fit()
-    logits = np.column_stack([fit.params, fit.conf_int()])
-    ratings = pd.DataFrame(logits, index=names, columns=["elo", "low", "high"])
-    ratings.loc[ANCHOR] = 0.0
-    return ANCHOR_RATING + POINTS_PER_LOGIT * ratings
+    contrasts = pd.DataFrame(np.eye(len(names) + 1, len(names)), index=[*names, ANCHOR])
+    contrasts -= contrasts.loc[above or ANCHOR]
+    logit = contrasts @ fit.params
+    error = np.sqrt((contrasts @ fit.cov_params() * contrasts).sum(axis="columns"))
+    logits = pd.DataFrame({"elo": logit, "low": logit - Z * error, "high": logit + Z * error})
+    return (0 if above else ANCHOR_RATING) + POINTS_PER_LOGIT * logits
 
 
 def _folder(results: Results) -> Path:
@@ -88,6 +93,18 @@ def _elo_figure(rated: pd.DataFrame, bots: pd.DataFrame, results: Results) -> Fi
     return add_legend(figure)
 
 
+def _late_gains(games: pd.DataFrame, rated: pd.DataFrame) -> pd.DataFrame:
+    """Each run's last checkpoint against its latest from the first half, and the one before it."""
+    rows = []
+    for _, run in rated.sort_values("step").groupby(["arm", "seed"], sort=False):
+        last, before = run.iloc[-1], run.iloc[:-1]
+        halfway = before[before["step"] <= 0.51 * last["step"]]  # a checkpoint ends a rollout
+        for earlier in dict.fromkeys([*halfway["player"][-1:], *before["player"][-1:]]):
+            gain = elo(games, above=earlier).loc[last["player"]]
+            rows.append((last["player"], earlier, *map(round, gain)))
+    return pd.DataFrame(rows, columns=["Last checkpoint", "Against", "Gain", *INTERVAL])
+
+
 def ratings(results: Results) -> Section:
     games = _games(results)
     if games is None:
@@ -98,21 +115,30 @@ def ratings(results: Results) -> Section:
     rated = players[["arm", "seed", "step", "player"]].join(fitted, on="player")
     bots, final = fitted.drop(rated["player"]).sort_values("elo"), _final(rated)
     shown = pd.concat([bots, fitted.loc[final["player"]]]).round().astype(int)
-    shown.columns, shown.index.name = ["Elo", "95% interval from", "to"], "Player (arm/seed/step)"
+    shown.columns, shown.index.name = ["Elo", *INTERVAL], "Player (arm/seed/step)"
     method = (
         f"{len(games):,} seeded games of {rules['seconds']} s, with up to {rules['overtime']} s of "
-        "sudden death. Each rated checkpoint plays the scripted bots and the rated checkpoint "
-        "before it, and each kickoff is played from both sides. One Bradley-Terry fit rates all "
+        "sudden death. Each rated checkpoint plays the bots and earlier checkpoints of its "
+        "run, and each kickoff is played from both sides. One Bradley-Terry fit rates all "
         f"players, with the {ANCHOR} fixed at {ANCHOR_RATING:,.0f} and a draw as half a win. The "
         "scale belongs to these bots and this length of game, and is not the game's own rank."
     )
+    if "veteran" in bots.index:
+        method += " The veteran is the policy that release 0.2.0 shipped."
+    tables = {"The bots, and each run's last checkpoint.": shown}
+    if len(gains := _late_gains(games, rated)):
+        caption = (
+            "Was it still improving? An interval above 0 says so. A learning rate that falls to "
+            "the end of the budget also slows the gain, so one around 0 does not show a limit."
+        )
+        tables[caption] = gains
     return Section(
         "Elo",
         ["The metric elo is the rating of a run's last checkpoint.", method],
-        {"The scripted bots, and each run's last checkpoint.": shown},
+        tables,
         {
             "Elo over training: each seed with its 95% intervals, and each arm's mean (thick). "
-            "Dashed lines are the scripted bots.": _elo_figure(rated, bots, results)
+            "Dashed lines are the bots.": _elo_figure(rated, bots, results)
         },
         {"elo": final.astype({"seed": int}).set_index(["arm", "seed"])["elo"]},
     )
@@ -138,10 +164,11 @@ def win_rates(results: Results) -> Section:
     panels = [
         Panel(title, STEPS, "Share of episodes", lines, y_range=(-0.03, 1.03))
         for title, lines in curves.items()
+        if lines
     ]
     caption = (
         "Training episodes, which end at the first goal and have sampled actions: each seed, and "
-        "the arm's mean (thick). A curriculum's first stage has easier starts, and no rival."
+        "the arm's mean (thick). Starts and rivals change with the curriculum's stage."
     )
     figures = {caption: Chart("", "", panels, columns=3)}
     games = _games(results)
@@ -163,4 +190,4 @@ def bots(results: Results) -> Section:
         f"Target {'met' if share >= KEEPER_TARGET else 'missed'}: the keeper is to win at least "
         f"{KEEPER_TARGET:.0%} of its decided games against the aimer."
     )
-    return Section("The bots", [verdict], {"The scripted bots' games with each other.": table})
+    return Section("The bots", [verdict], {"The bots' games with each other.": table})

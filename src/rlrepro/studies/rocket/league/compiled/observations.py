@@ -33,7 +33,7 @@ from rlrepro.studies.rocket.league.compiled.frame import (
     meeting,
     threat,
 )
-from rlrepro.studies.rocket.league.mechanics import BUMP_REACH, SAVE_HORIZON, WALL_REACH
+from rlrepro.studies.rocket.league.mechanics import BUMP_REACH
 from rlrepro.studies.rocket.league.physics import (
     BACK_WALL,
     BALL_REST,
@@ -42,6 +42,7 @@ from rlrepro.studies.rocket.league.physics import (
     SIDE_WALL,
     TOP_SPEED,
 )
+from rlrepro.studies.rocket.league.strikes import SAVE_HORIZON, WALL_REACH
 
 SIZE = 72
 LIMIT = 10.0
