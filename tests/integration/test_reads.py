@@ -2,9 +2,11 @@
 
 import csv
 import json
+import os
 import shutil
 import sqlite3
 import sys
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -220,23 +222,29 @@ if os.environ.get("RLREPRO_WORKER"):
     ] * 2
 
 
-def test_a_file_outside_the_project_counts_unless_it_is_the_machines(tmp_path, forked):
-    home, far = tmp_path / "project", tmp_path / "far"
+@pytest.fixture
+def far():
+    """`tmp_path` may lie among the machine's own files."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Path(folder)
+
+
+def test_a_file_outside_the_project_counts_unless_it_is_the_machines(tmp_path, far, forked):
     arms = {"module": arm("module"), "from_c": {"env": {"kwargs": {"model": f"{far}/model.xml"}}}}
     module = f"""
 import os, pandas
-open(os.devnull).close(), open("{far}/.cache").close(), open("{tmp_path}/tmp/passing").close()
+open(os.devnull).close(), open("{far}/.cache").close(), open("{far}/tmp/passing").close()
 open("{far}/log", "a").close(), open("{far}/log").close()
 REWARD = pandas.read_csv("{far}/reward.csv").columns[0]
 """
-    put(tmp_path, {"far/.cache": "", "tmp/passing": "", "project/e.yaml": ""})
-    put(project(home, arms, LEARNER | {"steps": 16}, seeds=1), {"reward_plain.py": module})
+    put(far, {".cache": "", "tmp/passing": ""})
+    put(project(tmp_path, arms, LEARNER | {"steps": 16}, seeds=1), {"reward_plain.py": module})
     for reward in (1, -50):
         put(far, {"model.xml": reward, "reward.csv": reward})
         for stage in ("train", "evaluate"):
-            forked(home, stage, "e.yaml", "--workers", 1, TMPDIR=str(tmp_path / "tmp"))
-        assert returns(home, "training") == returns(home) == {(name, reward) for name in arms}
-    assert list(of_run(home, "module")["files"]) == ["../far/reward.csv"]
+            forked(tmp_path, stage, "e.yaml", "--workers", 1, TMPDIR=str(far / "tmp"))
+        assert returns(tmp_path, "training") == returns(tmp_path) == {(a, reward) for a in arms}
+    assert [*of_run(tmp_path, "module")["files"]] == [os.path.relpath(far / "reward.csv", tmp_path)]
 
 
 def test_a_run_without_a_list_stays_in_use_which_is_said_once(tmp_path, run):
