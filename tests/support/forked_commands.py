@@ -1,24 +1,38 @@
 """Real rlrepro commands without the cost of their imports, which can be killed at a chosen moment.
 
-A server imports the stages once, and forks for each command. A moment is a number of changes to
-the file system, so a seeded test kills at the same ones every time.
+A server imports the stages and the workers' libraries once, and forks for each command and for its
+template of workers. A moment is a number of changes to the file system, so a seeded test kills at
+the same ones every time.
 """
 
+import atexit
+import gc
 import json
 import os
+import pkgutil
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
+import psutil
 import pytest
 
+from rlrepro import forking
+from rlrepro.processes import expect_children
+from rlrepro.store import certificate
+from rlrepro.training.engines.table import START_NUMBA
+from rlrepro.training.pins import pins
 from toy_runs import SEARCH_PATH
 
 _CHANGES = ("os.rename", "os.remove", "os.rmdir", "os.mkdir")
+_AT_START = dict(os.environ)  # before any test has changed it
 _COUNTED = "file changes:"
 
 
@@ -29,12 +43,12 @@ class Done:
     changes: int  # to the file system, if it was not killed
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def forked():
     """`forked(folder, *args, status=0, kill_at=None, sent="SIGKILL", path=(), **variables)`."""
     if not hasattr(os, "fork"):
         pytest.skip("needs fork")
-    environ = os.environ | {"PYTHONPATH": SEARCH_PATH, "OMP_NUM_THREADS": "1"}
+    environ = _AT_START | {"PYTHONPATH": SEARCH_PATH} | pins()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, __file__], env=environ, **pipes) as server:
 
@@ -52,10 +66,22 @@ def forked():
         yield command
 
 
+def _template(_, env, pass_fds, **__):
+    """In place of a new process, which would import what this one has."""
+    [channel] = pass_fds
+    if pid := os.fork():
+        return psutil.Process(pid)
+    os.closerange(3, channel)
+    os.closerange(channel + 1, 1024)
+    os.environ.clear()
+    os.environ.update(env)
+    return forking.serve(channel)
+
+
 def _be_the_command(folder, arguments, kill_at, sent, path, variables):
     from rlrepro.cli import main
 
-    count = 0
+    count, command = 0, threading.get_native_id()
 
     def count_changes(event, details):
         nonlocal count
@@ -63,6 +89,8 @@ def _be_the_command(folder, arguments, kill_at, sent, path, variables):
         if writes or (
             event in _CHANGES and not (event == "os.mkdir" and Path(details[0]).is_dir())
         ):
+            if threading.get_native_id() != command:  # what others write depends on the clock
+                return
             count += 1
             if count == kill_at:
                 os.kill(os.getpid(), getattr(signal, sent))
@@ -70,20 +98,34 @@ def _be_the_command(folder, arguments, kill_at, sent, path, variables):
     os.chdir(folder)
     os.environ.update(variables)
     sys.path += path
+    with patch.object(forking, "subprocess", SimpleNamespace(Popen=_template, DEVNULL=None)):
+        expect_children(pins(), ())
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.argv, sys.dont_write_bytecode = ["rlrepro", *arguments], True
     sys.addaudithook(count_changes)
     try:
         main()
-    finally:
+    except SystemExit as end:
         print(_COUNTED, count, flush=True)
+        atexit._run_exitfuncs()
+        os._exit(end.code or 0)  # freeing all the modules would take a second
 
 
 def _serve():
+    gc.disable()
     for stage in ("plan", "train", "evaluate", "render", "report", "publish"):
         import_module(f"rlrepro.cli.{stage}")
     for module in ("cli", "cli.gc", "cli.run", "cli.verify"):
         import_module(f"rlrepro.{module}")
+    for module in ("workers.calls", "training.engines.fused.engine", "training.loop"):
+        import_module(f"rlrepro.{module}")
+    for function in (START_NUMBA, "rlrepro.training.engines.models:import_dynamo"):
+        pkgutil.resolve_name(function)()
+    for job in certificate.JOBS:
+        certificate.mark(job)
+    certificate.uncertified_digest()
+    gc.freeze()
+    gc.enable()
     for line in sys.stdin:
         with tempfile.TemporaryFile("w+") as output:
             if (pid := os.fork()) == 0:
