@@ -117,7 +117,7 @@ def _holds_libraries(entry: str) -> bool:
 def _template_for(environ: Mapping[str, str], path: Sequence[str]) -> _Template:
     shared = {name: value for name, value in environ.items() if not _PER_FORK.fullmatch(name)}
     libraries = tuple(dict.fromkeys(filter(_holds_libraries, path)))
-    key = (os.getpid(), frozenset(shared.items()), libraries)
+    key = (os.getpid(), frozenset(shared.items()), libraries, frozenset(os.sched_getaffinity(0)))
     _templates[key] = template = _templates.pop(key, None) or _Template(shared, libraries)
     for old in list(_templates)[:-MAX_TEMPLATES]:
         if not _templates[old].children:
