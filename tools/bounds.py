@@ -27,13 +27,13 @@ SAMPLE = """
     tests/integration/environments/test_atari.py::test_neither_way_gets_a_caution
     tests/integration/test_export_policy.py::test_the_card_has_every_seed_and_replaces_only_itself
     tests/integration/test_init.py
-    tests/integration/tuning/test_tune.py::test_proposals_follow_the_scores_and_a_longer_search_extends_a_shorter_one
     tests/unit/analysis/test_suites.py
     tests/unit/logos
     tests/unit/readers
     tests/unit/report/test_pdf.py
     tests/unit/rocket/test_rocket_ratings.py
     tests/unit/trading
+    tests/unit/tuning/test_searching.py
 """
 EXAMPLE = ["experiments/cartpole.yaml", "seeds=2", "base.steps=1024", "--workers=1"]
 
