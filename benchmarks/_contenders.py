@@ -1,6 +1,5 @@
 """What the speed benchmark times. Each contender lives in a process of its own."""
 
-import importlib
 import math
 import sys
 import tempfile
@@ -106,25 +105,21 @@ class Harness:
 
 
 class Library:
-    """Plain `PPO.learn` of Stable-Baselines3 or of SBX, timed without its set-up."""
-
-    def __init__(self, module: str) -> None:
-        self._module = module
+    """Plain `PPO.learn` of Stable-Baselines3, timed without its set-up."""
 
     def run(self, settings: Settings, seed: int, callback: Any = None) -> Timing:
+        from stable_baselines3 import PPO
         from stable_baselines3.common.env_util import make_vec_env
 
         # From a function, since an id alone would turn on rendering and its particles.
         envs = make_vec_env(lambda: make(settings), settings.env.n_envs)
-        model = importlib.import_module(self._module).PPO(
+        model = PPO(
             "MlpPolicy",
             envs,
             seed=derive(seed, Stream.AGENT),
             device="cpu",
             **settings.agent.hyperparameters(),
         )
-        if self._module == "sbx":
-            model.learn(1)  # JAX compiles for each new model
         with timed() as timing:
             timing.steps = model.learn(settings.steps, callback).num_timesteps
         return timing
@@ -218,8 +213,8 @@ class Products:
         """Of each, in the best of many short turns."""
         import torch
 
-        from rlrepro.training.engines.fused.layers import IDENTITY, dense
-        from rlrepro.training.engines.fused.networks import aligned_zeros
+        from rlrepro.training.engines.fused.layers import IDENTITY
+        from rlrepro.training.engines.fused.networks import Perceptron, aligned_zeros
         from rlrepro.training.kernels.lanes import padded
 
         x, weights, out = (
@@ -229,7 +224,8 @@ class Products:
         )
         own_x, layer = (aligned_zeros(n * padded(width)).reshape(n, -1) for n in (rows, width + 1))
         own_x[:, :width], layer[:-1, :width] = x, weights
-        calls = lambda: dense(own_x, layer, IDENTITY), lambda: torch.mm(x, weights, out=out)
+        dense = Perceptron((layer.ravel(), layer.ravel()), [layer], [width], IDENTITY)
+        calls = lambda: dense(own_x), lambda: torch.mm(x, weights, out=out)
         np.testing.assert_allclose(calls[0]()[:, :width], calls[1](), atol=1e-3)
         operations = 2 * rows * width * width
         repeats, best = max(4, 500_000_000 // operations), [math.inf, math.inf]

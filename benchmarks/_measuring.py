@@ -18,6 +18,12 @@ ONE_THREAD = {name: value for name, value in pins().items() if name.endswith("TH
 }
 
 
+def has_avx512() -> bool:
+    from llvmlite.binding import get_host_cpu_features
+
+    return bool(get_host_cpu_features().get("avx512f"))
+
+
 @dataclass
 class Usage:
     wall: float = 0.0  # seconds

@@ -7,13 +7,12 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 from _contenders import Timing
-from _measuring import ONE_THREAD, Contender, show
+from _measuring import ONE_THREAD, Contender, has_avx512, show
 from _peers import peer_python
 from _speed_tasks import LANDER, Target, recipe, zoo
 
@@ -65,12 +64,10 @@ def _take_turns(task: str, options: argparse.Namespace) -> dict[str, tuple[list[
         "compiled": (["Harness"], {}, zoo(task, LONGER * options.steps, simulator="compiled")),
         "fused": (["Harness"], {}, plain),
         "bare environment": (["Bare"], {}, plain),
-        STOCK: (["Library", "stable_baselines3"], {}, plain),
+        STOCK: (["Library"], {}, plain),
     }
     if options.stock_engine:
         entries["stock engine"] = (["Harness"], pins(), zoo(task, options.steps, "sb3"))
-    if find_spec("sbx"):
-        entries["SBX"] = (["Library", "sbx"], {}, plain)
     timings, peaks = {name: [] for name in entries}, dict.fromkeys(entries, 0.0)
     with ExitStack() as stack:
         contenders = {}
@@ -129,14 +126,15 @@ def rejax(options: argparse.Namespace, scratch: Path) -> Iterator[Target]:
     rows = [[name, f"{_rate(runs):,.0f}"] for name, runs in timings.items()]
     show(f"CartPole: {options.rounds} x {settings.steps:,} steps", ["", "Steps per CPU s"], rows)
     ratio = _rate(timings["compiled"]) / _rate(timings["Rejax"])
-    yield Target("1.5 times Rejax, compiled CartPole", f"{ratio:.2f} times", ratio >= 1.5)
+    times = 3 if has_avx512() else 2.2
+    yield Target(f"{times} times Rejax, compiled CartPole", f"{ratio:.2f} times", ratio >= times)
 
 
 def _stock_runs(options: argparse.Namespace, file: Path) -> list[Timing]:
     """Runs the seeds that `file` does not have yet."""
     file.touch()
     for seed in range(len(read_rows(file)), options.stock_seeds):
-        with Contender("Library", "stable_baselines3") as stock:
+        with Contender("Library") as stock:
             timing = stock.call("race", zoo("lander", 10**9), seed, options.patience)
         with file.open("a") as rows:
             print(json.dumps(asdict(timing)), file=rows)

@@ -1,22 +1,17 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
+import torch
 from gymnasium import spaces
 from scipy import special, stats
 
 from rlrepro.errors import DivergedError
 from rlrepro.training.engines.fused.adam import adam_step, clip_norm
 from rlrepro.training.engines.fused.distributions import Categorical, Gaussian
-from rlrepro.training.engines.fused.layers import (
-    IDENTITY,
-    RELU,
-    TANH,
-    add_layer_gradient,
-    backpropagate,
-    dense,
-)
-from rlrepro.training.engines.fused.networks import orthogonal
+from rlrepro.training.engines.fused.layers import RELU, TANH
+from rlrepro.training.engines.fused.networks import Perceptron, orthogonal
 from rlrepro.training.engines.fused.objective import clipped_surrogate, generalized_advantages
 from rlrepro.training.kernels.elementary import exp, log, standard_normal
 from rlrepro.training.kernels.lanes import padded
@@ -31,16 +26,27 @@ def floats(values):
     return np.array(values, np.float32)
 
 
-def padded_normal(rng, rows, columns):
-    matrix = np.zeros((rows, padded(columns)), np.float32)
-    matrix[:, :columns] = rng.normal(size=(rows, columns))
-    return matrix
+def network(weights, activation):
+    """A perceptron of these layers, each with its bias as its last row, and their gradients."""
+    shapes = [(len(layer), padded(layer.shape[1])) for layer in weights]
+    ends = np.cumsum([math.prod(shape) for shape in shapes])
+    arrays = np.zeros(ends[-1], np.float32), np.zeros(ends[-1], np.float32)
+    layers, gradients = (
+        [part.reshape(shape) for part, shape in zip(np.split(flat, ends), shapes, strict=False)]
+        for flat in arrays
+    )
+    for layer, values in zip(layers, weights, strict=True):
+        layer[:, : values.shape[1]] = values
+    return Perceptron(arrays, layers, [w.shape[1] for w in weights], activation), gradients
+
+
+def normal_layers(rng, *widths):
+    return [floats(rng.normal(size=(a + 1, b)) / math.sqrt(a)) for a, b in pairwise(widths)]
 
 
 def activated(values, activation):
-    layer = np.zeros((2, 16), np.float32)
-    layer[0, 0] = 1
-    return dense(floats(values).reshape(-1, 1), layer, activation)[:, 0]
+    through = floats([[1], [0]])
+    return network([through, through], activation)[0](floats(values).reshape(-1, 1))[:, 0]
 
 
 def test_exp_and_log_are_accurate_over_their_range(rng):
@@ -65,26 +71,38 @@ def test_an_activation_does_not_hide_a_nan(activation):
     assert np.isnan(activated([np.nan], activation)).all()
 
 
-@pytest.mark.parametrize("batch", [1, 2, 3, 4, 6, 7, 9, 300])
-@pytest.mark.parametrize(("inputs", "outputs"), [(1, 1), (3, 17), (64, 64), (17, 80), (261, 130)])
-def test_layers_of_any_shape_match_float64(rng, batch, inputs, outputs):
-    x, layer = padded_normal(rng, batch, inputs), padded_normal(rng, inputs + 1, outputs)
-    delta, gradient = padded_normal(rng, batch, outputs), np.zeros_like(layer)
-    with_ones = np.column_stack([x[:, :inputs], np.ones(batch)])
+@pytest.mark.parametrize("activation", [TANH, RELU])
+@pytest.mark.parametrize("batch", [1, 2, 3, 4, 7, 31, 32, 100, 300])
+@pytest.mark.parametrize(
+    "widths",
+    [(1, 1), (16, 2), (160, 3), (3, 17, 9), (8, 64, 64, 4), (17, 80, 50, 3, 1), (261, 256, 130, 8)],
+)
+def test_networks_of_any_shape_match_float64(rng, activation, batch, widths):
+    weights, x = normal_layers(rng, *widths), floats(rng.normal(size=(batch, widths[0])))
+    delta = np.zeros((batch, padded(widths[-1])), np.float32)
+    delta[:, : widths[-1]] = rng.normal(size=(batch, widths[-1]))
+    layers = [torch.tensor(layer, dtype=torch.float64, requires_grad=True) for layer in weights]
+    y = torch.tensor(x, dtype=torch.float64)
+    for layer in layers:
+        expected = y @ layer[:-1] + layer[-1]
+        y = expected.tanh() if activation == TANH else expected.relu()
+    expected.backward(torch.tensor(delta[:, : widths[-1]], dtype=torch.float64))
 
-    np.testing.assert_allclose(dense(x, layer, IDENTITY), with_ones @ layer, atol=1e-4)
-    add_layer_gradient(x, delta, gradient)
-    np.testing.assert_allclose(gradient, with_ones.T @ delta, atol=1e-4)
-    before = backpropagate(x, layer, delta, outputs, RELU)
-    expected = delta.astype(np.float64) @ layer[:-1].T * (x[:, :inputs] > 0)
-    np.testing.assert_allclose(before[:, :inputs], expected, atol=1e-4)
-    assert not before[:, inputs:].any()
+    perceptron, gradients = network(weights, activation)
+    for _ in range(2):  # the second gradient replaces the first
+        outputs, hidden = perceptron.forward(x)
+        perceptron.backward(x, hidden, delta)
+    np.testing.assert_allclose(outputs[:, : widths[-1]], expected.detach(), atol=1e-4)
+    for gradient, layer in zip(gradients, layers, strict=True):
+        np.testing.assert_allclose(gradient[:, : layer.shape[1]], layer.grad, atol=2e-4)
+        assert not gradient[:, layer.shape[1] :].any()
 
 
-def test_a_row_has_the_same_bits_in_any_batch(rng):
-    x, layer = padded_normal(rng, 23, 200) / 20, padded_normal(rng, 201, 40)
-    alone = [dense(row[None], layer, TANH) for row in x]
-    assert np.array_equal(dense(x, layer, TANH), np.concatenate(alone))
+@pytest.mark.parametrize("outputs", [1, 4, 7, 40])
+def test_a_row_has_the_same_bits_in_any_batch(rng, outputs):
+    perceptron, _ = network(normal_layers(rng, 200, 150, outputs), TANH)
+    x = floats(rng.normal(size=(87, 200)))
+    assert np.array_equal(perceptron(x), np.concatenate([perceptron(row[None]) for row in x]))
 
 
 @pytest.mark.parametrize("shape", [(64, 64), (8, 64), (64, 4), (1, 1)])

@@ -31,7 +31,7 @@ class CompiledEnvs(TrainingEnvs):
     """The kernels keep the episodes and the statistics, and `state` mirrors what others read."""
 
     batch: CompiledBatch
-    _prepared = False  # the engine's kernel, so that no call with a time limit compiles it
+    _prepared: Any = None  # the engine's kernel, so that no call with a time limit compiles it
 
     def _open(self, kwargs: dict[str, Any]) -> CompiledBatch:
         check_simulator(self._settings)
@@ -195,14 +195,12 @@ class CompiledEnvs(TrainingEnvs):
         width = copies.states.shape[1] if self.batch.description.simulator.info else 0
         endings = np.empty((stretch * count, STATE + width))
         shared = copies, self._tally, self._scalers, endings
-        if not self._prepared:
-            prepare(kernel, *shared, 0, 0, *arguments)
-            self._prepared = True
+        self._prepared = self._prepared or prepare(kernel, *shared, 0, 0, *arguments)
         for start in range(0, steps, stretch):
             stop = min(start + stretch, steps)
             environment_call.counters[STEP] = first + start * count
             with environment_call:
-                reached, rows = kernel(*shared, start, stop, *arguments)
+                reached, rows = self._prepared(*shared, start, stop, *arguments)
                 infos = [self.batch.info(row) for row in endings[:rows, STATE:]]
             for row, info in zip(endings[:rows, :STATE].tolist(), infos, strict=True):
                 index = int(row[stepping.COPY])

@@ -94,6 +94,24 @@ def borrowing(function: Function) -> Function:
     return compile_with(function, no_cpython_wrapper=True, _nrt=False)
 
 
-def prepare(function: Any, *arguments: Any) -> None:
-    """Compile a kernel for arguments like these now, and not during a call that is timed."""
-    function.compile(tuple(map(numba.typeof, arguments)))
+def prepare(function: Any, *arguments: Any) -> Any:
+    """Compile a kernel for arguments like these now, and not during a call that is timed.
+
+    What it gives takes arguments of the same types alone, and does not check them.
+    """
+    return function.compile(tuple(map(numba.typeof, arguments)))
+
+
+def bound(function: Any, *fixed: Any) -> Callable[..., Any]:
+    """Like `partial`, for a kernel whose arguments will always have the types of its first call.
+
+    Otherwise numba works out their types at every call, which can take longer than the kernel.
+    """
+    entry = None
+
+    def call(*rest: Any) -> Any:
+        nonlocal entry
+        entry = entry or prepare(function, *fixed, *rest)
+        return entry(*fixed, *rest)
+
+    return call

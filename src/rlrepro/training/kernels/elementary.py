@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rlrepro.training.kernels.compilation import kernel, subkernel
+from rlrepro.training.kernels.compilation import borrowing, kernel, subkernel
 from rlrepro.training.kernels.lanes import copysign, fma, magnitude, power_of_two, where
 
 Floats = NDArray[np.float32]
@@ -37,23 +37,35 @@ def _polynomial(x: Any, coefficients: tuple[Any, ...]) -> Any:
 @kernel
 def exp(x: float) -> float:
     """e^x = 2^n e^r, with |r| <= ln(2) / 2. It is 0 below -708, and infinite above 709."""
-    if not -708 <= x <= 709:
-        return 0.0 if x < 0 else x * np.inf
-    n = np.rint(x * (1 / LN_2))
+    # Adding 1.5 * 2^52 rounds to a whole number, which the lowest bits then hold.
+    shifted = x * (1 / LN_2) + 1.5 * 2.0**52
+    n = shifted - 1.5 * 2.0**52
     r = fma(n, -_LN_2_REST, fma(n, -LN_2, x))
-    power = np.int64((np.int64(n) + 1023) << 52).view(np.float64)
-    return power * _polynomial(r, _EXP_SERIES)
+    power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52).view(np.float64)
+    within = power * _polynomial(r, _EXP_SERIES)
+    return where(x < -708, 0.0, where(x <= 709, within, x * np.inf))
 
 
 @kernel
 def log(x: float) -> float:
     """ln x = n ln 2 + 2 atanh((m - 1) / (m + 1)), for a positive normal x = 2^n m, m near 1."""
-    if not x < np.inf:
-        return x
     n = (np.float64(x * math.sqrt(2.0)).view(np.int64) >> 52) - 1023
     m = np.int64(np.float64(x).view(np.int64) - (n << 52)).view(np.float64)
     z = (m - 1) / (m + 1)
-    return n * LN_2 + 2 * z * _polynomial(z * z, _ATANH_SERIES)
+    return where(x < np.inf, np.int32(n) * LN_2 + 2 * z * _polynomial(z * z, _ATANH_SERIES), x)
+
+
+@borrowing
+def exp_each(x: NDArray[np.float64]) -> None:
+    """In place. A loop of its own is vectorised, since neither function has a branch."""
+    for i in range(len(x)):
+        x[i] = exp(x[i])
+
+
+@borrowing
+def log_each(x: NDArray[np.float64]) -> None:
+    for i in range(len(x)):
+        x[i] = log(x[i])
 
 
 @subkernel
@@ -86,12 +98,12 @@ def sin_cos(x: float) -> tuple[float, float]:
 @kernel
 def standard_normal(generator: np.random.Generator, count: int) -> NDArray[np.float64]:
     """Marsaglia's polar method. NumPy's own sampler calls the C library's exp and log."""
-    draws = np.empty(count)
+    draws, squares = np.empty(count), np.empty(count)
     done = 0
     while done < count:
         u, v = 2 * generator.random() - 1, 2 * generator.random() - 1
-        square = u * u + v * v
-        if 0 < square < 1:
-            draws[done] = u * math.sqrt(-2 * log(square) / square)
-            done += 1
+        draws[done], squares[done] = u, u * u + v * v
+        done += (squares[done] > 0) & (squares[done] < 1)
+    for i in range(count):
+        draws[i] *= math.sqrt(-2 * log(squares[i]) / squares[i])
     return draws

@@ -58,18 +58,19 @@ class A2CEngine(ModelEngine):
         distribution, advantages = networks.distribution, rollout.advantages
         if model.normalize_advantage:
             advantages = standardize(advantages)
-        networks.gradient.fill(0)
 
-        trace = networks.policy.forward(rollout.observations)
-        log_probs, entropy, kept = distribution.evaluate(trace[-1], rollout.actions)
+        outputs, hidden = networks.policy.forward(rollout.observations)
+        log_probs, entropy, kept = distribution.evaluate(outputs, rollout.actions)
         policy_loss, slopes = policy_gradient(log_probs, advantages)
-        networks.policy.backward(trace, distribution.delta(kept, slopes, float(model.ent_coef)))
-
-        trace = networks.value.forward(rollout.observations)
-        value_loss, delta = squared_error(
-            trace[-1], rollout.values, rollout.returns, math.inf, float(model.vf_coef)
+        networks.policy.backward(
+            rollout.observations, hidden, distribution.delta(kept, slopes, float(model.ent_coef))
         )
-        networks.value.backward(trace, delta)
+
+        outputs, hidden = networks.value.forward(rollout.observations)
+        value_loss, delta = squared_error(
+            outputs, rollout.values, rollout.returns, math.inf, float(model.vf_coef)
+        )
+        networks.value.backward(rollout.observations, hidden, delta)
 
         clip_norm(networks.gradient, float(model.max_grad_norm))
         self._optimizer.step(model.learning_rate)

@@ -24,11 +24,13 @@ class Noise(NamedTuple):
 @kernel
 def squash(outputs: Floats, dimensions: int) -> Floats:
     """tanh of the first outputs."""
-    actions = np.empty((len(outputs), dimensions), np.float32)
-    for i in range(len(outputs)):
-        for d in range(dimensions):
-            actions[i, d] = tanh(outputs[i, d])
-    return actions
+    actions = np.empty(len(outputs) * dimensions, np.float32)
+    for d in range(dimensions):
+        for i in range(len(outputs)):
+            actions[i * dimensions + d] = outputs[i, d]
+    for k in range(len(actions)):  # apart, so that it is vectorised
+        actions[k] = tanh(actions[k])
+    return actions.reshape(len(outputs), dimensions)
 
 
 @kernel

@@ -42,7 +42,7 @@ def choose(
     steps: Steps, t: int, parameters: Floats, policy: Layout, head: Head, in_space: Doubles
 ) -> bool:
     """Sample step t's actions, and clip a copy of them to the space. False if one is not finite."""
-    outputs, actions = forward(parameters, policy, steps.observations[t])[-1], steps.actions[t]
+    outputs, actions = forward(parameters, policy, steps.observations[t])[0], steps.actions[t]
     _copy(outputs, steps.outputs[t])
     if len(head.edges):
         finite = categorical_sample(outputs, head.edges, steps.noise[t], actions)
@@ -85,6 +85,6 @@ def take_steps(
         for i in range(len(tally.dones)):
             steps.rewards[t, i], steps.dones[t, i] = tally.rewards[i], tally.dones[i]
             if tally.dones[i] and not copies.terminated[i]:
-                future = forward(parameters, value, tally.last[i : i + 1])[-1][0, 0]
+                future = forward(parameters, value, tally.last[i : i + 1])[0][0, 0]
                 steps.rewards[t, i] += np.float32(gamma * future)
     return stop, rows

@@ -14,16 +14,17 @@ from rlrepro.experiments.agent_settings import ContinuousSettings
 from rlrepro.experiments.settings import Settings
 from rlrepro.training.engines.fused.actions import Noise, add_noise, squash, stretch
 from rlrepro.training.engines.fused.critics import Measured
-from rlrepro.training.engines.fused.ensembles import Ensemble, layers_of, outputs_of
+from rlrepro.training.engines.fused.ensembles import Ensemble, layers_of
 from rlrepro.training.engines.fused.features import Features
 from rlrepro.training.engines.fused.networks import aligned_zeros
 from rlrepro.training.engines.fused.off_policy import OffPolicyEngine, new_draws
 from rlrepro.training.engines.fused.optimizers import Adam
 from rlrepro.training.engines.fused.replay import Buffer
-from rlrepro.training.engines.fused.rounds import Rounds, play_rounds
+from rlrepro.training.engines.fused.rounds import Acting, Rounds, explore, play_rounds
 from rlrepro.training.engines.fused.sac import SAC, sampled_actions, train_sac
 from rlrepro.training.engines.fused.td3 import TD3, train_td3
 from rlrepro.training.environments.training import TrainingEnvs
+from rlrepro.training.kernels.compilation import bound
 from rlrepro.training.kernels.elementary import Floats, log
 from rlrepro.training.kernels.lanes import LANES
 from rlrepro.training.simulators.generators import Words
@@ -35,7 +36,7 @@ class SquashingActor:
     """Acts with tanh of its network's first outputs, stretched over the action space."""
 
     def __init__(self, model: Any, network: Ensemble) -> None:
-        self.network, self._features = network, Features(model.observation_space)
+        self.network, self.features = network, Features(model.observation_space)
         space = model.action_space
         self.bounds = space.low.astype(np.float64).ravel(), space.high.astype(np.float64).ravel()
         self.dimensions, self._shape, self._dtype = space.low.size, (-1, *space.shape), space.dtype
@@ -48,8 +49,7 @@ class SquashingActor:
         return squash(outputs, self.dimensions)
 
     def outputs(self, observations: Any) -> Floats:
-        network = self.network
-        return outputs_of(network.parameters, network.layouts[0], self._features(observations))
+        return self.network.members[0](self.features(observations))
 
     def in_space(self, actions: Floats) -> NDArray[Any]:
         stretched = np.empty(actions.shape)
@@ -98,27 +98,30 @@ class ContinuousEngine(OffPolicyEngine, ABC):
         state = np.zeros((envs.n_envs, self._actor.dimensions), np.float32)
         self._noise = Noise(state, memory, sigma)
         self._arrays.append(state)
+        network = self.policy.parameters, self.policy.members[0].layout
+        samples = isinstance(self._actor, SamplingActor)
+        self._acting = Acting(*network, samples, self._noise, *self._actor.bounds)
+        self._act, self._stretched = bound(explore, self._acting, self.draws), np.empty(state.shape)
+        self._in_space = self._stretched.reshape(envs.n_envs, *model.action_space.shape)
+        self._dtype = model.action_space.dtype
 
     @staticmethod
     @abstractmethod
     def actor_of(model: Any) -> SquashingActor: ...
 
-    @abstractmethod
-    def _logged(self, measured: Measured, steps: int) -> dict[str, float]:
-        """What is logged of the latest update, whose `steps` the model has counted."""
-
     def actor(self) -> SquashingActor:
         return self._actor  # training uses the engine's draws, and not the actor's
 
     def _explore(self, warming_up: bool) -> tuple[NDArray[Any], Floats]:
-        actor = self._actor
         if warming_up:
             actions = np.array(2 * self.generator.random(self._noise.state.shape) - 1, np.float32)
-        else:
-            actions = actor.sample(actor.outputs(self._envs.observations), self.draws)
-        if self._noise.sigma:
-            add_noise(actions, self._noise, self.draws)
-        return actor.in_space(actions), actions
+            if self._noise.sigma:
+                add_noise(actions, self._noise, self.draws)
+            return self._actor.in_space(actions), actions
+        actions, sound = self._act(self._actor.features(self._envs.observations), self._stretched)
+        if not sound:
+            raise DivergedError("action")
+        return self._in_space.astype(self._dtype), actions
 
     def _stepped(self, ended: list[int]) -> None:
         for env in ended:
@@ -142,16 +145,14 @@ class ContinuousEngine(OffPolicyEngine, ABC):
             taken=np.empty((steps, *self._noise.state.shape), space.dtype),
             measured=np.zeros(len(Measured._fields)),
         )
-        acting = self.policy.parameters, self.policy.layouts[0], self._noise, *self._actor.bounds
         learning = self.replay.buffer(), self.draws, *self._learners
-        envs.run_unattended(play_rounds, steps, rounds, *acting, *learning)
+        envs.run_unattended(play_rounds, steps, rounds, self._acting, *learning)
         envs.state.recent_actions.append(rounds.taken.reshape(-1, *space.shape))
         self._set(values[-1], progress)
         model.num_timesteps += steps * model.n_envs
         model._episode_num += envs.state.episodes - episodes
         model._n_updates += len(values) * self._gradient_steps
-        measured = Measured._make(rounds.measured.tolist())
-        return self._with_counters(self._logged(measured, self._gradient_steps))
+        return self._diagnostics(rounds.measured.tolist())
 
 
 class Temperature:
@@ -175,8 +176,8 @@ class SACEngine(ContinuousEngine):
             temperature = self._optimize(Temperature(model), source).arrays()
         networks = self.policy.trained(self._policy_optimizer), self._critics, temperature
         targets = float(model.tau), model.target_update_interval, model.target_entropy
-        self._sac = SAC(*networks, self._actor.dimensions, *targets)
-        self._learners = self._sac, None
+        sac = SAC(*networks, self._actor.dimensions, *targets)
+        self._learners, self._learn = (sac, None), bound(train_sac, sac, self.draws)
 
     @staticmethod
     def actor_of(model: Any) -> SamplingActor:
@@ -190,15 +191,13 @@ class SACEngine(ContinuousEngine):
             self._model.ent_coef_tensor.fill_(self._model.ent_coef)
         return super().model
 
-    def _train(self, buffer: Buffer, steps: int) -> dict[str, float]:
+    def _train(self, buffer: Buffer, steps: int) -> Measured:
         model = self._model
         rate, alpha = model.learning_rate, 0 if model.ent_coef_optimizer else model.ent_coef
-        done = model._n_updates - steps
-        measured = train_sac(self._sac, buffer, self.draws, steps, float(rate), float(alpha), done)
-        return self._logged(measured, steps)
+        return self._learn(buffer, steps, float(rate), float(alpha), model._n_updates - steps)
 
-    def _logged(self, measured: Measured, steps: int) -> dict[str, float]:
-        logged = measured._asdict()
+    def _logged(self, measured: Sequence[float]) -> dict[str, float]:
+        logged = Measured._make(measured)._asdict()
         if not self._model.ent_coef_optimizer:
             del logged["ent_coef_loss"]
         return logged
@@ -217,19 +216,20 @@ class TD3Engine(ContinuousEngine):
         networks = self.policy.trained(self._policy_optimizer, target), self._critics
         timing = float(model.tau), model.policy_delay
         smoothing = float(model.target_policy_noise), float(model.target_noise_clip)
-        self._td3 = TD3(*networks, self._actor.dimensions, *timing, *smoothing)
-        self._learners = None, self._td3
+        td3 = TD3(*networks, self._actor.dimensions, *timing, *smoothing)
+        self._learners, self._learn = (None, td3), bound(train_td3, td3, self.draws)
 
     @staticmethod
     def actor_of(model: Any) -> SquashingActor:
         return SquashingActor(model, _ensemble(model.actor))
 
-    def _train(self, buffer: Buffer, steps: int) -> dict[str, float]:
-        rate, done = float(self._model.learning_rate), self._model._n_updates - steps
-        return self._logged(train_td3(self._td3, buffer, self.draws, steps, rate, done), steps)
+    def _train(self, buffer: Buffer, steps: int) -> Measured:
+        model = self._model
+        return self._learn(buffer, steps, float(model.learning_rate), model._n_updates - steps)
 
-    def _logged(self, measured: Measured, steps: int) -> dict[str, float]:
-        logged = {"critic_loss": measured.critic_loss}
-        if self._model._n_updates % self._model.policy_delay < steps:
-            logged["actor_loss"] = measured.actor_loss
+    def _logged(self, measured: Sequence[float]) -> dict[str, float]:
+        losses = Measured._make(measured)
+        logged = {"critic_loss": losses.critic_loss}
+        if self._model._n_updates % self._model.policy_delay < self._gradient_steps:
+            logged["actor_loss"] = losses.actor_loss
         return logged

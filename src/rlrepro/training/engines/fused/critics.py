@@ -11,15 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrepro.training.engines.fused.ensembles import Trained, layout_of
-from rlrepro.training.engines.fused.layers import RELU, backpropagate
+from rlrepro.training.engines.fused.layers import backpropagate
 from rlrepro.training.engines.fused.objective import squared_error
 from rlrepro.training.engines.fused.optimizers import descend
-from rlrepro.training.engines.fused.perceptrons import Layout, backward, forward, layer_at
+from rlrepro.training.engines.fused.perceptrons import Layout, backward, forward, sizes
 from rlrepro.training.engines.fused.replay import Batch
 from rlrepro.training.kernels.compilation import subkernel
 from rlrepro.training.kernels.elementary import Floats
-from rlrepro.training.kernels.lanes import LANES, load, store
-from rlrepro.training.kernels.product import aligned_empty
+from rlrepro.training.kernels.lanes import LANES, where
+from rlrepro.training.kernels.product import (
+    THIN_ROWS,
+    aligned_empty,
+    matrix_at,
+    rows_of,
+    thin_product,
+    zeros,
+)
 
 
 class Measured(NamedTuple):
@@ -35,8 +42,8 @@ class Measured(NamedTuple):
 def put_actions(rows: Floats, actions: Floats) -> None:
     """Into the last columns of a critic's inputs."""
     first = rows.shape[1] - actions.shape[1]
-    for i in range(len(rows)):
-        for d in range(actions.shape[1]):
+    for d in range(actions.shape[1]):
+        for i in range(len(rows)):
             rows[i, first + d] = actions[i, d]
 
 
@@ -49,66 +56,64 @@ def fit_critics(critics: Trained, batch: Batch, bonus: Floats, weight: float, ra
     adam, members = critics.adam, len(critics.layers)
     targets = np.empty(len(bonus), np.float32)
     for member in range(members):
-        later = forward(critics.target, layout_of(critics, member), batch.later)[-1]
+        later = forward(critics.target, layout_of(critics, member), batch.later)[0]
         for i in range(len(targets)):
             targets[i] = min(targets[i], later[i, 0]) if member else later[i, 0]
     for i in range(len(targets)):
         targets[i] = batch.rewards[i] + batch.discounts[i] * (targets[i] + bonus[i])
 
-    adam.gradient.fill(0)
     total = 0.0
     for member in range(members):
         layout = layout_of(critics, member)
-        trace = forward(adam.parameters, layout, batch.now)
-        loss, delta = squared_error(trace[-1], targets, targets, math.inf, weight)
-        backward(adam.parameters, adam.gradient, layout, trace, delta)
+        outputs, hidden = forward(adam.parameters, layout, batch.now)
+        loss, delta = squared_error(outputs, targets, targets, math.inf, weight)
+        backward(adam.parameters, adam.gradient, layout, batch.now, hidden, delta)
         total += loss
     descend(adam, rate)
     return weight * total
 
 
 @subkernel
-def _chosen(matrix: Floats, rows: NDArray[np.int64]) -> Floats:
-    if len(rows) == len(matrix):
-        return matrix
-    chosen = aligned_empty(len(rows), matrix.shape[1])
-    for i in range(len(rows)):
-        for j in range(0, matrix.shape[1], LANES):
-            store(chosen, i, j, load(matrix, rows[i], j))
-    return chosen
-
-
-@subkernel
 def _action_slopes(
-    parameters: Floats, layout: Layout, trace: list[Floats], rows: NDArray[np.int64], inputs: int
+    parameters: Floats,
+    layout: Layout,
+    hidden: Floats,
+    batch: int,
+    rows: NDArray[np.int64],
+    inputs: int,
 ) -> Floats:
     """dQ/da for some rows of a batch. The action follows the observation's `inputs`."""
-    delta = np.zeros((len(rows), LANES), np.float32)
+    layers, delta = layout.layers, zeros(len(rows), LANES)
     for i in range(len(rows)):
         delta[i, 0] = 1
-    for index in range(len(layout.layers) - 1, -1, -1):
-        layer, activation = layer_at(parameters, layout, index), layout.activation
-        if index:
-            x = _chosen(trace[index], rows)
-        else:  # no activation made the action, which is like a ReLU that is open everywhere
-            layer, activation = layer[inputs:], RELU
-            x = aligned_empty(len(rows), (len(layer) + LANES - 2) // LANES * LANES)
-            x.fill(1)
-        delta = backpropagate(x, layer, delta, layout.layers[index, 3], activation)
-    return delta
+    dimensions, (columns, _, room) = layers[0, 1] - 1 - inputs, sizes(layers)
+    spare = aligned_empty(1, room + dimensions * THIN_ROWS)
+    for i in range(len(layers) - 1, 0, -1):
+        columns -= layers[i - 1, 2]
+        x = matrix_at(hidden, batch * columns, batch, layers[i - 1, 2])
+        x = x if len(rows) == batch else rows_of(x, rows)
+        layer = matrix_at(parameters, layers[i, 0], layers[i, 1], layers[i, 2])
+        before = aligned_empty(*x.shape)
+        backpropagate(x, layer, delta, layers[i, 3], layout.activation, before, spare)
+        delta = before
+    weights = matrix_at(parameters, layers[0, 0] + inputs * layers[0, 2], dimensions, layers[0, 2])
+    slopes = aligned_empty(len(rows), dimensions)
+    thin_product(delta, weights, False, slopes, layers[0, 3], dimensions, spare)
+    return slopes
 
 
 @subkernel
 def judge(critics: Trained, members: int, now: Floats, inputs: int) -> tuple[float, Floats]:
     """V = mean of min Q_j(s, a) over the first `members` critics, and each -dV/da."""
     parameters, size = critics.adam.parameters, len(now)
-    traces = [forward(parameters, layout_of(critics, member), now) for member in range(members)]
+    passes = [forward(parameters, layout_of(critics, member), now) for member in range(members)]
     lowest, values = np.zeros(size, np.int64), np.empty(size, np.float32)
     for member in range(members):
-        outputs = traces[member][-1]
+        outputs = passes[member][0]
         for i in range(size):
-            if member == 0 or outputs[i, 0] < values[i]:
-                lowest[i], values[i] = member, outputs[i, 0]
+            lower = (member == 0) | (outputs[i, 0] < values[i])  # a branch would be a coin's toss
+            lowest[i] += lower * (member - lowest[i])
+            values[i] = where(lower, outputs[i, 0], values[i])
 
     d_actions, total = np.empty((size, now.shape[1] - inputs), np.float32), 0.0
     rows = np.empty(size, np.int64)
@@ -118,9 +123,10 @@ def judge(critics: Trained, members: int, now: Floats, inputs: int) -> tuple[flo
             rows[count] = i
             count += lowest[i] == member
         layout = layout_of(critics, member)
-        slopes = _action_slopes(parameters, layout, traces[member], rows[:count], inputs)
+        slopes = _action_slopes(parameters, layout, passes[member][1], size, rows[:count], inputs)
         for i in range(count):
             total += values[rows[i]]
-            for d in range(d_actions.shape[1]):
+        for d in range(d_actions.shape[1]):
+            for i in range(count):
                 d_actions[rows[i], d] = slopes[i, d] * np.float32(-1 / size)
     return total / size, d_actions

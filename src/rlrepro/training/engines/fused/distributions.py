@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from rlrepro.errors import DivergedError
 from rlrepro.training.kernels.compilation import kernel, subkernel
-from rlrepro.training.kernels.elementary import Floats, exp, log, standard_normal
+from rlrepro.training.kernels.elementary import Floats, exp, exp_each, log_each, standard_normal
+from rlrepro.training.kernels.product import aligned_empty, zeros
 
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -22,18 +23,36 @@ _LOG_SQRT_2_PI = 0.9189385332046728
 
 
 @subkernel
-def _softmax(logits: Floats, row: int, start: int, stop: int, p: Doubles) -> float:
-    """Fill p[start:stop], and return ln sum e^logit."""
-    highest = logits[row, start]
-    for j in range(start, stop):
-        highest = max(highest, logits[row, j])
-    total = 0.0
-    for j in range(start, stop):
-        p[j] = exp(np.float64(logits[row, j]) - highest)
-        total += p[j]
-    for j in range(start, stop):
-        p[j] /= total
-    return highest + log(total)
+def _softmax(logits: Floats, start: int, stop: int) -> tuple[Doubles, Doubles, Doubles]:
+    """p and ln p of the logits from `start` to `stop`, and each row's entropy -sum p ln p.
+
+    The first two are (choices, batch), so that every loop is vectorised along the batch.
+    """
+    choices, batch = stop - start, len(logits)
+    flat, log_p = np.empty(choices * batch), np.empty((choices, batch))
+    highest, total, entropy = np.empty(batch), np.zeros(batch), np.zeros(batch)
+    for j in range(choices):
+        for i in range(batch):
+            log_p[j, i] = logits[i, start + j]
+        for i in range(batch):
+            highest[i] = max(highest[i], log_p[j, i]) if j else log_p[j, i]
+    p = flat.reshape(choices, batch)
+    for j in range(choices):
+        for i in range(batch):
+            p[j, i] = log_p[j, i] - highest[i]
+    exp_each(flat)
+    for j in range(choices):
+        for i in range(batch):
+            total[i] += p[j, i]
+    for j in range(choices):
+        for i in range(batch):
+            p[j, i] /= total[i]
+    log_each(total)
+    for j in range(choices):
+        for i in range(batch):
+            log_p[j, i] -= highest[i] + total[i]
+            entropy[i] -= p[j, i] * log_p[j, i]
+    return p, log_p, entropy
 
 
 @kernel
@@ -42,18 +61,18 @@ def categorical_sample(logits: Floats, edges: Integers, uniform: Doubles, action
 
     Dimension d owns the logits from edges[d] up to edges[d + 1].
     """
-    p = np.empty(edges[-1])
     for i in range(len(logits)):
         for j in range(edges[-1]):
             if not math.isfinite(logits[i, j]):
                 return False
-        for d in range(len(edges) - 1):
-            _softmax(logits, i, edges[d], edges[d + 1], p)
-            choice, rest = edges[d], uniform[i, d]
-            while choice < edges[d + 1] - 1 and rest >= p[choice]:
-                rest -= p[choice]
+    for d in range(len(edges) - 1):
+        p = _softmax(logits, edges[d], edges[d + 1])[0]
+        for i in range(len(logits)):
+            choice, rest = 0, uniform[i, d]
+            while choice < len(p) - 1 and rest >= p[choice, i]:
+                rest -= p[choice, i]
                 choice += 1
-            actions[i, d] = choice - edges[d]
+            actions[i, d] = choice
     return True
 
 
@@ -61,56 +80,54 @@ def categorical_sample(logits: Floats, edges: Integers, uniform: Doubles, action
 def categorical_terms(
     logits: Floats, edges: Integers, actions: Floats
 ) -> tuple[Floats, float, Floats, Floats]:
-    """Each ln p(a), the mean entropy H, and each row's derivatives by logit j.
+    """Each ln p(a), the mean entropy H, and their derivatives, by logit j and then by row.
 
     d ln p(a) = [j = a] - p_j, and dH = -p_j (ln p_j + H).
     """
-    log_probs = np.empty(len(logits), np.float32)
-    d_log_prob, d_entropy = np.zeros(logits.shape, np.float32), np.zeros(logits.shape, np.float32)
-    p = np.empty(edges[-1])
-    total_entropy = 0.0
-    for i in range(len(logits)):
-        log_prob = 0.0
-        for d in range(len(edges) - 1):
-            start, stop = edges[d], edges[d + 1]
-            log_total = _softmax(logits, i, start, stop, p)
-            chosen = start + int(actions[i, d])
-            log_prob += logits[i, chosen] - log_total
-            entropy = 0.0
-            for j in range(start, stop):
-                entropy -= p[j] * (logits[i, j] - log_total)
-            for j in range(start, stop):
-                d_log_prob[i, j] = (j == chosen) - p[j]
-                d_entropy[i, j] = -p[j] * (logits[i, j] - log_total + entropy)
-            total_entropy += entropy
-        log_probs[i] = log_prob
-    return log_probs, total_entropy / len(logits), d_log_prob, d_entropy
+    batch, dimensions = len(logits), len(edges) - 1
+    d_log_prob, d_entropy = aligned_empty(edges[-1], batch), aligned_empty(edges[-1], batch)
+    sums, entropies = np.zeros(batch), np.empty(batch * dimensions)
+    chosen = np.empty(batch, np.uint32)
+    for d in range(dimensions):
+        start = edges[d]
+        p, log_p, entropy = _softmax(logits, start, edges[d + 1])
+        for i in range(batch):
+            chosen[i] = actions[i, d]
+            sums[i] += log_p[chosen[i], i]
+            entropies[i * dimensions + d] = entropy[i]
+        for j in range(len(p)):
+            for i in range(batch):
+                d_log_prob[start + j, i] = (j == chosen[i]) - p[j, i]
+                d_entropy[start + j, i] = -p[j, i] * (log_p[j, i] + entropy[i])
+    log_probs, total_entropy = np.empty(batch, np.float32), 0.0
+    for i in range(batch):
+        log_probs[i] = sums[i]
+    for i in range(len(entropies)):
+        total_entropy += entropies[i]
+    return log_probs, total_entropy / batch, d_log_prob, d_entropy
 
 
 @kernel
 def categorical_entropies(logits: Floats, edges: Integers) -> Floats:
     """Each H = -sum p_j ln p_j."""
-    entropies, p = np.empty(len(logits), np.float32), np.empty(edges[-1])
-    for i in range(len(logits)):
-        entropy = 0.0
-        for d in range(len(edges) - 1):
-            log_total = _softmax(logits, i, edges[d], edges[d + 1], p)
-            for j in range(edges[d], edges[d + 1]):
-                entropy -= p[j] * (logits[i, j] - log_total)
-        entropies[i] = entropy
-    return entropies
+    entropies = np.zeros(len(logits))
+    for d in range(len(edges) - 1):
+        p, log_p, _ = _softmax(logits, edges[d], edges[d + 1])
+        for j in range(len(p)):
+            for i in range(len(logits)):
+                entropies[i] -= p[j, i] * log_p[j, i]
+    return entropies.astype(np.float32)
 
 
 @kernel
 def categorical_delta(
-    d_log_prob: Floats, d_entropy: Floats, slopes: Floats, ent_coef: float
+    d_log_prob: Floats, d_entropy: Floats, slopes: Floats, ent_coef: float, width: int
 ) -> Floats:
     """dL/d logits, from slopes = dL/d ln p(a) and the loss's term -ent_coef * mean H."""
-    delta = np.empty(d_log_prob.shape, np.float32)
-    bonus = np.float32(ent_coef / len(delta))
-    for i in range(len(delta)):
-        for j in range(d_log_prob.shape[1]):
-            delta[i, j] = slopes[i] * d_log_prob[i, j] - bonus * d_entropy[i, j]
+    delta, bonus = zeros(len(slopes), width), np.float32(ent_coef / len(slopes))
+    for j in range(len(d_log_prob)):
+        for i in range(len(slopes)):
+            delta[i, j] = slopes[i] * d_log_prob[j, i] - bonus * d_entropy[j, i]
     return delta
 
 
@@ -158,7 +175,7 @@ def gaussian_delta(
 
     d ln p / d mean = z / std, d ln p / d ln std = z^2 - 1, and dH / d ln std = 1.
     """
-    delta = np.zeros((len(z), width), np.float32)
+    delta = zeros(len(z), width)
     for d in range(len(log_std)):
         inverse_std = exp(-np.float64(log_std[d]))
         total = -ent_coef
@@ -206,17 +223,17 @@ class Categorical:
     def evaluate(self, outputs: Floats, actions: Floats) -> tuple[Floats, float, Any]:
         """The log-probabilities, the mean entropy, and what `delta` needs."""
         log_probs, entropy, *derivatives = categorical_terms(outputs, self._edges, actions)
-        return log_probs, entropy, derivatives
+        return log_probs, entropy, (*derivatives, outputs.shape[1])
 
     def delta(self, kept: Any, slopes: Floats, ent_coef: float) -> Floats:
-        return categorical_delta(kept[0], kept[1], slopes, ent_coef)
+        return categorical_delta(kept[0], kept[1], slopes, ent_coef, kept[2])
 
     def entropies(self, outputs: Floats) -> Floats:
         return categorical_entropies(outputs, self._edges)
 
     def add_entropy_slopes(self, kept: Any, slopes: Floats, delta: Floats) -> None:
         """After `delta`, for a loss that has slopes = dL/dH by each row's own entropy."""
-        delta += slopes[:, None] * kept[1]
+        delta[:, : len(kept[1])] += (slopes * kept[1]).T
 
 
 class Gaussian:

@@ -1,6 +1,7 @@
 """Deep Q-learning: Mnih et al. 2015, "Human-level control through deep reinforcement learning"."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from rlrepro.training.engines.fused.ensembles import (
     Trained,
     layers_of,
     layout_of,
-    outputs_of,
     polyak_average,
 )
 from rlrepro.training.engines.fused.features import Features
@@ -23,8 +23,9 @@ from rlrepro.training.engines.fused.perceptrons import backward, forward
 from rlrepro.training.engines.fused.replay import Batch, Buffer, draw
 from rlrepro.training.engines.stock.engine import EpsilonGreedy
 from rlrepro.training.environments.training import TrainingEnvs
-from rlrepro.training.kernels.compilation import kernel, subkernel
+from rlrepro.training.kernels.compilation import bound, kernel, subkernel
 from rlrepro.training.kernels.elementary import Floats
+from rlrepro.training.kernels.product import zeros
 from rlrepro.training.simulators.generators import Words, generator_at
 
 
@@ -38,7 +39,7 @@ def temporal_difference(
     and dL/d values.
     """
     now, _, rewards, discounts = batch
-    delta = np.zeros(values.shape, np.float32)
+    delta = zeros(*values.shape)
     loss = 0.0
     for i in range(len(values)):
         best, action = later[i, 0], int(now[i, -1])
@@ -53,23 +54,22 @@ def temporal_difference(
 
 @kernel
 def train(
-    buffer: Buffer,
-    draws: Words,
-    steps: int,
     network: Trained,
     choices: int,
-    rate: float,
     max_grad_norm: float,
+    draws: Words,
+    buffer: Buffer,
+    steps: int,
+    rate: float,
 ) -> float:
     """`DQN.train`, step for step. Returns the mean loss."""
     adam, layout, total = network.adam, layout_of(network, 0), 0.0
     for _ in range(steps):
         batch = draw(buffer, generator_at(draws, 0))
-        later = forward(network.target, layout, batch.later)[-1]
-        trace = forward(adam.parameters, layout, batch.now)
-        loss, delta = temporal_difference(trace[-1], later, choices, batch)
-        adam.gradient.fill(0)
-        backward(adam.parameters, adam.gradient, layout, trace, delta)
+        later = forward(network.target, layout, batch.later)[0]
+        values, hidden = forward(adam.parameters, layout, batch.now)
+        loss, delta = temporal_difference(values, later, choices, batch)
+        backward(adam.parameters, adam.gradient, layout, batch.now, hidden, delta)
         clip_norm(adam.gradient, max_grad_norm)
         descend(adam, rate)
         total += loss
@@ -92,8 +92,7 @@ class GreedyActor:
         self._explored.start(seed)
 
     def act_together(self, observations: Any) -> NDArray[np.int64]:
-        network = self.network
-        values = outputs_of(network.parameters, network.layouts[0], self._features(observations))
+        values = self.network.members[0](self._features(observations))
         return values[:, : self._choices].argmax(1)
 
     def act(self, observation: Any, deterministic: bool) -> Any:
@@ -109,7 +108,8 @@ class DQNEngine(OffPolicyEngine):
         self.network, self.target = self._actor.network, _ensemble(model.q_net_target)
         self.network.initialize(self.generator, self.target)
         optimizer = self._optimize(self.network, model.policy.optimizer)
-        self._trained = self.network.trained(optimizer, self.target)
+        learner = self.network.trained(optimizer, self.target), self._choices
+        self._learn = bound(train, *learner, float(model.max_grad_norm), self.draws)
         self._hold(self.target)
 
     def actor(self) -> GreedyActor:
@@ -131,8 +131,8 @@ class DQNEngine(OffPolicyEngine):
         left = 1.0 - model.num_timesteps / model._total_timesteps
         model.exploration_rate = model.exploration_schedule(left)
 
-    def _train(self, buffer: Buffer, steps: int) -> dict[str, float]:
-        model = self._model
-        knobs = self._choices, float(model.learning_rate), float(model.max_grad_norm)
-        loss = train(buffer, self.draws, steps, self._trained, *knobs)
-        return {"loss": loss, "exploration_rate": model.exploration_rate}
+    def _train(self, buffer: Buffer, steps: int) -> tuple[float]:
+        return (self._learn(buffer, steps, float(self._model.learning_rate)),)
+
+    def _logged(self, measured: Sequence[float]) -> dict[str, float]:
+        return {"loss": measured[0], "exploration_rate": self._model.exploration_rate}

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from rlrepro.training.engines.fused.layers import RELU, TANH
 from rlrepro.training.engines.fused.networks import Perceptron, aligned_zeros
 from rlrepro.training.engines.fused.optimizers import Adam, Optimizer
-from rlrepro.training.engines.fused.perceptrons import Layout, forward
+from rlrepro.training.engines.fused.perceptrons import Layout
 from rlrepro.training.kernels.compilation import kernel, subkernel
 from rlrepro.training.kernels.elementary import Floats
 from rlrepro.training.kernels.lanes import fma, padded
@@ -30,11 +30,6 @@ class Trained(NamedTuple):
 @subkernel
 def layout_of(networks: Trained, member: int) -> Layout:
     return Layout(networks.layers[member], networks.activation)
-
-
-@kernel
-def outputs_of(parameters: Floats, layout: Layout, x: Floats) -> Floats:
-    return forward(parameters, layout, x)[-1]
 
 
 def layers_of(network: nn.Module) -> list[Layer]:
@@ -67,10 +62,11 @@ class Ensemble:
         for parameter, view in self.views(self.parameters).items():
             view[:] = parameter.detach().cpu().numpy()
         widths = [list(map(_width, network)) for network in networks]
-        layers, gradients = self._matrices(self.parameters), self._matrices(self.gradient)
-        parts = zip(layers, gradients, widths, strict=True)
-        self._members = [Perceptron(*part, self._activation) for part in parts]
-        self.layouts = [member.layout(self.parameters) for member in self._members]
+        arrays, parts = (
+            (self.parameters, self.gradient),
+            zip(self._matrices(self.parameters), widths, strict=True),
+        )
+        self.members = [Perceptron(arrays, *part, self._activation) for part in parts]
 
     def _matrices(self, flat: Floats) -> list[list[Floats]]:
         start, networks = 0, []
@@ -96,11 +92,11 @@ class Ensemble:
 
     def initialize(self, generator: np.random.Generator, *targets: "Ensemble") -> None:
         """Draw the layers anew, since torch's own draws depend on the CPU, and copy them."""
-        for member in self._members:
+        for member in self.members:
             member.initialize(generator, None)
         for target in targets:
             target.parameters[:] = self.parameters
 
     def trained(self, optimizer: Optimizer, target: "Ensemble | None" = None) -> Trained:
-        layers = np.array([layout.layers for layout in self.layouts])
+        layers = np.array([member.layout.layers for member in self.members])
         return Trained(optimizer.arrays(), (target or self).parameters, layers, self._activation)

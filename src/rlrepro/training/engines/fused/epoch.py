@@ -18,6 +18,7 @@ from rlrepro.training.engines.fused.objective import clipped_surrogate, squared_
 from rlrepro.training.engines.fused.perceptrons import Layout, backward, forward
 from rlrepro.training.kernels.compilation import kernel, subkernel
 from rlrepro.training.kernels.elementary import Floats
+from rlrepro.training.kernels.product import aligned_empty, rows_of
 
 
 class Losses(NamedTuple):
@@ -44,25 +45,25 @@ class Knobs(NamedTuple):
 
 
 @subkernel
-def _rows(matrix: Floats, chosen: Integers) -> Floats:
-    rows = np.empty((len(chosen), matrix.shape[1]), np.float32)
-    for i in range(len(chosen)):
-        for j in range(matrix.shape[1]):
-            rows[i, j] = matrix[chosen[i], j]
-    return rows
+def _columns(x: Floats, first: int, count: int) -> Floats:
+    columns = aligned_empty(len(x), count)
+    for j in range(count):
+        for i in range(len(x)):
+            columns[i, j] = x[i, first + j]
+    return columns
 
 
 @subkernel
-def _items(column: Floats, chosen: Integers) -> Floats:
-    items = np.empty(len(chosen), np.float32)
-    for i in range(len(chosen)):
-        items[i] = column[chosen[i]]
-    return items
+def _column(x: Floats, place: int) -> Floats:
+    column = np.empty(len(x), np.float32)
+    for i in range(len(x)):
+        column[i] = x[i, place]
+    return column
 
 
 @kernel
 def train_epoch(
-    rollout: tuple[Floats, ...],
+    steps: Floats,
     order: Integers,
     knobs: Knobs,
     arrays: tuple[Floats, Floats, Floats, Floats],
@@ -74,40 +75,42 @@ def train_epoch(
 ) -> int:
     """Fill in a row of `history` with each minibatch's `Losses`, and count Adam's steps.
 
-    `arrays` are the parameters, their gradient and Adam's moments. It stops before the step of
-    a minibatch whose KL divergence is too high.
+    A row of `steps` holds the parts of a `Rollout`. `arrays` are the parameters, their gradient and
+    Adam's moments. It stops before the step of a minibatch whose KL divergence is too high.
     """
-    observations, actions, old_log_probs, old_values, all_advantages, returns = rollout
+    inputs, dimensions = policy.layers[0, 1] - 1, max(len(head.edges) - 1, len(head.log_std))
+    numbers = inputs + dimensions
     parameters, gradient, mean, square = arrays
     for number in range(len(history)):
-        chosen = order[number * knobs.batch_size : (number + 1) * knobs.batch_size]
-        x, taken = _rows(observations, chosen), _rows(actions, chosen)
-        advantages = _items(all_advantages, chosen)
-        if knobs.normalize_advantage and len(chosen) > 1:
+        x = rows_of(steps, order[number * knobs.batch_size : (number + 1) * knobs.batch_size])
+        taken, old_log_probs = _columns(x, inputs, dimensions), _column(x, numbers)
+        old_values, advantages = _column(x, numbers + 1), _column(x, numbers + 2)
+        returns = _column(x, numbers + 3)
+        if knobs.normalize_advantage and len(x) > 1:
             advantages = standardize(advantages)
-        gradient.fill(0)
 
-        trace = forward(parameters, policy, x)
+        outputs, hidden = forward(parameters, policy, x)
         if len(head.edges):
             log_probs, entropy, d_log_prob, d_entropy = categorical_terms(
-                trace[-1], head.edges, taken
+                outputs, head.edges, taken
             )
         else:
-            log_probs, entropy, z = gaussian_terms(trace[-1], head.log_std, taken)
+            log_probs, entropy, z = gaussian_terms(outputs, head.log_std, taken)
         policy_loss, slopes, clip_fraction, approx_kl = clipped_surrogate(
-            log_probs, _items(old_log_probs, chosen), advantages, knobs.clip_range
+            log_probs, old_log_probs, advantages, knobs.clip_range
         )
+        width = outputs.shape[1]
         if len(head.edges):
-            delta = categorical_delta(d_log_prob, d_entropy, slopes, knobs.ent_coef)
+            delta = categorical_delta(d_log_prob, d_entropy, slopes, knobs.ent_coef, width)
         else:
-            width = trace[-1].shape[1]
             delta = gaussian_delta(z, head.log_std, slopes, knobs.ent_coef, width, head.d_log_std)
-        backward(parameters, gradient, policy, trace, delta)
+        backward(parameters, gradient, policy, x, hidden, delta)
 
-        trace = forward(parameters, value, x)
-        targets = _items(old_values, chosen), _items(returns, chosen)
-        value_loss, delta = squared_error(trace[-1], *targets, knobs.clip_range_vf, knobs.vf_coef)
-        backward(parameters, gradient, value, trace, delta)
+        outputs, hidden = forward(parameters, value, x)
+        value_loss, delta = squared_error(
+            outputs, old_values, returns, knobs.clip_range_vf, knobs.vf_coef
+        )
+        backward(parameters, gradient, value, x, hidden, delta)
 
         loss = policy_loss - knobs.ent_coef * entropy + knobs.vf_coef * value_loss
         losses = -entropy, policy_loss, np.float64(value_loss), approx_kl, clip_fraction, loss

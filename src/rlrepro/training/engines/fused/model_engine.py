@@ -62,7 +62,7 @@ class ModelEngine:
         """There are no callbacks to tell."""
 
     def weights(self) -> Floats:
-        return np.concatenate([view.ravel() for view in self._weights])
+        return np.concatenate(self._weights, axis=None)
 
     def set_weights(self, weights: Floats) -> None:
         ends = np.cumsum([view.size for view in self._weights])

@@ -10,15 +10,9 @@ from torch import Tensor, nn
 
 from rlrepro.training.engines.fused.distributions import Categorical, Gaussian
 from rlrepro.training.engines.fused.features import Features
-from rlrepro.training.engines.fused.layers import (
-    IDENTITY,
-    RELU,
-    TANH,
-    add_layer_gradient,
-    backpropagate,
-    dense,
-)
-from rlrepro.training.engines.fused.perceptrons import Layout
+from rlrepro.training.engines.fused.layers import RELU, TANH
+from rlrepro.training.engines.fused.perceptrons import Layout, backward, forward
+from rlrepro.training.kernels.compilation import bound
 from rlrepro.training.kernels.elementary import Floats, standard_normal
 from rlrepro.training.kernels.lanes import LANES, padded
 
@@ -45,37 +39,23 @@ class Perceptron:
     """Dense layers with an activation between them. `widths` are their outputs before padding."""
 
     def __init__(
-        self, layers: list[Floats], gradients: list[Floats], widths: list[int], activation: int
+        self,
+        arrays: tuple[Floats, Floats],
+        layers: list[Floats],
+        widths: list[int],
+        activation: int,
     ) -> None:
-        self._layers, self._gradients, self._widths = layers, gradients, widths
-        self._activation = activation
-
-    def layout(self, flat: Floats) -> Layout:
-        """Where its layers lie in `flat`, of which they are views."""
-        starts = [(layer.ctypes.data - flat.ctypes.data) // flat.itemsize for layer in self._layers]
-        parts = zip(starts, self._layers, self._widths, strict=True)
+        """`arrays` are the flat parameters, of which the layers are views, and their gradient."""
+        self._layers, self._widths = layers, widths
+        starts = [(layer.ctypes.data - arrays[0].ctypes.data) // layer.itemsize for layer in layers]
+        parts = zip(starts, layers, widths, strict=True)
         rows = [(start, *layer.shape, width) for start, layer, width in parts]
-        return Layout(np.array(rows, np.int64), self._activation)
-
-    def forward(self, x: Floats) -> list[Floats]:
-        """The input of each layer, and then the output."""
-        trace = [x]
-        for layer in self._layers[:-1]:
-            trace.append(dense(trace[-1], layer, self._activation))
-        trace.append(dense(trace[-1], self._layers[-1], IDENTITY))
-        return trace
+        self.layout = Layout(np.array(rows, np.int64), activation)
+        self.forward = bound(forward, arrays[0], self.layout)
+        self.backward = bound(backward, *arrays, self.layout)
 
     def __call__(self, x: Floats) -> Floats:
-        return self.forward(x)[-1]
-
-    def backward(self, trace: list[Floats], delta: Floats) -> None:
-        """Add to the gradients, given delta = dL/d output."""
-        for i in range(len(self._layers) - 1, 0, -1):
-            add_layer_gradient(trace[i], delta, self._gradients[i])
-            delta = backpropagate(
-                trace[i], self._layers[i], delta, self._widths[i], self._activation
-            )
-        add_layer_gradient(trace[0], delta, self._gradients[0])
+        return self.forward(x)[0]
 
     def initialize(self, generator: np.random.Generator, output_gain: float | None) -> None:
         """Stable-Baselines3's orthogonal scheme or, without a gain, torch's default."""
@@ -115,16 +95,12 @@ class ActorCritic:
             view[:] = parameter.detach().numpy()
 
         activation = {nn.Tanh: TANH, nn.ReLU: RELU}[source.activation_fn]
+        arrays = self.parameters, self.gradient
         self.policy, self.value = (
-            Perceptron(layers, gradients, [module.out_features for module in modules], activation)
-            for layers, gradients, modules in zip(
-                self._layers(self.parameters),
-                self._layers(self.gradient),
-                self._modules,
-                strict=True,
-            )
+            Perceptron(arrays, layers, [module.out_features for module in modules], activation)
+            for layers, modules in zip(self._layers(self.parameters), self._modules, strict=True)
         )
-        self.layouts = self.policy.layout(self.parameters), self.value.layout(self.parameters)
+        self.layouts = self.policy.layout, self.value.layout
         self.distribution: Categorical | Gaussian
         if isinstance(space, spaces.Box):
             deviations = slice(self._deviations)

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrepro.training.kernels.compilation import kernel
-from rlrepro.training.kernels.elementary import Floats, exp
+from rlrepro.training.kernels.elementary import Floats, exp_each
+from rlrepro.training.kernels.lanes import where
+from rlrepro.training.kernels.product import zeros
 
 
 @kernel
@@ -55,17 +57,20 @@ def clipped_surrogate(
     mean(r - 1 - ln r) of the KL divergence.
     """
     batch = len(log_probs)
-    slopes = np.empty(batch, np.float32)
+    slopes, ratios, gains = np.empty(batch, np.float32), np.empty(batch), np.empty(batch)
+    for i in range(batch):
+        ratios[i] = np.float64(log_probs[i]) - old_log_probs[i]
+    exp_each(ratios)
+    for i in range(batch):  # apart from the sums, so that it is vectorised
+        plain = ratios[i] * advantages[i]
+        clipped = min(max(ratios[i], 1 - clip_range), 1 + clip_range) * advantages[i]
+        gains[i] = where(clipped < plain, clipped, plain)
+        slopes[i] = where(clipped < plain, 0.0, -plain / batch)
     loss = outside = divergence = 0.0
     for i in range(batch):
-        log_ratio = np.float64(log_probs[i]) - old_log_probs[i]
-        ratio = exp(log_ratio)
-        plain = ratio * advantages[i]
-        clipped = min(max(ratio, 1 - clip_range), 1 + clip_range) * advantages[i]
-        loss -= clipped if clipped < plain else plain
-        slopes[i] = 0.0 if clipped < plain else -plain / batch
-        outside += abs(ratio - 1) > clip_range
-        divergence += ratio - 1 - log_ratio
+        loss -= gains[i]
+        outside += abs(ratios[i] - 1) > clip_range
+        divergence += ratios[i] - 1 - (np.float64(log_probs[i]) - old_log_probs[i])
     return loss / batch, slopes, outside / batch, divergence / batch
 
 
@@ -78,7 +83,7 @@ def squared_error(
     V is the first column of `outputs`. Returns L and d(vf_coef L)/d outputs.
     """
     batch = len(outputs)
-    delta = np.zeros(outputs.shape, np.float32)
+    delta = zeros(batch, outputs.shape[1])
     loss = 0.0
     for i in range(batch):
         value = np.float64(outputs[i, 0])

@@ -49,8 +49,12 @@ class OffPolicyEngine(ModelEngine, ABC):
         """Follows each step. `ended` lists the environments whose episodes ended in it."""
 
     @abstractmethod
-    def _train(self, buffer: Buffer, steps: int) -> dict[str, float]:
+    def _train(self, buffer: Buffer, steps: int) -> Sequence[float]:
         """Take the `steps` that the model has just counted, and give the means of their losses."""
+
+    @abstractmethod
+    def _logged(self, measured: Sequence[float]) -> dict[str, float]:
+        """What is logged of those means."""
 
     def collect(self, values: Mapping[str, float], progress: float) -> None:
         model = self._model
@@ -68,12 +72,15 @@ class OffPolicyEngine(ModelEngine, ABC):
         model = self._model
         if model.num_timesteps <= model.learning_starts or not self._gradient_steps:
             return {}
-        model._n_updates += self._gradient_steps
-        return self._with_counters(self._train(self.replay.buffer(), self._gradient_steps))
+        return self._diagnostics(self._update())
 
-    def _with_counters(self, logged: dict[str, float]) -> dict[str, float]:
-        model = self._model
-        return logged | {"learning_rate": model.learning_rate, "n_updates": model._n_updates}
+    def _update(self) -> Sequence[float]:
+        self._model._n_updates += self._gradient_steps
+        return self._train(self.replay.buffer(), self._gradient_steps)
+
+    def _diagnostics(self, measured: Sequence[float]) -> dict[str, float]:
+        counters = {"learning_rate": self._model.learning_rate, "n_updates": self._model._n_updates}
+        return self._logged(measured) | counters
 
     def pace(self) -> tuple[int, int]:
         learning = self._gradient_steps and self._model.num_timesteps >= self._model.learning_starts
@@ -84,14 +91,14 @@ class OffPolicyEngine(ModelEngine, ABC):
     ) -> dict[str, float]:
         for row in values:
             self.collect(row, progress)
-            logged = self.update()
-            if not math.isfinite(sum(logged.values())):
+            measured = self._update()
+            if not math.isfinite(sum(measured)):
                 break
-        return logged
+        return self._diagnostics(measured)
 
     def save(self) -> dict[str, Any]:
         return super().save() | {"replay": self.replay.steps}
 
     def restore(self, saved: dict[str, Any]) -> None:
         super().restore(saved)
-        self.replay.steps = saved["replay"]  # not copied, since it may fill most of the memory
+        self.replay.hold(saved["replay"])  # not copied, since it may fill most of the memory

@@ -1,6 +1,7 @@
 """Stable-Baselines3's PPO, with its update done by the kernels."""
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
@@ -14,6 +15,17 @@ from rlrepro.training.engines.fused.objective import clipped_surrogate, squared_
 from rlrepro.training.engines.fused.own_objective import differentiate
 from rlrepro.training.engines.fused.rollout import Rollout
 from rlrepro.training.engines.objective import Objective
+from rlrepro.training.kernels.elementary import Floats
+from rlrepro.training.kernels.lanes import padded
+
+
+def _packed(rollout: Rollout) -> Floats:
+    """Its parts side by side, so that a step drawn at random costs few lines of the cache."""
+    parts = [part.reshape(len(part), -1) for part in rollout]
+    size, width = len(rollout.returns), sum(part.shape[1] for part in parts)
+    steps = aligned_zeros(size * padded(width)).reshape(size, -1)
+    np.concatenate(parts, axis=1, out=steps[:, :width])
+    return steps
 
 
 class FusedPPO(PPO):
@@ -80,11 +92,15 @@ class FusedPPO(PPO):
             learning_rate=self._now("lr_schedule"),
         )
         size, epochs = len(rollout.returns), []
+        epoch = (
+            partial(self._own_epoch, rollout)
+            if self.objective
+            else partial(self._epoch, _packed(rollout))
+        )
         for _ in range(self.n_epochs):
             self._n_updates += 1
             history = np.empty((-(-size // self.batch_size), len(Losses._fields)))
-            epoch = self._own_epoch if self.objective else self._epoch
-            steps = epoch(rollout, self.generator.permutation(size), knobs, history)
+            steps = epoch(self.generator.permutation(size), knobs, history)
             self.adam_steps += steps
             epochs.append(history[: steps + 1])
             if steps < len(history):
@@ -108,11 +124,11 @@ class FusedPPO(PPO):
             logged["std"] = networks.distribution.mean_std()
         return logged | (self.objective.logged() if self.objective else {})
 
-    def _epoch(self, rollout: Rollout, order: Integers, knobs: Knobs, history: Doubles) -> int:
+    def _epoch(self, steps: Floats, order: Integers, knobs: Knobs, history: Doubles) -> int:
         networks = self.networks
         arrays = networks.parameters, networks.gradient, *self.moments
         shape = *networks.layouts, networks.distribution.head
-        return train_epoch(tuple(rollout), order, knobs, arrays, *shape, self.adam_steps, history)
+        return train_epoch(steps, order, knobs, arrays, *shape, self.adam_steps, history)
 
     def _own_epoch(self, rollout: Rollout, order: Integers, knobs: Knobs, history: Doubles) -> int:
         """`train_epoch` in Python, which a user's objective needs between the kernels."""
@@ -133,28 +149,27 @@ class FusedPPO(PPO):
         """The loss under the user's objective, with its gradient left in `networks.gradient`."""
         networks, distribution = self.networks, self.networks.distribution
         ent_coef, vf_coef = float(self.ent_coef), float(self.vf_coef)
-        networks.gradient.fill(0)
         advantages = batch.advantages
         if self.normalize_advantage and len(advantages) > 1:
             advantages = standardize(advantages)
 
-        trace = networks.policy.forward(batch.observations)
-        log_probs, entropy, kept = distribution.evaluate(trace[-1], batch.actions)
+        outputs, hidden = networks.policy.forward(batch.observations)
+        log_probs, entropy, kept = distribution.evaluate(outputs, batch.actions)
         _, _, clip_fraction, approx_kl = clipped_surrogate(
             log_probs, batch.log_probs, advantages, clip_range
         )
         assert self.objective
-        evaluated, given = (trace[-1], log_probs, kept), batch._replace(advantages=advantages)
+        evaluated, given = (outputs, log_probs, kept), batch._replace(advantages=advantages)
         policy_loss, delta = differentiate(
             self.objective, distribution, evaluated, given, clip_range, ent_coef
         )
-        networks.policy.backward(trace, delta)
+        networks.policy.backward(batch.observations, hidden, delta)
 
-        trace = networks.value.forward(batch.observations)
+        outputs, hidden = networks.value.forward(batch.observations)
         value_loss, delta = squared_error(
-            trace[-1], batch.values, batch.returns, clip_range_vf, vf_coef
+            outputs, batch.values, batch.returns, clip_range_vf, vf_coef
         )
-        networks.value.backward(trace, delta)
+        networks.value.backward(batch.observations, hidden, delta)
 
         loss = policy_loss - ent_coef * entropy + vf_coef * value_loss
         return Losses(-entropy, policy_loss, value_loss, approx_kl, clip_fraction, loss)

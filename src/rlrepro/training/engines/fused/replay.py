@@ -53,23 +53,31 @@ def draw(buffer: Buffer, generator: np.random.Generator) -> Batch:
     now = np.empty((count, buffer.inputs + actions), np.float32)
     later, seen = np.empty(now.shape, np.float32), np.empty((count, 2 * size), steps.dtype)
     rewards, discounts = np.empty(count, np.float32), np.empty(count, np.float32)
+    # The steps are drawn and then read, so that their misses of the cache overlap.
+    rows = steps.reshape(capacity * n_envs, width)
+    firsts, lasts = np.empty(count, np.uint64), np.empty(count, np.uint64)
     for i in range(count):
-        t, env = divmod(int(generator.random() * held), n_envs)
-        for j in range(size):
-            seen[i, j] = steps[t, env, j]
-        for j in range(actions):
-            now[i, buffer.inputs + j] = steps[t, env, 2 * size + j]
-        total, discount = 0.0, 1.0
+        firsts[i] = int(generator.random() * held)
+    for j in range(size):
+        for i in range(count):
+            seen[i, j] = rows[firsts[i], j]
+    for j in range(actions):
+        for i in range(count):
+            now[i, buffer.inputs + j] = rows[firsts[i], 2 * size + j]
+    for i in range(count):
+        row, total, discount = np.int64(firsts[i]), 0.0, 1.0
         for k in range(1, buffer.n_steps + 1):
-            reward = (steps[t, env, REWARD] - centre) / deviation
+            reward = (rows[row, REWARD] - centre) / deviation
             total += discount * min(max(reward, -limit), limit)
             discount *= buffer.gamma
-            if k == buffer.n_steps or t == newest or steps[t, env, END] != GOES_ON:
+            if k == buffer.n_steps or row // n_envs == newest or rows[row, END] != GOES_ON:
                 break
-            t = (t + 1) % capacity
-        for j in range(size, 2 * size):
-            seen[i, j] = steps[t, env, j]
-        rewards[i], discounts[i] = total, 0.0 if steps[t, env, END] == TERMINAL else discount
+            row = (row + n_envs) % len(rows)
+        rewards[i], discounts[i] = total, 0.0 if rows[row, END] == TERMINAL else discount
+        lasts[i] = row
+    for j in range(size, 2 * size):
+        for i in range(count):
+            seen[i, j] = rows[lasts[i], j]
     encode(seen, 0, buffer.rules, now)
     encode(seen, size, buffer.rules, later)
     return Batch(now, later, rewards, discounts)
@@ -78,32 +86,41 @@ def draw(buffer: Buffer, generator: np.random.Generator) -> Batch:
 class Replay:
     def __init__(self, model: Any, envs: TrainingEnvs, normalize: NormalizeSettings) -> None:
         self._envs, self._features = envs, Features(envs.observation_space)
-        self._model, self._drawing = model, (self._features.inputs, model.batch_size, model.n_steps)
+        self._model, self._normalize = model, normalize
         limit = math.inf if normalize.rewards == "none" else float(normalize.clip_rewards)
         self._reward_rule = np.array([0, 1, limit], np.float64)
         width = 2 * self._features.column_count + math.prod(model.action_space.shape) + 2
         capacity = max(model.buffer_size // envs.n_envs, 1)
-        self.steps = np.zeros((capacity, envs.n_envs, width), self._features.dtype)
         self.added = np.zeros(1, np.int64)
+        self.hold(np.zeros((capacity, envs.n_envs, width), self._features.dtype))
+
+    def hold(self, steps: NDArray[Any]) -> None:
+        self.steps, size = steps, self._features.column_count
+        self._parts = np.split(steps, [size, 2 * size, REWARD], axis=2)[:3]
+        self._parts += steps[..., REWARD], steps[..., END]
+        self._buffer: Buffer | None = None
 
     def step(self, actions: NDArray[Any], stored: Floats) -> list[int]:
         """Take and keep a step of every environment. Returns those whose episodes ended."""
-        envs, columns, size = self._envs, self._features.columns, self._features.column_count
-        rows = self.steps[self.added.item() % len(self.steps)]
-        rows[:, :size], rows[:, 2 * size : REWARD] = columns(envs.state.raw), stored
-        endings = envs.step(actions).endings
-        rows[:, size : 2 * size] = columns(envs.state.raw)
-        rows[:, REWARD], rows[:, END] = envs.raw_rewards, GOES_ON
+        envs, columns, added = self._envs, self._features.columns, self.added.item()
+        (seen, following, taken, rewards, ends), t = self._parts, added % len(self.steps)
+        seen[t], taken[t] = columns(envs.state.raw), stored
+        endings, ended = envs.step(actions).endings, []
+        following[t], rewards[t], ends[t] = columns(envs.state.raw), envs.raw_rewards, GOES_ON
         for env, last, truncated in endings:
-            rows[env, size : 2 * size] = columns(envs.state.observation_scaler.undo(last))
-            rows[env, END] = TIME_LIMIT if truncated else TERMINAL
-        self.added[0] += 1
-        return [ending.env for ending in endings]
+            following[t, env] = columns(envs.state.observation_scaler.undo(last))
+            ends[t, env] = TIME_LIMIT if truncated else TERMINAL
+            ended.append(env)
+        self.added[0] = added + 1
+        return ended
 
     def buffer(self) -> Buffer:
-        """With the statistics of this moment."""
-        state = self._envs.state
-        rules, scaler = self._features.rules(state.observation_scaler), state.reward_scaler
-        self._reward_rule[0], self._reward_rule[1] = scaler.centre, scaler.deviation
-        gamma = float(self._model.gamma)
-        return Buffer(self.steps, self.added, rules, self._reward_rule, *self._drawing, gamma)
+        """With the statistics and the discount of this moment."""
+        state, model = self._envs.state, self._model
+        if self._normalize.rewards != "none":
+            self._reward_rule[:2] = state.reward_scaler.centre, state.reward_scaler.deviation
+        if not self._buffer or self._normalize.observations or self._buffer.gamma != model.gamma:
+            rules = self._features.rules(state.observation_scaler), self._reward_rule
+            drawing = self._features.inputs, model.batch_size, model.n_steps, float(model.gamma)
+            self._buffer = Buffer(self.steps, self.added, *rules, *drawing)
+        return self._buffer

@@ -8,12 +8,14 @@ from rlrepro.errors import DivergedError
 from rlrepro.training.engines.fused.compiled_rollout import Steps, choose, take_steps
 from rlrepro.training.engines.fused.networks import ActorCritic
 from rlrepro.training.engines.fused.objective import generalized_advantages
+from rlrepro.training.kernels.compilation import bound
 from rlrepro.training.kernels.elementary import Floats
 
 if TYPE_CHECKING:
     from rlrepro.training.environments.training import TrainingEnvs
 
 _CHUNK = 256  # observations valued at a time, so that their activations stay in the cache
+_choose = bound(choose)
 
 
 class Rollout(NamedTuple):
@@ -39,7 +41,7 @@ def _take_steps(networks: ActorCritic, envs: "TrainingEnvs", steps: Steps, gamma
     chosen, space = np.empty(steps.actions.shape[1:]), envs.action_space
     shaped = chosen.reshape(envs.n_envs, *(space.shape or ()))
     for t in range(len(steps.actions)):
-        if not choose(steps, t, *policy, chosen):
+        if not _choose(steps, t, *policy, chosen):
             raise DivergedError("action")
         step = envs.step(shaped.astype(space.dtype))
         steps.observations[t + 1] = networks.rows(step.observations)

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from rlrepro.training.engines.fused.actions import Doubles, Noise, add_noise, squash, stretch
-from rlrepro.training.engines.fused.ensembles import outputs_of
-from rlrepro.training.engines.fused.perceptrons import Layout
+from rlrepro.training.engines.fused.perceptrons import Layout, forward
 from rlrepro.training.engines.fused.replay import END, GOES_ON, REWARD, TERMINAL, TIME_LIMIT, Buffer
 from rlrepro.training.engines.fused.sac import SAC, sampled_actions, train_sac
 from rlrepro.training.engines.fused.td3 import TD3, train_td3
@@ -33,6 +32,25 @@ class Rounds(NamedTuple):
     alphas: Doubles
     taken: NDArray[Any]  # filled with the actions, by step
     measured: Doubles  # filled with the last update's `Measured`, or the first that is not finite
+
+
+class Acting(NamedTuple):
+    parameters: Floats  # of the policy
+    layout: Layout
+    samples: bool  # as SAC does
+    noise: Noise
+    low: Doubles
+    high: Doubles
+
+
+@kernel
+def explore(acting: Acting, draws: Words, seen: Floats, stretched: Doubles) -> tuple[Floats, bool]:
+    """Fill in actions of the space. Gives them within [-1, 1], and whether they are numbers."""
+    outputs, count = forward(acting.parameters, acting.layout, seen)[0], len(acting.low)
+    actions = sampled_actions(outputs, count, draws) if acting.samples else squash(outputs, count)
+    if acting.noise.sigma:
+        add_noise(actions, acting.noise, draws)
+    return actions, stretch(actions, acting.low, acting.high, stretched)
 
 
 @subkernel
@@ -74,11 +92,7 @@ def play_rounds(
     start: int,
     stop: int,
     rounds: Rounds,
-    parameters: Floats,
-    layout: Layout,
-    noise: Noise,
-    low: Doubles,
-    high: Doubles,
+    acting: Acting,
     buffer: Buffer,
     draws: Words,
     sac: SAC | None,
@@ -87,16 +101,9 @@ def play_rounds(
     """For `CompiledEnvs.run_unattended`. Only the algorithm that is given is compiled."""
     rows, steps = 0, rounds.gradient_steps
     for t in range(start, stop):
-        outputs = outputs_of(parameters, layout, tally.observations)
-        if sac is not None:
-            actions = sampled_actions(outputs, len(low), draws)
-        if td3 is not None:
-            actions = squash(outputs, len(low))
-        if noise.sigma:
-            add_noise(actions, noise, draws)
-        stretch(actions, low, high, copies.actions)
+        actions = explore(acting, draws, tally.observations, copies.actions)[0]
         for env in range(len(actions)):
-            for d in range(len(low)):  # rounded to the type of the action space
+            for d in range(actions.shape[1]):  # rounded to the type of the action space
                 rounds.taken[t, env, d] = copies.actions[env, d]
                 copies.actions[env, d] = rounds.taken[t, env, d]
 
@@ -108,15 +115,15 @@ def play_rounds(
         _end_row(buffer, copies, tally, scalers)
         for env in range(len(actions)):
             if tally.dones[env]:
-                noise.state[env].fill(0)
+                acting.noise.state[env].fill(0)
 
         number, place = divmod(t, rounds.train_freq)
         if place == rounds.train_freq - 1:
             rate, done = rounds.rates[number], rounds.done + number * steps
             if sac is not None:
-                measured = train_sac(sac, buffer, draws, steps, rate, rounds.alphas[number], done)
+                measured = train_sac(sac, draws, buffer, steps, rate, rounds.alphas[number], done)
             if td3 is not None:
-                measured = train_td3(td3, buffer, draws, steps, rate, done)
+                measured = train_td3(td3, draws, buffer, steps, rate, done)
             if math.isfinite(rounds.measured[0] + rounds.measured[1]):
                 for i in range(len(measured)):
                     rounds.measured[i] = measured[i]

@@ -15,7 +15,15 @@ from rlrepro.training.engines.fused.optimizers import Adam, descend
 from rlrepro.training.engines.fused.perceptrons import backward, forward
 from rlrepro.training.engines.fused.replay import Buffer, draw
 from rlrepro.training.kernels.compilation import kernel, subkernel
-from rlrepro.training.kernels.elementary import Floats, exp, log, standard_normal, tanh
+from rlrepro.training.kernels.elementary import (
+    Floats,
+    exp,
+    exp_each,
+    log_each,
+    standard_normal,
+    tanh,
+)
+from rlrepro.training.kernels.product import zeros
 from rlrepro.training.simulators.generators import Words, generator_at
 
 # Stable-Baselines3's limits of ln std, and what it adds to 1 - a^2 before the logarithm.
@@ -41,20 +49,30 @@ def squashed_sample(
 
     ln pi(a) = ln N(u) - sum ln(1 - a^2) (equation 26).
     """
-    batch = len(outputs)
-    noise = standard_normal(generator_at(draws, 0), batch * dimensions).reshape(batch, dimensions)
-    actions, log_probs = np.empty(noise.shape, np.float32), np.empty(batch, np.float32)
-    offsets = np.empty(noise.shape)
+    batch, size = len(outputs), len(outputs) * dimensions
+    noise = standard_normal(generator_at(draws, 0), size)
+    offsets, densities, stretches = np.empty(size), np.empty(size), np.empty(size)
+    means, squashed = np.empty(size, np.float32), np.empty(size, np.float32)
+    for d in range(dimensions):
+        for i in range(batch):
+            means[i * dimensions + d] = outputs[i, d]
+            offsets[i * dimensions + d] = outputs[i, dimensions + d]
+    for k in range(size):
+        offsets[k] = log_std = min(max(offsets[k], LOG_STD_MIN), LOG_STD_MAX)
+        densities[k] = noise[k] * noise[k] / 2 + log_std + _LOG_SQRT_2_PI
+    exp_each(offsets)
+    for k in range(size):
+        offsets[k] *= noise[k]
+        squashed[k] = a = tanh(np.float32(means[k] + offsets[k]))
+        stretches[k] = 1 - np.float64(a) * a + EPSILON
+    log_each(stretches)
+    log_probs = np.empty(batch, np.float32)
     for i in range(batch):
         log_prob = 0.0
-        for d in range(dimensions):
-            log_std = min(max(np.float64(outputs[i, dimensions + d]), LOG_STD_MIN), LOG_STD_MAX)
-            offsets[i, d] = exp(log_std) * noise[i, d]
-            actions[i, d] = a = tanh(np.float32(outputs[i, d] + offsets[i, d]))
-            log_prob -= noise[i, d] * noise[i, d] / 2 + log_std + _LOG_SQRT_2_PI
-            log_prob -= log(1 - np.float64(a) * a + EPSILON)
+        for k in range(i * dimensions, (i + 1) * dimensions):
+            log_prob = log_prob - densities[k] - stretches[k]
         log_probs[i] = log_prob
-    return actions, log_probs, offsets
+    return squashed.reshape(batch, dimensions), log_probs, offsets.reshape(batch, dimensions)
 
 
 @subkernel
@@ -66,9 +84,9 @@ def squashed_delta(
     `d_actions` is the critic's part of dL/da. da/du = 1 - a^2, and du / d ln std = u - mean.
     """
     batch, dimensions = actions.shape
-    delta, weight = np.zeros(outputs.shape, np.float32), alpha / batch
-    for i in range(batch):
-        for d in range(dimensions):
+    delta, weight = zeros(batch, outputs.shape[1]), alpha / batch
+    for d in range(dimensions):
+        for i in range(batch):
             a = np.float64(actions[i, d])
             d_u = (d_actions[i, d] + weight * 2 * a / (1 - a * a + EPSILON)) * (1 - a * a)
             delta[i, d] = d_u
@@ -79,7 +97,7 @@ def squashed_delta(
 
 @kernel
 def train_sac(
-    sac: SAC, buffer: Buffer, draws: Words, steps: int, rate: float, alpha: float, done: int
+    sac: SAC, draws: Words, buffer: Buffer, steps: int, rate: float, alpha: float, done: int
 ) -> Measured:
     """`SAC.train`, step for step, after `done` earlier steps.
 
@@ -90,8 +108,8 @@ def train_sac(
     alphas = alpha_loss = critic_loss = actor_loss = 0.0
     for step in range(steps):
         batch = draw(buffer, generator_at(draws, 0))
-        trace = forward(adam.parameters, layout, batch.now)
-        actions, log_probs, offsets = squashed_sample(trace[-1], dimensions, draws)
+        outputs, hidden = forward(adam.parameters, layout, batch.now)
+        actions, log_probs, offsets = squashed_sample(outputs, dimensions, draws)
         entropy = 0.0
         for log_prob in log_probs:
             entropy -= log_prob / size
@@ -106,7 +124,7 @@ def train_sac(
         alphas += alpha
 
         # V(s') = Q(s', a') - alpha ln pi(a') (equation 3), in the loss of equation 5.
-        later = forward(adam.parameters, layout, batch.later)[-1]
+        later = forward(adam.parameters, layout, batch.later)[0]
         later_actions, bonus, _ = squashed_sample(later, dimensions, draws)
         for i in range(size):
             bonus[i] *= -alpha
@@ -115,9 +133,8 @@ def train_sac(
 
         put_actions(batch.now, actions)
         value, d_actions = judge(critics, len(critics.layers), batch.now, buffer.inputs)
-        adam.gradient.fill(0)
-        delta = squashed_delta(trace[-1], actions, offsets, d_actions, alpha)
-        backward(adam.parameters, adam.gradient, layout, trace, delta)
+        delta = squashed_delta(outputs, actions, offsets, d_actions, alpha)
+        backward(adam.parameters, adam.gradient, layout, batch.now, hidden, delta)
         descend(adam, rate)
         actor_loss -= alpha * entropy + value
 

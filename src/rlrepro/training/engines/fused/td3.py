@@ -14,6 +14,7 @@ from rlrepro.training.engines.fused.perceptrons import backward, forward
 from rlrepro.training.engines.fused.replay import Buffer, draw
 from rlrepro.training.kernels.compilation import kernel, subkernel
 from rlrepro.training.kernels.elementary import Floats, standard_normal
+from rlrepro.training.kernels.product import zeros
 from rlrepro.training.simulators.generators import Words, generator_at
 
 
@@ -32,8 +33,8 @@ def _smoothed(outputs: Floats, td3: TD3, generator: np.random.Generator) -> Floa
     """a' = pi_target(s') + clip(N(0, sigma), -c, c) (equation 14), kept within [-1, 1]."""
     actions, limit = squash(outputs, td3.dimensions), td3.target_noise_clip
     normal = standard_normal(generator, actions.size).reshape(actions.shape)
-    for i in range(len(actions)):
-        for d in range(td3.dimensions):
+    for d in range(td3.dimensions):
+        for i in range(len(actions)):
             noise = min(max(td3.target_policy_noise * normal[i, d], -limit), limit)
             actions[i, d] = min(max(actions[i, d] + noise, -1.0), 1.0)
     return actions
@@ -42,16 +43,16 @@ def _smoothed(outputs: Floats, td3: TD3, generator: np.random.Generator) -> Floa
 @subkernel
 def _squashed_delta(outputs: Floats, actions: Floats, d_actions: Floats) -> Floats:
     """dL/d outputs, where a = tanh(output)."""
-    delta = np.zeros(outputs.shape, np.float32)
-    for i in range(len(actions)):
-        for d in range(actions.shape[1]):
+    delta = zeros(*outputs.shape)
+    for d in range(actions.shape[1]):
+        for i in range(len(actions)):
             delta[i, d] = d_actions[i, d] * (1 - np.float64(actions[i, d]) * actions[i, d])
     return delta
 
 
 @kernel
 def train_td3(
-    td3: TD3, buffer: Buffer, draws: Words, steps: int, rate: float, done: int
+    td3: TD3, draws: Words, buffer: Buffer, steps: int, rate: float, done: int
 ) -> Measured:
     """`TD3.train`, step for step, after the gradient steps that are `done`."""
     policy, critics = td3.policy, td3.critics
@@ -60,20 +61,19 @@ def train_td3(
     critic_loss, actor_loss, count = 0.0, 0.0, 0
     for number in range(done + 1, done + steps + 1):
         batch = draw(buffer, generator)
-        later = forward(policy.target, layout, batch.later)[-1]
+        later = forward(policy.target, layout, batch.later)[0]
         put_actions(batch.later, _smoothed(later, td3, generator))
         critic_loss += fit_critics(critics, batch, no_bonus, 1.0, rate)
         if number % td3.policy_delay:
             continue
 
         # The deterministic policy gradient, of L = -mean Q_1(s, pi(s)) (equation 1).
-        trace = forward(adam.parameters, layout, batch.now)
-        actions = squash(trace[-1], td3.dimensions)
+        outputs, hidden = forward(adam.parameters, layout, batch.now)
+        actions = squash(outputs, td3.dimensions)
         put_actions(batch.now, actions)
         value, d_actions = judge(critics, 1, batch.now, buffer.inputs)
-        adam.gradient.fill(0)
-        delta = _squashed_delta(trace[-1], actions, d_actions)
-        backward(adam.parameters, adam.gradient, layout, trace, delta)
+        delta = _squashed_delta(outputs, actions, d_actions)
+        backward(adam.parameters, adam.gradient, layout, batch.now, hidden, delta)
         descend(adam, rate)
         actor_loss, count = actor_loss - value, count + 1
 
