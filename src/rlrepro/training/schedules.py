@@ -64,6 +64,8 @@ def _called(schedule: Function, progress: float) -> float:
 
 def value_at(schedule: Schedule | float, clock: Clock) -> float:
     match schedule:
+        case float():  # first, since each model's class is slow to rule out
+            return schedule
         case Linear(start=start, end=end):
             return start + (end - start) * clock.progress
         case Exponential(start=start, decay=decay, floor=floor):

@@ -46,8 +46,11 @@ def measured(measures: Mapping[str, float], metric: str) -> float | None:
     return measures.get(metric, measures.get(f"info.{metric}"))
 
 
-def _all_finite(array: NDArray[Any]) -> bool:
-    return np.count_nonzero(np.isfinite(array)) == array.size  # a third of the overhead of `all`
+def all_finite(array: NDArray[Any]) -> bool:
+    """Quick for the small arrays of one step, on which NumPy's own overhead is most of the time."""
+    if array.dtype.kind != "f" or (array.size <= 32 and math.isfinite(sum(array.ravel().tolist()))):
+        return True
+    return np.count_nonzero(np.isfinite(array)) == array.size
 
 
 def require_finite(value: Any, quantity: str) -> None:
@@ -57,6 +60,6 @@ def require_finite(value: Any, quantity: str) -> None:
     elif isinstance(value, tuple):
         for part in value:
             require_finite(part, quantity)
-    elif (array := np.asarray(value)).dtype.kind == "f" and not _all_finite(array):
+    elif not all_finite(array := np.asarray(value)):
         found = array[~np.isfinite(array)].flat[0]
         raise EnvironmentFaultError(f"the environment returned a non-finite {quantity} ({found})")

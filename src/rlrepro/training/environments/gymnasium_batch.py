@@ -1,19 +1,27 @@
 """The copies of an environment that a run steps, in its own process or in subprocesses."""
 
 import copy
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
 from typing import Any
 
+import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit, TransformAction, TransformObservation
 
 from rlrepro.experiments.settings import EnvSettings
 from rlrepro.processes import Child
 from rlrepro.training.environments.building import Env, make_env
 from rlrepro.training.environments.pairs import FirstPlayer, SecondPlayer, first_players
-from rlrepro.training.environments.spaces import Translation
+from rlrepro.training.environments.spaces import Translation, as_reward
 
 Transition = tuple[Any, Any, bool, bool, dict[str, Any]]
+Start = tuple[int, int, dict[str, Any], dict[str, Any]]  # the arguments of `reset`
+
+
+def _together(values: Sequence[Any]) -> Any:
+    """Arrays that are alike as one, since each would take microseconds to pickle."""
+    kinds = {(v.dtype, v.shape) if type(v) is np.ndarray and v.ndim else None for v in values}
+    return values if len(kinds) > 1 or None in kinds else np.array(values)
 
 
 class GymnasiumBatch:
@@ -52,11 +60,21 @@ class GymnasiumBatch:
             self._kwargs[index] = kwargs
         return self._envs[index].reset(seed=seed, options=copy.deepcopy(options) or None)[0]
 
-    def step(self, actions: Sequence[Any]) -> list[Transition]:
-        actions = list(actions)
+    def reset_some(self, starts: list[Start]) -> list[Any]:
+        return [self.reset(*start) for start in starts]
+
+    def step(self, actions: list[Any]) -> Iterable[Sequence[Any]]:
+        """The five parts of a transition, each by copy."""
+        actions = actions.copy()
         for index in self._firsts:
             actions[index] = actions[index], actions[index + 1]
-        return [env.step(action) for env, action in zip(self._envs, actions, strict=True)]
+        return zip(*[env.step(actions[i]) for i, env in enumerate(self._envs)], strict=True)
+
+    def step_for_parent(self, actions: Sequence[Any]) -> list[Sequence[Any]]:
+        """`step`, in types that are quick to send."""
+        observations, rewards, *ends, infos = self.step(list(actions))
+        flags = ([bool(flag) for flag in end] for end in ends)
+        return [_together(observations), list(map(as_reward, rewards)), *flags, infos]
 
     def step_one(self, index: int, action: Any) -> Transition:
         return self._envs[index].step(action)
@@ -113,10 +131,21 @@ class SubprocessBatch:
     def translation(self) -> Translation:
         return self._children[0].call("translation")
 
-    def step(self, actions: Sequence[Any]) -> list[Transition]:
+    def reset_some(self, starts: list[Start]) -> list[Any]:
+        """`starts` are in the order of their copies."""
+        busy = []
         for child, share in zip(self._children, self._shares, strict=True):
-            child.send("step", actions[share.start : share.stop])
-        return [transition for child in self._children for transition in child.receive()]
+            if own := [(index - share.start, *rest) for index, *rest in starts if index in share]:
+                child.send("reset_some", own)
+                busy.append(child)
+        return [observation for child in busy for observation in child.receive()]
+
+    def step(self, actions: list[Any]) -> Iterable[Sequence[Any]]:
+        together = _together(actions)
+        for child, share in zip(self._children, self._shares, strict=True):
+            child.send("step_for_parent", together[share.start : share.stop])
+        answers = [child.receive() for child in self._children]
+        return [list(chain(*shares)) for shares in zip(*answers, strict=True)]
 
     def __getattr__(self, method: str) -> Any:
         """The methods of `GymnasiumBatch` that concern one copy go to the process that holds it."""

@@ -19,8 +19,8 @@ from rlrepro.experiments.settings import RewardSettings, Settings
 from rlrepro.training.environments.atari import LESSON
 from rlrepro.training.environments.building import reset_options
 from rlrepro.training.environments.curriculum import Curriculum
-from rlrepro.training.environments.episode_rows import Row, episode_row, require_finite
-from rlrepro.training.environments.gymnasium_batch import GymnasiumBatch, SubprocessBatch
+from rlrepro.training.environments.episode_rows import Row, all_finite, episode_row, require_finite
+from rlrepro.training.environments.gymnasium_batch import GymnasiumBatch, Start, SubprocessBatch
 from rlrepro.training.environments.normalization import Moments, ObservationScaler, RewardScaler
 from rlrepro.training.environments.pairs import first_players
 from rlrepro.training.environments.shaping import Shaper
@@ -137,9 +137,7 @@ class TrainingEnvs:
         count = self.n_envs
         self.state.running = [self._episode(index, 0) for index in range(count)]
         self._whole_games = self.batch.has(0, "whole_games")
-        with environment_call:
-            first = [self._reset(index) for index in range(count)]
-        raw = stack(self.observation_space, first)
+        raw = self._reset(range(count))
         self.state.observation_scaler.add(raw)
         self._observe(raw)
 
@@ -151,7 +149,7 @@ class TrainingEnvs:
         paid = dict.fromkeys(self._settings.reward.terms, 0.0)
         return Episode(number, seed, curriculum.index, opponent, paid)
 
-    def _reset(self, index: int) -> Any:
+    def _start(self, index: int) -> Start:
         episode = self.state.running[index]
         stage = self.state.curriculum.stages[episode.stage]
         number = episode.number * self.n_envs + index
@@ -159,16 +157,25 @@ class TrainingEnvs:
         if stage.self_play:
             chosen = episode.opponent
             options["opponent"] = None if chosen is None else str(self._snapshots / str(chosen))
-        observation = self.batch.reset(index, episode.seed, stage.kwargs, options)
-        require_finite(observation, "observation")
-        return observation
+        return index, episode.seed, stage.kwargs, options
 
-    def _next_episode(self, index: int, raw: Any) -> None:
-        self.state.running[index] = self._episode(index, self.state.running[index].number + 1)
-        self.state.returns[index] = 0
+    def _reset(self, indices: Sequence[int]) -> Any:
+        """Start these copies' episodes, and give the batch of their first observations."""
         with environment_call:
-            first = self._reset(index)
-        put(raw, index, take(stack(self.observation_space, [first]), 0))
+            first = self.batch.reset_some([self._start(index) for index in indices])
+            for observation in first:
+                require_finite(observation, "observation")
+        return stack(self.observation_space, first)
+
+    def _next_episodes(self, indices: list[int], raw: Any) -> None:
+        if not indices:
+            return
+        for index in indices:
+            self.state.running[index] = self._episode(index, self.state.running[index].number + 1)
+            self.state.returns[index] = 0
+        first = self._reset(indices)
+        for place, index in enumerate(indices):
+            put(raw, index, take(first, place))
 
     def set_discount(self, gamma: float) -> None:
         """That of the returns by which rewards are normalised."""
@@ -191,20 +198,21 @@ class TrainingEnvs:
     def step(self, actions: NDArray[Any]) -> Step:
         state = self.state
         actions = np.array(actions)
-        if actions.dtype.kind == "f" and not np.isfinite(actions).all():
+        if not all_finite(actions):
             raise DivergedError("action")
         state.recent_actions.append(actions)
         if isinstance(self.action_space, spaces.Discrete):
             kept = given = actions.tolist()
         else:  # an environment may write into its action
-            kept, given = list(actions), list(actions.copy())
+            kept = [actions[i] for i in range(self.n_envs)]  # quicker than iterating
+            given = [action.copy() for action in kept]
         for episode, action in zip(state.running, kept, strict=True):
             episode.actions.append(action)
 
         environment_call.counters[STEP] = state.steps + self.n_envs
         with environment_call:
-            transitions = self.batch.step(given)
-        observations, earned, terminated, truncated, self.infos = zip(*transitions, strict=True)
+            parts = self.batch.step(given)
+        observations, earned, terminated, truncated, self.infos = parts
         raw = stack(self.observation_space, observations)
         rewards = np.array(earned := tuple(map(as_reward, earned)))
         if not math.isfinite(sum(earned)):
@@ -224,13 +232,13 @@ class TrainingEnvs:
         if stage_row := state.curriculum.advance(state.steps):
             self.stage_rows.append(stage_row)
         dones, last = np.zeros(self.n_envs, dtype=np.bool_), {}
-        for index in sorted([*ended, *next_lives]):
-            dones[index], last[index] = True, take(raw, index)
-            if index in next_lives:
-                put(raw, index, next_lives[index])
+        if ended or next_lives:
+            for index in sorted([*ended, *next_lives]):
+                dones[index], last[index] = True, take(raw, index)
+            for index, first in next_lives.items():
+                put(raw, index, first)
                 state.running[index].number += 1
-            else:
-                self._next_episode(index, raw)
+            self._next_episodes(ended, raw)
 
         state.observation_scaler.add(raw)
         state.reward_scaler.add(self.raw_rewards, dones)
@@ -301,19 +309,16 @@ class TrainingEnvs:
         for index, own in enumerate(own_states):
             if index - 1 not in firsts and not self._bring_back(index, own, index in firsts):
                 astray += [index, index + 1] if index in firsts else [index]
-        for index in astray:
-            self._next_episode(index, self.state.raw)
+        self._next_episodes(astray, self.state.raw)
         self._observe(self.state.raw)
         return not astray
 
     def _bring_back(self, index: int, own_state: Any, paired: bool) -> bool:
-        with environment_call:
-            observation = self._reset(index)
-            if paired:
-                self._reset(index + 1)
-            if own_state is not None:
+        observation = take(self._reset([index, index + 1] if paired else [index]), 0)
+        if own_state is not None:
+            with environment_call:
                 self.batch.restore(index, own_state)
-                return True
+            return True
         total, actions = 0.0, self.state.running[index].actions
         if paired:
             actions = list(zip(actions, self.state.running[index + 1].actions, strict=True))
