@@ -1,8 +1,6 @@
 # The experiments that `dvc repro` runs, each experiments/NAME.yaml. `rlrepro add FILE` lists one.
 experiments:
-  - lander-recipe
-  - lander-discount
-  - lander-wind
+  - lander-tuned
 
 # Files in experiments/ that are left out on purpose.
 outside:
@@ -10,6 +8,7 @@ outside:
 
 # Any key of an experiment file. A file's own keys win.
 defaults:
+  compress: true
   alpha: 0.05
   tracking:
     wandb: offline

@@ -189,7 +189,7 @@ def print_stale(stale: Sequence[Stage]) -> None:
     groups: dict[str, list[str]] = {}
     for subject, stages in by_subject.items():
         kinds = set(map(kind_of, stages))
-        if kinds & {"train", "search"}:
+        if "train" in kinds:
             heading = "These need training"
         elif any(absent(stage) for stage in stages if kind_of(stage) != "publish"):
             heading = "These need runs or data that git does not hold"

@@ -2,62 +2,6 @@
 # `python src rlrepro` runs the code of this folder: see src/__main__.py.
 # `persist` leaves an output in place for its stage, which replaces only the files that it wrote.
 stages:
-  search-plan:
-    foreach: [tuning-lander]
-    do:
-      wdir: ../..
-      cmd: python src rlrepro plan experiments/tuning/${item}.yaml
-      params:
-        - experiments/tuning/params.yaml:
-            - defaults
-        - src/rlrepro/training/behaviour.py:
-      always_changed: true
-      deps:
-        - requirements/constraints.txt
-        - src/rlrepro/__init__.py
-        - src/rlrepro/__main__.py
-        - src/rlrepro/analysis
-        - src/rlrepro/charts.py
-        - src/rlrepro/cli
-        - src/rlrepro/descendants.py
-        - src/rlrepro/errors.py
-        - src/rlrepro/experiments
-        - src/rlrepro/files.py
-        - src/rlrepro/forking.py
-        - src/rlrepro/formatting.py
-        - src/rlrepro/migrations
-        - src/rlrepro/outputs.py
-        - src/rlrepro/planning
-        - src/rlrepro/processes.py
-        - src/rlrepro/reports
-        - src/rlrepro/results
-        - src/rlrepro/store
-        - src/rlrepro/toolkit
-        - src/rlrepro/tracking
-        - src/rlrepro/training
-        - src/rlrepro/workers
-        - experiments/tuning/${item}.yaml
-      outs:
-        - plans/${item}/train.json
-        - plans/${item}/test.json
-        - plans/${item}/render.json
-        - plans/${item}/search.json
-
-  # Its trials are runs in the store, so after an edit that changes no key it trains nothing.
-  search:
-    wdir: ../..
-    cmd: >-
-      python src rlrepro tune experiments/tuning/tuning-lander.yaml
-      --preset searches/tuning-lander/preset.yaml
-    deps:
-      - plans/tuning-lander/search.json
-      - plans/tuning-lander/test.json
-      - plans/tuning-lander/train.json
-    outs:
-      - searches/tuning-lander:
-          cache: false
-          persist: true
-
   plan:
     foreach: ${experiments}
     do:

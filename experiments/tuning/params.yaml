@@ -1,10 +1,6 @@
 # The experiments that `dvc repro experiments/tuning/dvc.yaml` runs.
 experiments:
-  - tuning-confirm
-
-# The search has a stage of its own.
-outside:
-  - tuning-lander
+  - tuning-suite
 
 # Any key of an experiment file. A file's own keys win.
 defaults:

@@ -1,0 +1,10 @@
+# The experiments that `dvc repro experiments/lander/dvc.yaml` runs.
+experiments:
+  - lander-discount
+  - lander-wind
+
+# Any key of an experiment file. A file's own keys win.
+defaults:
+  alpha: 0.05
+  tracking:
+    wandb: offline
