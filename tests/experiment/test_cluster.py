@@ -193,3 +193,14 @@ def test_the_scheduler_needs_no_rlrepro(tmp_path):
             process.kill()
             process.wait()
     assert len(list(tmp_path.glob("runs/toy/random/*/run.json"))) == 2
+
+
+@pytest.mark.long
+def test_a_tuned_arm_has_the_local_trials_and_winner(tmp_path, cluster):
+    arm = ALGORITHMS["fused"] | {"steps": 64, "tune": {"agent.gamma": {"choices": [0.5, 0.9]}}}
+    file = write_experiment(tmp_path, {"a": arm}, search={"seeds": 1}, seeds=1)
+    with closing(LocalPool(1)) as pool:
+        train(make_plan(file), tmp_path / "local", pool)
+    on_cluster(file, tmp_path, cluster.scheduler_address)
+    assert "toy/tuning.json" in contents(tmp_path / "runs")
+    assert contents(tmp_path / "runs") == contents(tmp_path / "local" / "runs")

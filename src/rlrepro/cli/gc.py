@@ -9,14 +9,16 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from rlrepro.errors import InputError
+from rlrepro.errors import InputError, RunError
 from rlrepro.experiments import revisions
 from rlrepro.experiments.plan import state_folder
 from rlrepro.migrations.runs import possible_keys
 from rlrepro.planning.planner import make_plan
+from rlrepro.planning.tuning import as_trained
 from rlrepro.store import requests, stored_runs
 from rlrepro.store.keys import jobs_of
 from rlrepro.store.requests import Request
+from rlrepro.workers.devices import with_devices
 from rlrepro.workers.lineage import with_sources
 
 log = logging.getLogger(__name__)
@@ -28,8 +30,8 @@ def _keys(folders: Iterable[str]) -> set[str]:
 
 def _asked_now(file: Path, out: Path) -> set[str] | None:
     try:
-        plan = make_plan(file, out=out)
-    except InputError as error:
+        plan = with_devices(as_trained(make_plan(file, out=out), out), out)
+    except (InputError, RunError) as error:  # or which trials and winners it asks for is not known
         log.warning("Keeping every run that this experiment has used: %s", error)
         return None
     # An edit to rlrepro's source that is not certified yet must not cost the certified runs.

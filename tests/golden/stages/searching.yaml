@@ -1,4 +1,5 @@
-# Enough trials for the sampler to go from random proposals to informed ones.
+# Enough trials for the sampler to go from random proposals to informed ones, and a second seed
+# for the best of them.
 seeds: 2
 tracking: {wandb: disabled, tensorboard: false}
 base:
@@ -11,7 +12,8 @@ arms:
 search:
   trials: 12
   batch: 4
-  seeds: 1
+  seeds: 2
+  stop_early: true
   space:
     agent.learning_rate: {low: 1e-3, high: 1e-1, log: true}
     agent.n_epochs: {low: 1, high: 4}

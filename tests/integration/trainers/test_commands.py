@@ -217,6 +217,8 @@ def test_a_search_varies_its_parameters():
     written = experiment("search", arms, search={"space": space, "trials": 4, "seeds": 1})
     tune(written.file, out=written.out)
     assert "level: 50" in (written.out / "presets/agent/search-tuned.yaml").read_text()
+    tuned = experiment("tuned", {"a": arms["a"] | {"tune": space}}, search={"seeds": 1}, seeds=1)
+    assert float(tuned.run().rows("scores", "a")[0]["return"]) > 50
 
 
 @pytest.mark.parametrize(

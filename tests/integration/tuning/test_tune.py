@@ -4,12 +4,14 @@ from pathlib import Path
 
 import pytest
 
+from releases import needs_history, python_of, source_of_release
 from rlrepro.cli.tune import tune
 from rlrepro.errors import InputError
+from rlrepro.experiments.documents import read_mapping
 from rlrepro.experiments.tuning import START
 from rlrepro.files import read_json
 from rlrepro.planning.planner import make_plan
-from rlrepro.store import requests
+from rlrepro.store import certificate, requests
 from rlrepro.store import stored_runs as store
 from rlrepro.store.keys import jobs_of
 from toy_runs import ALGORITHMS, contents, kill_all, layered, log_of, start, write_experiment
@@ -86,6 +88,24 @@ def test_the_preset_gives_exactly_the_winners_runs(searched, tmp_path, monkeypat
     file = write_experiment(tmp_path, arms, base=BASE, seeds=found["seeds"])
     folders = [store.run_folder(searched / ".rlrepro", job.key) for job in jobs_of(make_plan(file))]
     assert folders == [r["folder"] for r in stored_runs(searched) if r["arm"] == found["winner"]]
+
+
+@pytest.mark.long
+@needs_history
+def test_a_search_of_0_2_0_is_repeated_without_training(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(certificate, "mark", lambda job: {})
+    file = experiment(tmp_path, {"plain": ALGORITHMS["fused"]}, trials=10, seeds=1)
+    source = source_of_release("0.2.0", tmp_path_factory)
+    python_of(source, tmp_path, "-m", "rlrepro", "tune", file.name, "--workers", "1")
+    table, preset = Path("searches/toy/trials.csv"), Path("presets/agent/toy-tuned.yaml")
+    before = table.read_text(), read_mapping(preset), set(Path(".rlrepro/store").iterdir())
+    tune(Path(file.name), workers=1)
+    assert (
+        table.read_text(),
+        read_mapping(preset),
+        set(Path(".rlrepro/store").iterdir()),
+    ) == before
 
 
 @pytest.mark.parametrize(

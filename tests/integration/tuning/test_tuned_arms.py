@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rlrepro.cli.export import export
+from rlrepro.cli.gc import collect
 from rlrepro.cli.run import run_stages
 from rlrepro.cli.verify import Choice, plan_to_verify, verify
 from rlrepro.errors import InputError, RunError
@@ -116,6 +117,14 @@ def test_the_plan_changes_with_the_search_and_foresees_a_second_attempt(project,
     assert "exploratory" not in caplog.text
     stages("plan", "hypotheses.0.margin=1")
     assert "exploratory: margin was 0, and is 1" in caplog.text
+
+
+def test_gc_keeps_the_trials_and_winners_of_the_file_after_another_search(project):
+    before = stored().keys()
+    collect(Path(), dry_run=False)
+    stages("train", "search.trials=1", "search.seeds=1", "seeds=1")
+    collect(Path(), dry_run=False)
+    assert before <= stored().keys()
 
 
 def test_check_keeps_the_recorded_winners(project):

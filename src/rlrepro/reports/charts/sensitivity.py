@@ -68,9 +68,15 @@ def _panel(key: str, task: str, families: Sequence[Family]) -> Panel:
                 [evidence(family, t) for _, t in found],
             )
             means = [fmean(own) for own in scores]
-            ends = [mean_interval(own) or (m, m) for own, m in zip(scores, means, strict=True)]
-            low, high = np.reshape(ends, (-1, 2)).T
-            marks += [Band(x, low, high, name), Line(x, means, name)]
+            bands = [
+                (at, *ends)
+                for at, own in zip(x, scores, strict=True)
+                if (ends := mean_interval(own))
+            ]
+            if bands:
+                at, low, high = np.transpose(bands)
+                marks.append(Band(at, low, high, name))
+            marks.append(Line(x, means, name))
             shown = [trial for _, own in found for trial in own]
             if family.winner:
                 marks += _dots(family, shown, [place(trial.values[key]) for trial in shown])
