@@ -82,7 +82,7 @@ def pipeline(target: Path) -> str:
     installed = target == FOR_NEW_PROJECTS
     study = "" if installed else target.parent.name
     folder = Path("experiments", study).as_posix()
-    params = read_mapping(ROOT / target.with_name("params.yaml")) if study else {}
+    params = {} if installed else read_mapping(ROOT / target.with_name("params.yaml"))
     file = f"{folder}/${{item}}.yaml"
     workdir = "\n      wdir: ../.." if study else ""
     defaults = f"{folder}/params.yaml:\n    - defaults" if study else "defaults"

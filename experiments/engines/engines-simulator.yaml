@@ -2,7 +2,7 @@ question: Does training in the compiled lander give as good a policy as training
 notes: >-
   Both arms are tested in Gymnasium's own environment, on the same episodes for each seed. The
   simulators round differently, so one seed soon gives two different runs. The number of seeds comes
-  from the spread of this recipe's test returns in lander-recipe, a deviation of 9 points.
+  from the spread of this recipe's test returns in an earlier experiment, a deviation of 9 points.
 hypotheses:
   - claim: Tested in Gymnasium, the two arms' returns are within 10 points of each other.
     metric: return

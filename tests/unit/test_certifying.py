@@ -105,7 +105,7 @@ UNCOVERED = """
     reports/formats reports/regenerating store/certificate store/defaults store/differences
     store/keys store/output_runs store/provenance tracking/ workers/checks workers/devices
     workers/gpus workers/lineage workers/pool
-    planning/checks planning/traits reports/search store/requests
+    planning/checks planning/traits reports/search store/requests training/behaviour
 """
 
 

@@ -78,7 +78,8 @@ def test_a_study_keeps_the_root_stages_dependencies_and_outputs(target):
         code = {dep for dep in root[name]["deps"] if dep.startswith("src/")}
         assert code <= set(own[name]["deps"]), name
         for key in ("outs", "metrics", "plots"):
-            assert str(own[name].get(key)).replace(".bz2", "") == str(root[name].get(key)), name
+            theirs, ours = (str(of[name].get(key)).replace(".bz2", "") for of in (own, root))
+            assert theirs == ours, name
 
 
 @every_pipeline

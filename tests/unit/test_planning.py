@@ -266,7 +266,7 @@ def test_the_presets_beside_the_studies_are_found_and_none_hides_another():
 
 def test_planning_imports_no_torch(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
-    imports = command(ROOT, "plan", "experiments/lander-recipe.yaml", "--out", tmp_path).split()
+    imports = command(ROOT, "plan", "experiments/lander-tuned.yaml", "--out", tmp_path).split()
     assert "gymnasium" in imports
     assert "torch" not in imports
-    assert (tmp_path / "plans" / "lander-recipe" / "train.json").is_file()
+    assert (tmp_path / "plans" / "lander-tuned" / "train.json").is_file()

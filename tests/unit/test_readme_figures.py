@@ -54,15 +54,17 @@ def first_number(cell):
 
 
 def lander():
-    report = summary("lander-recipe")
-    claim = hypothesis(report, "recipe", "zoo")
+    report = summary("lander-tuned")
+    claim = hypothesis(report, "ppo", "a2c")
     [seeds], (low, high) = set(claim["seeds"]), claim["interval"]
-    ours, zoo = claim["estimates"]
+    [trials], (ppo, a2c) = {arm["trials"] for arm in report["tuned"].values()}, claim["estimates"]
+    [caution] = report["cautions"]
+    assert "tuning of a2c ended at the edge" in caution
     return [
-        f"**{report['question']} {claim['verdict'].capitalize()}:** over {seeds} seeds, "
-        f"a typical run returns {ours:.1f} against Zoo's {zoo:.1f}.",
-        f"The {percent(claim['confidence'])} interval of the difference "
-        f"is {low:.1f} to {high:.1f}.",
+        f"**{report['question']} {claim['verdict'].capitalize()}:** each gets a search of {trials} "
+        f"trials, and its winner then runs on {seeds} other seeds.",
+        f"A typical run returns {ppo:.1f} against A2C's {a2c:.1f}, and the "
+        f"{percent(claim['confidence'])} interval of the difference is {low:.1f} to {high:.1f}.",
     ]
 
 

@@ -16,7 +16,7 @@ from rlrepro.results.differences import canonical, differences
 from rlrepro.results.loading import Results
 from rlrepro.results.scales import why_not_averaged
 
-MAX_BINS, TRIALS_IN_A_BIN = 6, 3
+MAX_BINS, TRIALS_IN_A_BIN = 6, 4
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,48 @@ class Family:
     winner: Trial | None = None  # of a search
 
 
+def spans_decades(values: Sequence[float]) -> bool:
+    return 0 < 30 * min(values) <= max(values)
+
+
+def wants_log(values: Sequence[float]) -> bool:
+    """Whether they lie more evenly on a log axis.
+
+    >>> wants_log([16, 32, 64]), wants_log([1, 2, 3, 4]), wants_log([0, 0.01, 1])
+    (True, False, False)
+    """
+    ordered = np.unique(values)
+    if ordered[0] <= 0 or ordered[-1] < 4 * ordered[0]:
+        return False
+    plain, logged = (np.diff(x).max() / np.ptp(x) for x in (ordered, np.log(ordered)))
+    return bool(logged < plain) or spans_decades(values)
+
+
 def measure_of(search: Search) -> str:
     return f"{'training' if search.metric in FROM_TRAINING else 'validation'} {search.metric}"
+
+
+def _as_drawn(search: Search) -> dict[str, Range]:
+    """A sample has too few trials for each of many numbers, so such choices count as a range."""
+    space = dict(search.space)
+    if not search.is_in_full:
+        for key, span in search.space.items():
+            if all(map(is_number, span.choices)) and len(set(span.choices)) > TRIALS_IN_A_BIN:
+                low, high = min(span.choices), max(span.choices)
+                space[key] = Range(low=low, high=high, log=wants_log(span.choices))
+    return space
 
 
 def searched_families(tuned: Tunings) -> list[Family]:
     return [
         Family(
-            *(arm, arm, part, tuning.search.space, [trial for trial in trials if trial.scores]),
+            *(
+                arm,
+                arm,
+                part,
+                _as_drawn(tuning.search),
+                [trial for trial in trials if trial.scores],
+            ),
             "normalised " * tuning.scaled + measure_of(tuning.search),
             tuning.search.direction,
             tuning.winner(part),

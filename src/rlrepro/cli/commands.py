@@ -84,7 +84,7 @@ def render(
 def report(file: File, overrides: Overrides = None, out: Out = Path()) -> None:
     """Judge the hypotheses from results/NAME/, and write reports/NAME/.
 
-    Example: rlrepro report experiments/lander-recipe.yaml
+    Example: rlrepro report experiments/lander-tuned.yaml
     """
     _stages("report", file, overrides, out=out)
 
@@ -235,7 +235,7 @@ def compare(
 ) -> None:
     """Write a report that compares finished experiments, or other tools' output.
 
-    Example: rlrepro compare results/lander-recipe zoo=logs/ppo
+    Example: rlrepro compare results/lander-tuned zoo=logs/ppo
     """
     from rlrepro.cli.compare import compare
 
@@ -351,7 +351,7 @@ def verify(
 ) -> None:
     """Retrain without the store, and compare weights and scores with results/NAME/.
 
-    Example: rlrepro verify experiments/lander-recipe.yaml --sample 2
+    Example: rlrepro verify experiments/lander-tuned.yaml --sample 2
     """
     from rlrepro.cli.verify import Choice, plan_to_verify, verify
 
@@ -420,7 +420,7 @@ def export(
 ) -> None:
     """Pack a paper's tables, figures and statement, with all that a reviewer needs to verify them.
 
-    Example: rlrepro export experiments/lander-recipe.yaml --to artifact.zip
+    Example: rlrepro export experiments/lander-tuned.yaml --to artifact.zip
     """
     from rlrepro.cli.export import export
 

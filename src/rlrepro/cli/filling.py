@@ -112,7 +112,7 @@ def _take_stock(
     for other, wanted in of_other_plans:
         gather(other, out, wanted)
         fill_store(other, out, wanted, pool)
-    asked = [*earlier, *jobs, *sources]
+    asked = list({job.id: job for job in (*earlier, *jobs, *sources)}.values())
     roots = {job.key: job.root for job in asked}
     located = {key: stored_runs.locate(home, key, root) for key, root in roots.items()}
     lacking: dict[str, list[Job]] = {}

@@ -20,7 +20,7 @@ from rlrepro.experiments.tuning import budget_in_words, from_json
 from rlrepro.files import read_json_object, value_digest, write_json
 from rlrepro.formatting import count, listing
 from rlrepro.planning.registering import foresee, record_as_they_stand
-from rlrepro.planning.search import every_choice, most_runs
+from rlrepro.planning.search import most_runs
 from rlrepro.planning.traits import foreseen_cautions
 from rlrepro.planning.tuning import (
     current_record,
@@ -131,7 +131,7 @@ def _describe(plan: Plan) -> None:
             advised.setdefault(line, {})[arm.name] = None
     for name, tuning in plan.tunings.items():
         runs = count(most_runs(tuning.search) * len(tuning.tasks), "run")
-        how = "in full" if every_choice(tuning.search) else f"with {budget_in_words(tuning.search)}"
+        how = "in full" if tuning.search.is_in_full else f"with {budget_in_words(tuning.search)}"
         lines.append(f"{name} is first tuned {how}: {runs}, on seeds that no verdict counts.")
     lines += (f"For {listing([*arms], limit=5)}: {line}" for line, arms in advised.items())
     for line in dict.fromkeys(lines):  # an arm's tasks mostly say the same

@@ -1,5 +1,6 @@
 """The experiment file: its question, claims and seeds, around the arms' settings."""
 
+import math
 from collections import Counter
 from typing import Annotated, Any, Literal
 
@@ -174,6 +175,11 @@ class Search(Record):
     """Which way is better."""
     seed: Seed = 0
     """The sampler's seed."""
+
+    @property
+    def is_in_full(self) -> bool:
+        """Whether the space has only choices, and no more combinations than there are trials."""
+        return 0 < math.prod(len(span.choices) for span in self.space.values()) <= self.trials
 
 
 class Experiment(Record):

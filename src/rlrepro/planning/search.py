@@ -53,10 +53,10 @@ def _value(span: Range, drawn: Any) -> Any:
 
 
 def every_choice(search: Search) -> list[Values]:
-    """The whole space, if it has only choices and no more of them than the search has trials."""
-    choices = [span.choices for span in search.space.values()]
-    if math.prod(map(len, choices)) > search.trials:
+    """Empty unless the space is searched in full."""
+    if not search.is_in_full:
         return []
+    choices = [span.choices for span in search.space.values()]
     return [dict(zip(search.space, point, strict=True)) for point in itertools.product(*choices)]
 
 

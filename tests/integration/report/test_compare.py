@@ -97,7 +97,7 @@ def summarise(tmp_path, monkeypatch):
 
 def test_arms_that_were_tested_in_different_environments_are_not_ranked(summarise):
     results = Path(__file__).parents[3] / "results"
-    summary = summarise(results / "lander-recipe", results / "lander-wind")
+    summary = summarise(results / "lander-discount", results / "lander-wind")
     across = [p for p in summary["comparisons"] if not p["comparable"]]
     assert across
     assert not any(pair["distinct"] for pair in across)

@@ -172,10 +172,10 @@ def test_another_tools_arm_is_compared_by_what_is_known_of_it():
     assert [set(ranking.values) for ranking in analysis.rankings] == [set("abc"), {"d"}]
 
 
-@pytest.mark.parametrize("name", ["lander-discount", "lander-recipe", "lander-wind"])
+@pytest.mark.parametrize("name", ["lander-discount", "lander-wind"])
 def test_the_sound_committed_experiments_have_none(name):
     field = fairness.compared_arms(rlrepro.load_results(ROOT / "results" / name), {})
-    experiment = read_experiment(ROOT / "experiments" / f"{name}.yaml", [])
+    experiment = read_experiment(ROOT / "experiments" / "lander" / f"{name}.yaml", [])
     assert fairness.on_experiment(field, experiment) == []
 
 

@@ -22,7 +22,7 @@ def test_the_command_leads_to_the_file_and_the_outputs_without_an_absolute_path(
     ("file", "command"),
     [
         ("trading/trading-parts", "dvc repro experiments/trading/dvc.yaml:report@trading-parts"),
-        ("lander-recipe", "rlrepro run experiments/lander-recipe.yaml"),
+        ("lander-tuned", "rlrepro run experiments/lander-tuned.yaml"),
     ],
 )
 def test_a_study_with_stages_of_its_own_is_made_by_its_pipeline(file, command, monkeypatch):

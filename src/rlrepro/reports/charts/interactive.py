@@ -126,7 +126,11 @@ def _traces(mark: marks.Mark, chart: Chart) -> list[Json]:
         case marks.Heatmap():
             scale = [[0, "#B2182B"], [0.5, MIDDLE], [1, "#2166AC"]]
             trace |= {"type": "heatmap", "z": mark.values, "zmin": mark.low, "zmax": mark.high}
-            trace |= {"colorscale": scale, "texttemplate": "%{z:.2f}", "hoverinfo": "x+y+z"}
+            trace |= {
+                "colorscale": scale,
+                "texttemplate": f"%{{z:{mark.style}}}",
+                "hoverinfo": "x+y+z",
+            }
             trace |= {"showscale": False, "hoverongaps": False}
         case _:
             return []

@@ -92,6 +92,12 @@ class Heatmap:
     low: float = -1.0
     high: float = 1.0
 
+    @property
+    def style(self) -> str:
+        """Of the cells' numbers, in the notation that Python and Plotly share."""
+        size = max(abs(self.low), abs(self.high))
+        return ".0f" if size >= 100 else ".1f" if size >= 10 else ".2f"
+
 
 Mark = Line | Band | Points | Rule | Region | Box | Heatmap
 

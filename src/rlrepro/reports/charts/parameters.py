@@ -9,10 +9,10 @@ import pandas as pd
 
 from rlrepro.analysis.curves import curves_by_arm, moving_average
 from rlrepro.analysis.parameters import numeric_settings
+from rlrepro.analysis.sensitivity import spans_decades
 from rlrepro.formatting import number
 from rlrepro.reports.charts.marks import Chart, Heatmap, Line, Mark, Panel, Points
 from rlrepro.reports.charts.scores import LABELS
-from rlrepro.reports.charts.sensitivity import spans_decades
 from rlrepro.reports.charts.training import STEPS, on_lines, over_time
 from rlrepro.results.loading import Results
 

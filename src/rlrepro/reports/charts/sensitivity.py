@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rlrepro.analysis.sensitivity import Family, best_so_far, evidence, levels
+from rlrepro.analysis.sensitivity import Family, best_so_far, evidence, levels, wants_log
 from rlrepro.analysis.verdicts import mean_interval
 from rlrepro.experiments.tuning import START, Trial, is_number
 from rlrepro.formatting import number, on_task, written
@@ -17,23 +17,6 @@ from rlrepro.reports.charts.marks import CROWD, Band, Chart, Heatmap, Line, Mark
 MAX_PANELS = 12
 HEAT_BINS = 3  # of a range; more would leave most cells empty
 MAX_LINES = 4  # of one grid in one panel
-
-
-def spans_decades(values: Sequence[float]) -> bool:
-    return 0 < 30 * min(values) <= max(values)
-
-
-def _wants_log(values: Sequence[float]) -> bool:
-    """Whether they lie more evenly on a log axis.
-
-    >>> _wants_log([16, 32, 64]), _wants_log([1, 2, 3, 4]), _wants_log([0, 0.01, 1])
-    (True, False, False)
-    """
-    ordered = np.unique(values)
-    if ordered[0] <= 0 or ordered[-1] < 4 * ordered[0]:
-        return False
-    plain, logged = (np.diff(x).max() / np.ptp(x) for x in (ordered, np.log(ordered)))
-    return bool(logged < plain) or spans_decades(values)
 
 
 def _label(family: Family) -> str:
@@ -89,7 +72,7 @@ def _panel(key: str, task: str, families: Sequence[Family]) -> Panel:
     every = [score for family in families for trial in family.trials for score in trial.scores]
     room = 0.15 * float(np.ptp(every)) or 1.0
     choices = [value for span in spans for value in span.choices]
-    is_log = any(span.log for span in spans) or bool(choices and not names and _wants_log(choices))
+    is_log = any(span.log for span in spans) or bool(choices and not names and wants_log(choices))
     return Panel(
         *(task, key, _label(families[0]), marks),
         y_range=(min(every) - room, max(every) + room),  # few runs give very wide intervals
@@ -154,7 +137,7 @@ def _heat_map(family: Family) -> Panel | None:
 
     low, high = float(np.nanmin(cells)), float(np.nanmax(cells))
     room = 0 if high > low else 1
-    title = f"{on_task(family.name, family.task)}: {down} (rows)"
+    title = f"{on_task(family.name, family.task)}: {down.removeprefix('agent.')} (rows)"
     heat = Heatmap(cells, names(across), low - room, high + room)
     return Panel(title, across, "", [heat], rows=names(down))
 

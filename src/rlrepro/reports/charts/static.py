@@ -339,4 +339,12 @@ def _draw_heatmap(axes: Axes, mark: marks.Heatmap) -> None:
         if np.isfinite(value):
             ink = "white" if abs(value - middle) > 0.6 * reach else "black"
             size = 8 if columns <= 12 else 6
-            axes.text(column, row, f"{value:.2f}", ha="center", va="center", size=size, color=ink)
+            axes.text(
+                column,
+                row,
+                format(value, mark.style),
+                ha="center",
+                va="center",
+                size=size,
+                color=ink,
+            )
