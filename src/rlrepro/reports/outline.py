@@ -47,7 +47,8 @@ def compose(
 
     def block(item: Item) -> Block:
         if isinstance(item, Chart):
-            return Picture(item.name, item.caption, *next(files), item)
+            png, pdf = next(files)
+            return Picture(item.name, item.caption, png, pdf, item)
         return item
 
     parts = [
