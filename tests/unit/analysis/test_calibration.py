@@ -52,7 +52,7 @@ def test_the_default_rarely_errs_on_real_logos(simulation, real, metric, items):
 @pytest.mark.parametrize("looks", [(5,), (11,), (5, 10, 15)])
 def test_a_target_at_its_level_is_rarely_met_or_missed(simulation, real, looks):
     for scores in real.arms()["lander-wind return"].values():
-        assert 0 < simulation.target_errors([scores], looks, 4000) <= 0.05
+        assert 0 < simulation.target_errors([scores], looks, 40_000) <= 0.05
 
 
 def test_walker2ds_true_claims_take_few_seeds(simulation, real):

@@ -1,5 +1,6 @@
 """A search's course, on scores that are made up."""
 
+import pkgutil
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from rlrepro.planning.planner import Variants, plan_of
 from rlrepro.planning.presets import preset_text
 from rlrepro.planning.search import Searcher, most_runs, replayed, validated_score
 from rlrepro.planning.traits import foreseen_cautions
-from toy_runs import BASE, settings_of
+from toy_runs import BASE, ROOT, settings_of
 
 LINE = {"x": {"low": 0.0, "high": 1.0}}
 
@@ -119,3 +120,9 @@ def test_a_preset_that_refers_to_a_tuned_key_follows_it(presets):
     (presets / "tied.yaml").write_text("gamma: 0.9\ngae_lambda: ${agent.gamma}\n")
     variants = Variants(planned({"a": {"use": {"agent": "tied"}} | TUNED}))
     assert variants.settings("a", "", {"agent.gamma": 0.5}).agent.gae_lambda == 0.5
+
+
+def test_a_wider_search_wins_no_false_verdict_where_the_best_of_a_grid_does(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    tuned, picked = pkgutil.resolve_name("tuning:false_support")(5, 64, 2, repeats=200)
+    assert tuned <= 0.05 < picked

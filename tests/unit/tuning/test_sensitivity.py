@@ -41,8 +41,8 @@ def test_a_grid_has_one_colour_a_line_for_each_algorithm_and_a_heat_map():
     named, rate = chart.panels
     assert (named.x_names, rate.log_x) == (["ppo", "a2c"], True)
     lines = {mark.arm: mark.y for mark in rate.marks if isinstance(mark, Line)}
-    assert lines == {"g, ppo": [0, 1, 2], "g, a2c": [10, 11, 12]}
-    assert chart.dashes("g, ppo") != chart.dashes("g, a2c")
+    assert lines == {"g, algorithm ppo": [0, 1, 2], "g, algorithm a2c": [10, 11, 12]}
+    assert chart.dashes("g, algorithm ppo") != chart.dashes("g, algorithm a2c")
     band = next(mark for mark in rate.marks if isinstance(mark, Band))
     assert band.high[0] == pytest.approx(12.706, abs=1e-3)  # Student's t for two seeds
     [panel] = sensitivity.heat_maps(families).panels

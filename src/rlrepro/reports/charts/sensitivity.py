@@ -27,7 +27,9 @@ def _series(family: Family, key: str) -> dict[str, Sequence[Trial]]:
     """A grid has a line for each value of its other settings, if those are few."""
     groups: dict[str, list[Trial]] = {}
     for trial in family.trials:
-        others = (written(value) for other, value in trial.values.items() if other != key)
+        others = (
+            f"{k.removeprefix('agent.')} {written(v)}" for k, v in trial.values.items() if k != key
+        )
         groups.setdefault(", ".join([family.name, *others]), []).append(trial)
     return {family.name: family.trials} if family.winner or len(groups) > MAX_LINES else {**groups}
 
