@@ -20,9 +20,10 @@ def ramp_factor(ramp: Ramp | None, step: int) -> float:
 class Shaper:
     def __init__(self, terms: Mapping[str, Term]) -> None:
         self._terms = terms
-        self._functions = {
+        self.functions = {
             name: imported(term.function) for name, term in terms.items() if term.function
         }
+        self._multipliers = {name: t.multipliers for name, t in terms.items() if t.multipliers}
 
     def weights(self, stage_weights: Mapping[str, float], step: int) -> dict[str, float]:
         """The ramped weight of each term that pays anything at `step`."""
@@ -41,16 +42,16 @@ class Shaper:
         """The terms' sum for (observation, action, next observation, info), entered in `ledger`."""
         info = transition[-1]
         reported = info.get("reward_terms", {})
-        total = 0.0
+        total, functions, multipliers = 0.0, self.functions, self._multipliers
         for name, weight in weights.items():
-            function = self._functions.get(name)
-            value = function(*transition) if function else reported.get(name)
+            value = functions[name](*transition) if name in functions else reported.get(name)
             if not value:
                 continue
             paid = weight * float(value)
-            for context, factor in self._terms[name].multipliers.items():
-                if info.get(context):
-                    paid *= factor
+            if name in multipliers:
+                for context, factor in multipliers[name].items():
+                    if info.get(context):
+                        paid *= factor
             ledger[name] += paid
             total += paid
         return total

@@ -275,7 +275,8 @@ class TrainingEnvs:
             for stage in {episode.stage for episode in state.running}
         }
         for i, episode in enumerate(state.running):
-            transition = (take(state.raw, i), actions[i], take(raw, i), self.infos[i])
+            seen = (take(state.raw, i), take(raw, i)) if self._shaper.functions else (None, None)
+            transition = (seen[0], actions[i], seen[1], self.infos[i])
             shaped[i] += self._shaper.pay(weights[episode.stage], transition, episode.paid)
             if not math.isfinite(shaped[i]):
                 require_finite(episode.paid, "reward term")
