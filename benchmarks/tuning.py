@@ -1,7 +1,7 @@
 """What stopping trials early costs, and how often tuning leads to a false verdict.
 
 Both go through the searcher that `train` uses. The first part replays searches over a table of real
-learning curves, which takes about four minutes to train the first time.
+learning curves, which takes about five minutes to train the first time.
 """
 
 import math

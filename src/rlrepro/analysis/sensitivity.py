@@ -86,13 +86,13 @@ def searched_families(tuned: Tunings) -> list[Family]:
 
 def grid_families(results: Results, metric: str) -> list[Family]:
     """Where a suite's scores cannot be averaged, a grid gives one for each task."""
-    grids: dict[str, dict[str, Json]] = {}
+    grids: dict[tuple[str, ...], dict[str, Json]] = {}
     for arm, traits in next(iter(results.by_task.values())).traits.items():
         if grid := traits.get("grid"):
-            grids.setdefault(grid["family"], {})[arm] = grid["point"]
+            grids.setdefault((grid["family"], *grid["point"]), {})[arm] = grid["point"]
     parts = list(results.tasks) if grids and why_not_averaged(results.tasks, metric) else [""]
     families = []
-    for name, points in grids.items():
+    for (name, *_), points in grids.items():
         first = next(iter(points))
         axes = {key: _distinct([point[key] for point in points.values()]) for key in points[first]}
         space = {key: Range(choices=tuple(values)) for key, values in axes.items()}

@@ -12,6 +12,7 @@ from rlrepro.experiments.tuning import Trial
 from rlrepro.reports.charts import sensitivity
 from rlrepro.reports.charts.marks import Band, Line
 from rlrepro.results.loading import Results
+from rlrepro.results.readers.combining import combine
 from rlrepro.results.scales import TaskFacts
 
 RATES = (1e-4, 1e-3, 1e-2)
@@ -47,6 +48,12 @@ def test_a_grid_has_one_colour_a_line_for_each_algorithm_and_a_heat_map():
     assert band.high[0] == pytest.approx(12.706, abs=1e-3)  # Student's t for two seeds
     [panel] = sensitivity.heat_maps(families).panels
     assert panel.marks[0].values.tolist() == [[0, 1, 2], [10, 11, 12]]
+
+
+def test_grids_of_two_experiments_stay_apart_when_compared():
+    parts = [(f"{key}/", "", grid([{key: r} for r in RATES], lambda *_: 0)) for key in "xy"]
+    families = grid_families(combine("both", parts, {}, {}), "return")
+    assert [(family.name, *family.space) for family in families] == [("x/g", "x"), ("y/g", "y")]
 
 
 def test_the_gap_is_what_choosing_for_each_task_adds():

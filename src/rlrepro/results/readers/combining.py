@@ -28,7 +28,9 @@ def combine(
     rows: dict[str, list[pd.DataFrame]] = {table: [] for table in TABLES}
     for prefix, task, results in parts:
         settings[task] |= {prefix + arm: tree for arm, tree in results.settings.items()}
-        traits[task] |= {prefix + arm: own for arm, own in results.traits.items()}
+        traits[task] |= {
+            prefix + arm: _prefixed(own, prefix) for arm, own in results.traits.items()
+        }
         for table in TABLES:
             if len(own := getattr(results, table)):
                 rows[table].append(own.assign(arm=prefix + own["arm"], task=task))
@@ -55,6 +57,12 @@ def combine(
     shared = {arm: shared_settings([s[arm] for s in settings.values() if arm in s]) for arm in arms}
     tasks = {t: TaskFacts(own, references.get(t), traits[t]) for t, own in settings.items()}
     return Results(name, Path(), shared, **tables, tasks=tasks)
+
+
+def _prefixed(traits: dict[str, Any], prefix: str) -> dict[str, Any]:
+    """Grids of one name in two experiments are two families."""
+    grid = traits.get("grid")
+    return traits | {"grid": grid | {"family": prefix + grid["family"]}} if grid else traits
 
 
 def _joined(parts: list[pd.DataFrame], suite: bool) -> pd.DataFrame:
