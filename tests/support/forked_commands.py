@@ -97,6 +97,7 @@ def _be_the_command(folder, arguments, kill_at, sent, path, variables):
 
     os.chdir(folder)
     os.environ.update(variables)
+    tempfile.tempdir = None  # the variables may name another
     sys.path += path
     with patch.object(forking, "subprocess", SimpleNamespace(Popen=_template, DEVNULL=None)):
         expect_children(pins(), ())
