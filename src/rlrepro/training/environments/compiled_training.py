@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
 from rlrepro.errors import DivergedError
@@ -161,8 +160,7 @@ class CompiledEnvs(TrainingEnvs):
             self._fail()
         state.recent_actions.append(actions)
         if self._settings.reward.terms:
-            discrete = isinstance(self.action_space, spaces.Discrete)
-            taken = actions.tolist() if discrete else list(actions)
+            taken = actions.tolist() if self._discrete else actions
             tally.shaped[:] = self._shape(copies.rewards, taken, copies.observations)
         state.steps += self.n_envs
 

@@ -12,6 +12,7 @@ from gymnasium import spaces
 from rlrepro.errors import EnvironmentFaultError
 
 Space = gym.Space[Any]
+_NUMBERS = (float, int, np.floating)
 
 
 def is_image(space: Space) -> bool:
@@ -99,11 +100,12 @@ class Translation:
 
 
 def stack(space: Space, observations: Sequence[Any]) -> Any:
-    if isinstance(space, spaces.Dict):
+    shape = space.shape
+    if shape is None and isinstance(space, spaces.Dict):  # the second test is slow
         return {name: stack(part, _parts(observations, name)) for name, part in space.items()}
     try:
-        batch = np.array(observations, dtype=space.dtype)
-        if batch.shape[1:] == space.shape:
+        batch = np.array(observations, space.dtype)
+        if batch.shape[1:] == shape:
             return batch
     except (TypeError, ValueError):
         pass
@@ -139,7 +141,7 @@ def _fitted(space: Space, observation: Any) -> Any:
 def as_reward(reward: Any) -> float:
     """A number, also in an array or a list of one."""
     try:
-        return float(reward if isinstance(reward, float | int) else np.asarray(reward).item())
+        return float(reward if isinstance(reward, _NUMBERS) else np.asarray(reward).item())
     except (TypeError, ValueError):
         raise EnvironmentFaultError(
             f"the environment returned the reward {reward!r:.80}, which is not one number"

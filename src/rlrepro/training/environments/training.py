@@ -114,6 +114,8 @@ class TrainingEnvs:
         self.action_space = self.translation.agent_actions
         self._shaper = Shaper(settings.reward.terms)
         self._shaped = settings.reward != RewardSettings()
+        self._discrete = isinstance(self.action_space, spaces.Discrete)
+        self._scaled = settings.normalize.observations or settings.normalize.rewards != "none"
         gamma = getattr(settings.agent, "gamma", None)  # the loop sets one that has a schedule
         self.state = EnvState(
             curriculum,
@@ -201,13 +203,10 @@ class TrainingEnvs:
         if not all_finite(actions):
             raise DivergedError("action")
         state.recent_actions.append(actions)
-        if isinstance(self.action_space, spaces.Discrete):
-            kept = given = actions.tolist()
-        else:  # an environment may write into its action
-            kept = [actions[i] for i in range(self.n_envs)]  # quicker than iterating
-            given = [action.copy() for action in kept]
-        for episode, action in zip(state.running, kept, strict=True):
-            episode.actions.append(action)
+        kept, given = actions.tolist() if self._discrete else actions, []
+        for index, episode in enumerate(state.running):
+            episode.actions.append(action := kept[index])
+            given.append(action if self._discrete else action.copy())  # which it may write into
 
         environment_call.counters[STEP] = state.steps + self.n_envs
         with environment_call:
@@ -231,14 +230,16 @@ class TrainingEnvs:
             self._record(index, state.returns.item(index), length, self.infos[index])
         if stage_row := state.curriculum.advance(state.steps):
             self.stage_rows.append(stage_row)
-        dones, last = np.zeros(self.n_envs, dtype=np.bool_), {}
-        if ended or next_lives:
-            for index in sorted([*ended, *next_lives]):
-                dones[index], last[index] = True, take(raw, index)
-            for index, first in next_lives.items():
-                put(raw, index, first)
-                state.running[index].number += 1
-            self._next_episodes(ended, raw)
+        dones, last = np.zeros(self.n_envs, np.bool_), {}
+        if not (ended or next_lives or self._scaled):  # most steps of most runs
+            state.raw = self.observations = raw
+            return Step(raw, self.raw_rewards.astype(np.float32), dones, [])
+        for index in sorted([*ended, *next_lives]):
+            dones[index], last[index] = True, take(raw, index)
+        for index, first in next_lives.items():
+            put(raw, index, first)
+            state.running[index].number += 1
+        self._next_episodes(ended, raw)
 
         state.observation_scaler.add(raw)
         state.reward_scaler.add(self.raw_rewards, dones)
@@ -265,7 +266,7 @@ class TrainingEnvs:
         """Whether a kernel may step the copies, with no Python between the steps."""
         return False
 
-    def _shape(self, rewards: NDArray[Any], actions: list[Any], raw: Any) -> NDArray[Any]:
+    def _shape(self, rewards: NDArray[Any], actions: Any, raw: Any) -> NDArray[Any]:
         reward, state = self._settings.reward, self.state
         if not reward.terms:
             return rewards * (reward.scale * reward.environment)
