@@ -1,7 +1,8 @@
-"""SAC and TD3 of Rejax and RLtools on their own compiled Pendulum, run by the peer's interpreter.
+"""SAC and TD3 of Rejax, RLtools and SBX on Pendulum, run by the peer's interpreter.
 
     _off_policy_peers.py PEER ALGORITHM STEPS WIDTH BATCH_SIZE
 
+SBX has Gymnasium's Pendulum, and the others compile their own.
 Once it has compiled, it trains for each seed that it reads, and prints the CPU seconds.
 """
 
@@ -75,9 +76,31 @@ def rltools(algorithm: str, steps: int, width: int, batch_size: int) -> Callable
     return train
 
 
+def sbx(algorithm: str, steps: int, width: int, batch_size: int) -> Callable[[int], Any]:
+    import gymnasium
+    import jax
+    import numpy as np
+    import sbx
+    from stable_baselines3.common.noise import NormalActionNoise
+
+    noise = NormalActionNoise(np.zeros(1), np.full(1, NOISE)) if algorithm == "td3" else None
+    model = getattr(sbx, algorithm.upper())(
+        "MlpPolicy",
+        gymnasium.make("Pendulum-v1", disable_env_checker=True),
+        learning_rate=RATE,
+        learning_starts=0,
+        batch_size=batch_size,
+        action_noise=noise,
+        policy_kwargs={"net_arch": [width, width]},
+        seed=0,
+    )
+    model.learn(8)  # JAX compiles for each new model, so one model goes on in every turn
+    return lambda seed: jax.block_until_ready(model.learn(steps).policy.qf_state)
+
+
 if __name__ == "__main__":
     peer, name, *sizes = sys.argv[1:]
-    run = {"rejax": rejax, "rltools": rltools}[peer](name, *map(int, sizes))
+    run = {"rejax": rejax, "rltools": rltools, "sbx": sbx}[peer](name, *map(int, sizes))
     for line in sys.stdin:
         start = time.process_time()
         run(int(line))

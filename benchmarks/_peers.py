@@ -11,6 +11,7 @@ PEERS = {
     # Rejax 0.1.3 fails with gymnax 1.1.
     "rejax": ("rejax==0.1.3", "gymnax==0.0.9", "jax<0.7", "flax<0.11"),
     "rltools": ("rltools[mkl]==2.2.1", "gymnasium"),
+    "sbx": ("sbx-rl==0.28.0", "torch==2.13.0"),
     "adastop": ("adastop==0.1.3",),
 }
 

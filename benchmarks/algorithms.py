@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import psutil
-from _measuring import ONE_THREAD, show
+from _measuring import ONE_THREAD, has_avx512, show
 from _off_policy_peers import NOISE, RATE, WARM_UP
 from _peers import peer_python
 
@@ -46,6 +46,10 @@ def arm(*layers: dict[str, Any]) -> Settings:
 
 def plain(*layers: dict[str, Any]) -> Entry:
     return Entry(arm(*layers), "_algorithm_contenders:Plain")
+
+
+def peer(name: str, *layers: dict[str, Any]) -> Entry:
+    return Entry(arm(*layers), "_algorithm_contenders:Peer", (peer_python(name), name))
 
 
 def started(kind: str, *args: Any, environ: dict[str, Any]) -> Child:
@@ -105,12 +109,12 @@ def pendulum(algorithm: str, width: int, batch_size: int, steps: int) -> dict[st
 def narrow(algorithm: str, rounds: int) -> Iterator[Target]:
     task, what = pendulum(algorithm, 64, 100, 10_000), f"{algorithm.upper()}, 64 wide"
     entries = {FUSED: Entry(arm(task, COMPILED)), ON_GYMNASIUM: Entry(arm(task))}
-    for name in ("RLtools", "Rejax"):
-        peer = peer_python(name.lower()), name.lower()
-        entries[name] = Entry(arm(task), "_algorithm_contenders:Peer", peer)
+    entries |= {"RLtools": peer("rltools", task), "Rejax": peer("rejax", task)}
+    entries["SBX"] = peer("sbx", task, {"steps": 1000})
     entries[PLAIN] = plain(task, {"steps": 500, "agent": {"learning_starts": 0}})
     costs = race(f"{what}, batches of 100, on Pendulum", entries, rounds)
-    yield from (faster(what, costs, name, 1) for name in ("RLtools", "Rejax"))
+    yield faster(what, costs, "RLtools", 2 if has_avx512() else 1.3)
+    yield from (faster(what, costs, name, 1) for name in ("Rejax", "SBX"))
     if algorithm == "sac":
         yield faster(what, costs, PLAIN, 19)
 
@@ -121,11 +125,13 @@ def wide(rounds: int) -> Iterator[Target]:
         FUSED: Entry(arm(task, once, COMPILED)),
         ON_GYMNASIUM: Entry(arm(task, once)),
         "stock, native": Entry(arm(task, once, NATIVE)),
+        "SBX": peer("sbx", task),
         PLAIN: plain(task),
         "stock, pinned": Entry(arm(task, once, STOCK, {"steps": 100})),
     }
     costs = race("SAC, 256 wide, batches of 256, on Pendulum", entries, rounds)
     yield faster("SAC, 256 wide", costs, PLAIN, 2.5)
+    yield faster("SAC, 256 wide", costs, "SBX", 1)
     ratio = costs["stock, native"] / costs[PLAIN]
     yield f"Native kernels: at most 1.1 times the time of {PLAIN}", f"{ratio:.2f}", ratio <= 1.1
 
