@@ -120,7 +120,14 @@ class Replay:
         if self._normalize.rewards != "none":
             self._reward_rule[:2] = state.reward_scaler.centre, state.reward_scaler.deviation
         if not self._buffer or self._normalize.observations or self._buffer.gamma != model.gamma:
-            rules = self._features.rules(state.observation_scaler), self._reward_rule
-            drawing = self._features.inputs, model.batch_size, model.n_steps, float(model.gamma)
-            self._buffer = Buffer(self.steps, self.added, *rules, *drawing)
+            self._buffer = Buffer(
+                steps=self.steps,
+                added=self.added,
+                rules=self._features.rules(state.observation_scaler),
+                reward_rule=self._reward_rule,
+                inputs=self._features.inputs,
+                batch_size=model.batch_size,
+                n_steps=model.n_steps,
+                gamma=float(model.gamma),
+            )
         return self._buffer
