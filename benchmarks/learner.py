@@ -156,7 +156,7 @@ class Learner:
             clock(run, "learn", "all")
             run.learn(lambda: None)
             costs = {part: 1e6 * s / run.envs.state.steps for part, s in spent.items()}
-        costs["logs"] = costs.pop("all") - costs["rounds"]
+        costs["logs and checkpoints"] = costs.pop("all") - costs["rounds"]
         costs["harness"] = costs.pop("rounds") - costs["environment"] - costs["update"]
         return costs
 
@@ -185,7 +185,7 @@ def peak(learner: Any, rounds: int) -> Iterator[Target]:
 
 
 def gymnasium(learner: Any, rounds: int) -> Iterator[Target]:
-    rows, parts = [], ("environment", "update", "harness", "logs")
+    rows, parts = [], ("environment", "update", "harness", "logs and checkpoints")
     for name, layers in STEPS.items():
         runs = [learner.call("costs", arm(*layers)) for _ in range(rounds + 1)][1:]
         costs = {part: median(run[part] for run in runs) for part in parts}
