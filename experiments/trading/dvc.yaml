@@ -25,11 +25,15 @@ stages:
       cmd: python src rlrepro.studies.trading setups ${item}
       params:
         - experiments/trading/params.yaml:
+            - markets.${item}.instruments
+            - markets.${item}.rule
             - markets.${item}.costs
             - markets.${item}.periods
       deps:
         - data/trading/${item}/bars
         - src/rlrepro/studies/trading/indicators.py
+        - src/rlrepro/studies/trading/market
+        - src/rlrepro/studies/trading/own_rules.py
         - src/rlrepro/studies/trading/prepare.py
         - src/rlrepro/studies/trading/settings.py
         - src/rlrepro/studies/trading/setups.py
@@ -57,7 +61,9 @@ stages:
         - src/rlrepro/studies/trading/settings.py
         - src/rlrepro/studies/trading/v1/trader
       outs:
-        - data/trading/${item}/advice
+        # The stage itself tells which advice is out of date, and keeps the rest.
+        - data/trading/${item}/advice:
+            persist: true
 
   plan:
     foreach: ${experiments}
@@ -181,6 +187,7 @@ stages:
         - results/${item}/scores.csv
         - runs/${item}
         - src/rlrepro/studies/trading/backtest.py
+        - src/rlrepro/studies/trading/market
         - src/rlrepro/studies/trading/statistics.py
         - src/rlrepro/studies/trading/v1/playback.py
         - src/rlrepro/studies/trading/v1/trader

@@ -13,11 +13,12 @@ markets:
       regimes: {simulate: {plant: regimes, edge: 0.3, days: 1750, seed: 12}}
       exits: {simulate: {plant: exits, edge: 0.3, days: 1750, seed: 13}}
       streaks: {simulate: {plant: streaks, edge: 1, days: 1750, seed: 14}}
+    rule: null
     periods: {validation: 200, test: 750, purge: 10, folds: 1}
     costs: {commission: 0.5, slippage: 2}
     regime: {}
     sizing: {}
-    portfolio: false
+    portfolio: true
     tried: {}
 
   trading-random-walk:
@@ -28,6 +29,7 @@ markets:
       walk-4: {simulate: {edge: 0, days: 1700, seed: 24}}
       walk-5: {simulate: {edge: 0, days: 1700, seed: 25}}
       walk-6: {simulate: {edge: 0, days: 1700, seed: 26}}
+    rule: null
     periods: {validation: 150, test: 1000, purge: 10, folds: 1}
     # Costs would hide a small leak.
     costs: {commission: 0, slippage: 0}
@@ -48,6 +50,7 @@ markets:
       walk-8: {simulate: {edge: 0, days: 3200, seed: 38}}
       walk-9: {simulate: {edge: 0, days: 3200, seed: 39}}
       walk-10: {simulate: {edge: 0, days: 3200, seed: 40}}
+    rule: null
     periods: {validation: 150, test: 2520, purge: 10, folds: 1}
     costs: {commission: 0, slippage: 0}
     regime: {}
@@ -60,22 +63,11 @@ markets:
     instruments:
       TQQQ:
         fetch:
-          repository: &repository https://github.com/piekstra/market-data
-          commit: &commit ad39e6020457403fa1bd3bb0a74d691879d2270d
+          repository: https://github.com/piekstra/market-data
+          commit: ad39e6020457403fa1bd3bb0a74d691879d2270d
           folder: data/TQQQ
           digest: 0854690c4d71d2febd909a72463ea66ccbdfe939a5b2778d3ddc7f918fc79a9d
-      LABU:
-        fetch:
-          repository: *repository
-          commit: *commit
-          folder: data/LABU
-          digest: a5472f8f43535b2545f310bde47805297bbef5a56b5e8db2f9164d99969e61b0
-      FAS:
-        fetch:
-          repository: *repository
-          commit: *commit
-          folder: data/FAS
-          digest: fa46d3aea2547d594e5899a312c4d8d10f2f7edf581b0e5b36af75382daa5749
+    rule: null
     periods: {validation: 120, test: 200, purge: 10, folds: 4}
     costs: {commission: 0.5, slippage: 2}
     regime: {}
@@ -84,15 +76,16 @@ markets:
     tried:
       the arms that release 0.1.0 tested on TQQQ: 8
       repeats of its full system with other advisers: 2
+      the arms that release 0.2.0 tested on TQQQ, LABU and FAS: 5
 
 defaults:
   compress: true
   # All seeds are tested on the same months, so the verdicts cover the luck of those too.
   items: independent
-  scores: [rlrepro.studies.trading.v1.by_month:scores_by_month]
   base:
     use: {trading: v1}
   report:
     sections:
+      - rlrepro.studies.trading.v1.sections:portfolio
       - rlrepro.studies.trading.v1.sections:performance
       - rlrepro.studies.trading.v1.sections:decisions

@@ -1,8 +1,9 @@
 question: Over a hundred years of random walks, does the three-phase agent find an edge where there is none?
 notes: >-
   Each task is a simulated random walk, traded with no costs, so any lasting gain would be a leak
-  or a flaw in the fills. This is a second attempt, with the same system and margin, on unseen
-  seeds and price histories. The 24 years of trading-random-walk were too few to decide.
+  or a flaw in the fills. The 24 years of trading-random-walk are too few to decide. Release 0.2.0
+  ran these histories with too few seeds for a verdict, and these seeds are new.
+  The claim is about each walk's own account, since a mix of them would have no more years than one.
 hypotheses:
   - claim: In a random walk, the full system's Sharpe ratio is within 0.5 of doing nothing.
     metric: info.sharpe
@@ -10,7 +11,8 @@ hypotheses:
     control: skip-all
     expect: equivalent
     margin: 0.5
-seeds: [200, 201, 202]
+seeds: [400, 401, 402, 403, 404, 405, 406, 407]
+scores: [rlrepro.studies.trading.v1.by_month:scores_by_month]
 inputs: [data/trading/trading-longer-walks]
 base:
   env: {kwargs: {data: data/trading/trading-longer-walks}}

@@ -4,9 +4,10 @@ notes: >-
   return into a gap they drift. In `volume` the bar's volume and the volatility tell which way. In
   `regimes` a pattern in weeks of volume does. In `exits` the drift either runs on or bounces back.
   In `streaks` whole days are good or bad. These markets and the system were designed together, on
-  other price histories and seeds, so this is a second attempt: in release 0.1.0 no part showed an
-  effect. The arms' environments differ only in which parts of the agent are switched on: prices,
-  setups and costs are the same for all.
+  other price histories and seeds. Release 0.2.0 ran these histories with too few seeds for a
+  verdict, and these seeds are new. A part is judged on its own market, and the whole system on an
+  equal mix of all four. The arms' environments differ only in which parts of the agent are switched
+  on: prices, setups and costs are the same for all.
 hypotheses:
   - claim: Where regimes turn the drift, the regime engine raises the Sharpe ratio.
     metric: info.sharpe
@@ -29,24 +30,26 @@ hypotheses:
     control: no-gate-two
     task: streaks
   - claim: The full system has a higher Sharpe ratio than buying and holding.
-    metric: info.sharpe
+    metric: joined.sharpe
     treatment: full
     control: buy-and-hold
   - claim: The full system has a higher Sharpe ratio than taking every setup.
-    metric: info.sharpe
+    metric: joined.sharpe
     treatment: full
     control: take-all
   - claim: The full system has a higher Sharpe ratio than taking setups at random.
-    metric: info.sharpe
+    metric: joined.sharpe
     treatment: full
     control: random
 targets:
-  - {arm: full, metric: info.sharpe, at_least: 1.5, unless: skip-all}
-  - {arm: full, metric: info.max_drawdown, at_most: 0.15, unless: skip-all}
-  - {arm: full, metric: info.wins, per: info.trades, at_least: 0.55, unless: take-all}
-  - {arm: full, metric: info.correct, per: info.setups, at_least: 0.6, unless: skip-all}
-  - {arm: full, metric: info.confirmed, per: info.passed, at_least: 0.7, unless: take-all}
-seeds: [100, 101, 102, 103, 104, 105]
+  - {arm: full, metric: joined.sharpe, at_least: 1.5, unless: skip-all}
+  - {arm: full, metric: joined.max_drawdown, at_most: 0.15, unless: skip-all}
+  - {arm: full, metric: joined.wins, per: joined.trades, at_least: 0.55, unless: take-all}
+  - {arm: full, metric: joined.correct, per: joined.setups, at_least: 0.6, unless: skip-all}
+  - {arm: full, metric: joined.confirmed, per: joined.passed, at_least: 0.7, unless: take-all}
+seeds: [200, 201, 202, 203, 204, 205, 206, 207]
+scores: [rlrepro.studies.trading.v1.by_month:scores_by_month]
+joined: [rlrepro.studies.trading.v1.by_month:portfolio]
 inputs: [data/trading/trading-parts]
 base:
   env: {kwargs: {data: data/trading/trading-parts}}

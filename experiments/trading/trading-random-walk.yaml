@@ -2,6 +2,7 @@ question: Does the three-phase agent find an edge where there is none?
 notes: >-
   Each task is a simulated random walk, traded with no costs, so any lasting gain would be a leak
   or a flaw in the fills.
+  The claim is about each walk's own account, since a mix of them would have no more years than one.
 hypotheses:
   - claim: In a random walk, the full system's Sharpe ratio is within 0.5 of doing nothing.
     metric: info.sharpe
@@ -9,7 +10,8 @@ hypotheses:
     control: skip-all
     expect: equivalent
     margin: 0.5
-seeds: [100, 101, 102, 103, 104]
+seeds: [300, 301, 302, 303, 304, 305]
+scores: [rlrepro.studies.trading.v1.by_month:scores_by_month]
 inputs: [data/trading/trading-random-walk]
 base:
   env: {kwargs: {data: data/trading/trading-random-walk}}

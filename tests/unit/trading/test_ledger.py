@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from rlrepro.studies.trading.setups import exits
+from rlrepro.studies.trading.setups import exits, minutes_to_trade
 from rlrepro.studies.trading.v1.trader.ledger import Ledger, Order, max_drawdown, sharpe
 from rlrepro.studies.trading.v1.trader.stored import REASONS
 from trading_markets import bars_of
@@ -39,11 +40,22 @@ def test_a_stop_can_be_hit_in_the_bar_of_entry():
     assert exit_of(bars_of(SIGNAL, (100, 100, 98, 99), ENTRY)) == (2, 100, "stop")
 
 
-def test_a_trade_is_closed_at_the_open_of_the_last_five_minutes():
-    assert exit_of(bars_of(SIGNAL, ENTRY, (100.5, 105, 95, 96), left=15)) == (2, 100.5, "time")
+def test_a_trade_is_closed_at_the_first_open_of_the_last_quarter_of_an_hour():
+    bars = bars_of(SIGNAL, ENTRY, (100.5, 105, 95, 96), (100.25, 101, 100, 100), left=25)
+    assert exit_of(bars) == (2, 100.5, "time")
+    assert exit_of(bars.drop(index=2)) == (2, 100.25, "time")
 
 
-def test_without_that_bar_it_bears_the_overnight_gap():
+def test_closing_starts_as_early_as_two_of_the_sessions_before_have_ended():
+    ends = [5, 60, 5, 45, 5, 90, *[5] * 41]
+    rows = [(day, left) for day, end in enumerate(ends) for left in (390, end)]
+    bars = pd.DataFrame(rows, columns=["day", "left"])
+    closing = 390 - minutes_to_trade(bars)[::2]
+    assert closing[:7].tolist() == [15, 15, 15, 15, 45, 45, 60]
+    assert closing[-6:].tolist() == [60, 45, 45, 15, 15, 15]
+
+
+def test_with_no_bar_left_it_bears_the_overnight_gap():
     bars = bars_of(SIGNAL, ENTRY, (90, 91, 89, 90)).assign(day=[0, 0, 1])
     assert exit_of(bars) == (2, 90, "stop")
 
@@ -70,9 +82,17 @@ def test_the_account_follows_a_worked_example():
     assert ledger.portfolio() == pytest.approx((1, 0, 0, 4 / 1.04, 0.2))
     ledger.advance(3)
     assert ledger.portfolio() == (1, 0, 0, 0, 0)
-    ledger.place(Order(3, -1, 10, entry=110, exit_bar=9, exit=1))
+    ledger.place(Order(3, -1, 10, entry=110, exit_bar=9, exit=121))
     assert ledger.room == 0
-    assert ledger.daily_returns(range(5)) == pytest.approx([0.04, 0.1])
+    # The short is ahead at the last close, and its later loss belongs to no other period.
+    assert ledger.daily_returns(range(5)) == pytest.approx([0.04, -0.1])
+
+
+def test_a_trade_that_is_held_overnight_is_valued_at_each_close():
+    ledger = Ledger(np.array([100.0, 110, 99, 99]), np.array([0, 0, 1, 2]), np.zeros(2))
+    ledger.advance(0)
+    ledger.place(Order(0, 1, 10, entry=100, exit_bar=3, exit=198))
+    assert ledger.daily_returns(range(4)) == pytest.approx([0.1, -0.1, 1])
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rlrepro.studies.trading.settings import Costs, Layout, read_market
+from rlrepro.studies.trading.settings import BarSettings, Costs, Layout, read_market
 from rlrepro.toolkit.commands import File, Workers, new_app, pins, require_extra, run_app
 from rlrepro.toolkit.settings import validated
 
@@ -24,6 +24,8 @@ Decimal = Annotated[str | None, typer.Option(help="The decimal mark.")]
 Stamped = Annotated[str | None, typer.Option(help="start or end.")]
 HOURS = "Trading hours, such as 24/7."
 SEEDS = "By default as many as a verdict needs."
+SPARSE = "Go on although many bars are missing."
+RULE = "Your own function from bars to setups, such as rules.py:breakout."
 STAGES = "Stages, one by one"
 
 
@@ -50,6 +52,8 @@ def study(
     decimal: Decimal = None,
     stamped: Stamped = None,
     calendar: Annotated[str | None, typer.Option(help=HOURS)] = None,
+    allow_sparse: Annotated[bool, typer.Option("--allow-sparse", help=SPARSE)] = False,
+    rule: Annotated[str | None, typer.Option(help=RULE)] = None,
     commission: Annotated[float, typer.Option(help="Basis points of each fill.")] = 0.5,
     slippage: Annotated[float, typer.Option(help="Basis points of each fill.")] = 2.0,
     seeds: Annotated[int | None, typer.Option(min=2, max=100, help=SEEDS)] = None,
@@ -60,8 +64,11 @@ def study(
     from rlrepro.studies.trading.pipeline import run_study
 
     layout = _layout(path, timezone, columns, dates, decimal, stamped)
+    given = {"file": path.as_posix(), "calendar": calendar, "allow_sparse": allow_sparse or None}
+    source = layout.model_dump() | given
+    bars = validated(BarSettings, {key: v for key, v in source.items() if v is not None}, path)
     costs = validated(Costs, {"commission": commission, "slippage": slippage}, path)
-    run_study(declare(path, name, layout, calendar, costs, seeds), workers)
+    run_study(declare(bars, name, rule, costs, seeds), workers)
 
 
 def _layout(path: Path, *given: str | None) -> Layout:
@@ -79,11 +86,13 @@ def inspect(
     calendar: Annotated[str, typer.Option(help=HOURS)] = "XNYS",
 ) -> None:
     """Show how a file of bars is read. The options are keys of a market's `bars`."""
-    from rlrepro.studies.trading.market.bars import MERGE, read_bars
+    from rlrepro.studies.trading.market.bars import MERGE, MIN_COVERAGE, read_bars
+    from rlrepro.studies.trading.market.calendars import coverage
 
     table = read_bars(path, _layout(path, timezone, columns, dates, decimal, stamped), calendar)
     print(table[list(MERGE)].to_string(max_rows=10))
     print(f"{len(table):,} bars in {table['day'].nunique():,} sessions")
+    print(f"{coverage(table):.1%} of their slots have a bar, and a study needs {MIN_COVERAGE:.0%}")
 
 
 @app.command()

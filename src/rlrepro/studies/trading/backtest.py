@@ -5,6 +5,7 @@ An account is an instrument with its folds joined end to end, or a portfolio of 
 
 import logging
 import math
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,16 +14,16 @@ import numpy as np
 import pandas as pd
 
 from rlrepro import InputError, RunError, load_results, map_runs
+from rlrepro.studies.trading.market.bars import why_sparse
 from rlrepro.studies.trading.settings import Market
 from rlrepro.studies.trading.statistics import (
-    central,
     deflated_sharpe,
     drawn_days,
-    resampled_sharpe,
+    sharpe_interval,
     without_best_days,
 )
-from rlrepro.studies.trading.v1.playback import Playback, play_back
-from rlrepro.studies.trading.v1.sections import FORMAT, backtest_folder
+from rlrepro.studies.trading.v1.playback import Playback, joined, play_back
+from rlrepro.studies.trading.v1.sections import FORMAT, PORTFOLIO, backtest_folder
 from rlrepro.studies.trading.v1.trader.env import FATES
 from rlrepro.studies.trading.v1.trader.ledger import max_drawdown, sharpe
 from rlrepro.studies.trading.v1.trader.stored import PERIODS, Instrument
@@ -31,9 +32,10 @@ from rlrepro.toolkit.stages import Outline
 
 log = logging.getLogger(__name__)
 
-DIGITS = 6
+DIGITS = {"seeds": 5, "accounts": 6, "equity": 3}
 Row = dict[str, Any]
-PORTFOLIO = "all together"  # no instrument can have this name
+Played = dict[Any, Playback]  # by each run's arm, task and seed
+Account = dict[tuple[str, int], list[Playback]]  # by arm and seed
 VOLATILITY = 0.1  # a year, to which the curves of equity are scaled
 POINTS = 100  # of each curve
 
@@ -50,53 +52,47 @@ def write_backtest(
                 f"{run}: the replay returns {playback.total:.6g}, and {results} says {scored:.6g}; "
                 "run `rlrepro evaluate` first"
             )
-    days = pd.concat(
-        playback.days.reset_index().assign(arm=run.arm, seed=run.seed, instrument=playback.name)
-        for run, playback in played.items()
-    )
-    _require_one_history(days, file)
-    year = _year(list(played.values()), market)
+    _require_one_history(played, file)
     # An arm that never holds a position is no attempt at a strategy.
-    arms = days.loc[days["return"] != 0, "arm"].nunique()
+    arms = len({run.arm for run, playback in played.items() if playback.days["positions"].any()})
     trials = arms + sum(market.tried.values())
 
-    tables: dict[str, list[Row]] = {"accounts": [], "equity": []}
-    for name, account in accounts(days, market.portfolio).items():
-        own = year.get(name, max(year.values()))
-        tables["accounts"] += [{"account": name} | row for row in performance(account, own, trials)]
-        tables["equity"] += [{"account": name} | row for row in equity(account, own)]
+    tables: dict[str, list[Row]] = {"seeds": [], "accounts": [], "equity": []}
+    daily = []
+    for name, account in accounts(played, market.portfolio).items():
+        year = next(iter(account.values()))[0].year
+        each = {key: joined(playbacks) for key, playbacks in account.items()}
+        days = pd.concat(each, names=["arm", "seed"]).reset_index()
+        made = {
+            "seeds": (of_seed(*key, each[key], account[key]) for key in account),
+            "accounts": performance(days, year, trials),
+            "equity": equity(days, year),
+        }
+        for table, rows in made.items():
+            tables[table] += [{"account": name} | row for row in rows]
+        daily += [days.assign(instrument=name)] if name != PORTFOLIO else []
 
-    folder = backtest_folder(results)
-    daily = days[["arm", "seed", "instrument", "date", "return"]].to_csv(index=False)
-    write_atomically(data.parent / f"{outline.name}-daily.csv", daily.encode())
-    write_table(folder / "accounts.csv", tables["accounts"], DIGITS, ["account", "arm"])
-    write_table(folder / "equity.csv", tables["equity"], 3, ["account", "arm"])
+    folder, shown = backtest_folder(results), ["arm", "seed", "instrument", "date", "return"]
+    returns = pd.concat(daily)[shown].to_csv(index=False)
+    write_atomically(data.parent / f"{outline.name}-daily.csv", returns.encode())
+    for table, digits in DIGITS.items():
+        write_table(folder / f"{table}.csv", tables[table], digits, ["account", "arm"])
     facts = {"format": FORMAT, "scores": file_digest(results / "scores.csv")}
     facts |= {"costs": market.costs.model_dump(), "arms": arms, "tried": market.tried}
-    facts["instruments"] = {name: _facts(Instrument(data, name)) for name in year}
+    names = dict.fromkeys(playback.name for playback in played.values())
+    facts["instruments"] = {name: _facts(Instrument(data, name)) for name in names}
+    facts["rule"] = market.rule
     write_json(folder / "study.json", facts)
     log.info("%s: wrote %s.", outline.name, folder)
 
 
-def _require_one_history(days: pd.DataFrame, file: Path) -> None:
-    """Joining folds needs each arm and seed to have every day of every instrument, once."""
-    runs = days.groupby(["arm", "seed"])
-    expected = len(days.drop_duplicates(["instrument", "date"]))
-    if days.duplicated(["arm", "seed", "instrument", "date"]).any() or any(runs.size() != expected):
+def _require_one_history(played: Played, file: Path) -> None:
+    tasks = Counter((run.arm, run.seed) for run in played)
+    if len(set(tasks.values())) > 1:
         raise InputError(
-            f"{file}: a backtest joins each seed's test periods, so it needs one task for each "
-            "instrument and fold, and the same seeds on all of an arm's tasks"
+            f"{file}: a backtest joins each seed's test periods, so it needs the same seeds on all "
+            "of an arm's tasks"
         )
-
-
-def _year(played: list[Playback], market: Market) -> dict[str, int]:
-    year = {playback.name: playback.year for playback in played}
-    if market.portfolio and len(set(year.values())) > 1:
-        raise InputError(
-            "the instruments trade on different days of the week, so a portfolio has no one "
-            "length of year; set the market's `portfolio: false`"
-        )
-    return year
 
 
 def _facts(instrument: Instrument) -> dict[str, Any]:
@@ -106,20 +102,39 @@ def _facts(instrument: Instrument) -> dict[str, Any]:
         first, last = (str(setups.dates[setups.days(fold, "test")[end]]) for end in (0, -1))
         counts = {period: len(setups.within(fold, period)) for period in PERIODS}
         folds.append({"first": first, "last": last} | counts)
-    sizes = {"bars": len(setups.close), "sessions": len(setups.dates)}
+    sizes: dict[str, Any] = {"bars": len(setups.close), "sessions": len(setups.dates)}
+    bars = pd.read_parquet(instrument.bars_file, columns=["day", "slots"])
+    sizes |= {"sparse": why_sparse(bars, setups.folds), "dropped": bars.attrs.get("dropped", {})}
     return sizes | {"sessions_a_year": setups.year, "folds": folds}
 
 
-def accounts(days: pd.DataFrame, portfolio: bool) -> dict[str, pd.DataFrame]:
-    """`days` has a row for each arm, seed, instrument and date.
+def accounts(played: Played, portfolio: bool) -> dict[str, Account]:
+    """The portfolio comes first, where there is one."""
+    found: dict[str, Account] = {}
+    mixed = portfolio and len({playback.name for playback in played.values()}) > 1
+    for run, playback in played.items():
+        for name in [PORTFOLIO] * mixed + [playback.name]:
+            found.setdefault(name, {}).setdefault((run.arm, run.seed), []).append(playback)
+    return found
 
-    The portfolio is rebalanced daily. An instrument's share is idle on a day that it lacks.
-    """
-    each = {str(name): rows for name, rows in days.groupby("instrument", sort=False)}
-    if not portfolio or len(each) < 2:
-        return each
-    sums = days.drop(columns="instrument").groupby(["arm", "seed", "date"], sort=False).sum()
-    return {PORTFOLIO: sums.assign(**{"return": sums["return"] / len(each)}).reset_index()} | each
+
+def of_seed(arm: str, seed: int, days: pd.DataFrame, played: list[Playback]) -> Row:
+    """Each of `played` is the test of one policy."""
+    returns = days["return"].to_numpy()
+    overnight = [result for playback in played for result in playback.overnight]
+    return {
+        "arm": arm,
+        "seed": seed,
+        "sharpe": float(sharpe(returns, played[0].year)),
+        "gain": np.prod(1 + returns) - 1,
+        "max_drawdown": float(max_drawdown(returns)),
+        **days[["in_market", "exposure"]].mean().to_dict(),
+        "trades": int(days["positions"].sum()),
+        "policies": len(played),
+        "idle": sum(not playback.days["positions"].any() for playback in played),
+        "overnight": len(overnight),
+        "worst_overnight": min(overnight, default=None),
+    }
 
 
 def returns_by_arm(account: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -131,21 +146,19 @@ def returns_by_arm(account: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def performance(account: pd.DataFrame, year: int, trials: int) -> Iterator[Row]:
-    """For each arm, as means over seeds. Differences are the first arm's ratio less this one's."""
-    returns = {arm: table.to_numpy() for arm, table in returns_by_arm(account).items()}
-    first, days = next(iter(returns)), drawn_days(account["date"].nunique())
-    draws = {arm: resampled_sharpe(seeds, days, year) for arm, seeds in returns.items()}
-    ratios = {arm: sharpe(seeds, year).mean() for arm, seeds in returns.items()}
-    for arm, seeds in returns.items():
+    """For each arm, as means over seeds."""
+    shares = drawn_days(account["date"].nunique())
+    for arm, table in returns_by_arm(account).items():
+        seeds = table.to_numpy()
         deflated = [deflated_sharpe(seed, trials) for seed in seeds]
-        ends = (*central(draws[arm]), *central(draws[first] - draws[arm]))
+        low, high = sharpe_interval(seeds, shares, year)
         yield {
             "arm": arm,
             "gain": np.mean(np.prod(1 + seeds, axis=1) - 1),
             "max_drawdown": max_drawdown(seeds).mean(),
-            "sharpe": ratios[arm],
-            "difference": ratios[first] - ratios[arm],
-            **dict(zip(("low", "high", "difference_low", "difference_high"), ends, strict=True)),
+            "sharpe": sharpe(seeds, year).mean(),
+            "low": low,
+            "high": high,
             "without_best_days": without_best_days(seeds, year).mean(),
             "deflated": np.median(deflated),
             "best_seed": max(deflated),

@@ -10,8 +10,8 @@ from ruamel.yaml import YAML
 
 from rlrepro import InputError
 from rlrepro.studies.trading.market.bars import read_bars
-from rlrepro.studies.trading.settings import Costs, Layout, PeriodSettings
-from rlrepro.studies.trading.setups import find_setups
+from rlrepro.studies.trading.prepare import setups_in
+from rlrepro.studies.trading.settings import BarSettings, Costs, Market, PeriodSettings
 from rlrepro.toolkit.files import write_atomically
 from rlrepro.toolkit.settings import safe_name
 
@@ -39,32 +39,30 @@ def fitting_periods(sessions: int) -> PeriodSettings:
 
 
 def declare(
-    path: Path,
-    name: str | None,
-    layout: Layout,
-    calendar: str | None,
-    costs: Costs,
-    seeds: int | None,
+    source: BarSettings, name: str | None, rule: str | None, costs: Costs, seeds: int | None
 ) -> Path:
     """Write `experiments/trading/NAME/`, and give its experiment file.
 
     Nothing is written for bars that cannot be studied, and no file with other content is replaced.
     """
-    name = name or re.sub(r"[^A-Za-z0-9]+", "-", path.stem).strip("-")[:50] or "bars"
+    path = Path(str(source.file))
+    words = path.stem + (f" {rule.rpartition(':')[2]}" if rule else "")
+    name = name or re.sub(r"[^A-Za-z0-9]+", "-", words).strip("-")[:50] or "bars"
     try:
         safe_name(name)
     except ValueError as error:
         raise InputError(f"--name: {error}") from None
-    bars = read_bars(path, layout, calendar)
+    given = source.model_dump(mode="json", exclude_unset=True)
+    bars = read_bars(path, source, given.get("calendar"))
     try:
         periods = fitting_periods(bars["day"].nunique())
-        find_setups(bars, periods, costs)
+        setups_in(bars, Market(instruments={name: source}, rule=rule, periods=periods), name)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
-    source = {"file": path.as_posix(), **layout.model_dump(mode="json", exclude_none=True)}
     market = {
-        "instruments": {name: source | ({"calendar": calendar} if calendar else {})},
+        "instruments": {name: {"file": source.file} | given},
+        **({"rule": rule} if rule else {}),
         "periods": periods.model_dump(),
         "costs": costs.model_dump(),
     }

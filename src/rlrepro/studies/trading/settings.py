@@ -80,6 +80,8 @@ class BarSettings(Layout):
     """Simulated bars."""
     calendar: str = "XNYS"
     """The trading hours, by their name in exchange_calendars. `24/7` and `24/5` are two."""
+    allow_sparse: bool = False
+    """Study the bars even if too many are missing for the fills to mean much."""
 
     @model_validator(mode="after")
     def _one_source(self) -> "BarSettings":
@@ -151,6 +153,9 @@ class Market(Record):
         dict[Annotated[str, AfterValidator(safe_name)], BarSettings], Field(min_length=1)
     ]
     """Each one's bars."""
+    rule: str | None = None
+    """The function that finds the setups, as `rules.py:name` or `module:name`. By default they are
+    returns into a gap."""
     periods: PeriodSettings = PeriodSettings()
     costs: Costs = Costs()
     regime: RegimeSettings = RegimeSettings()

@@ -5,20 +5,22 @@ import pandas as pd
 
 from rlrepro import InputError
 from rlrepro.studies.trading import indicators
+from rlrepro.studies.trading.own_rules import checked_setups
 from rlrepro.studies.trading.settings import Costs, PeriodSettings
 from rlrepro.studies.trading.v1.trader.stored import (
     PERIODS,
+    RECENT,
     SEQUENCE,
     STOPS,
-    STRUCTURE,
-    TACTICAL,
     TARGETS,
     Setups,
 )
 
 MIN_TRAINING = 30  # sessions, of which the first eight only fill the longest look-back
 MAX_HOLD = 78  # bars, which matters in markets that do not close
-LAST_ENTRY = 30  # minutes before the close
+CLOSING = 15  # minutes before the close from which trades are closed, so two bars may be missing
+LAST_ENTRY = 15  # minutes before that
+REMEMBERED = 40  # sessions that show how early the bars may end
 MIN_SETUPS = 10  # in each period
 LIMIT = 5.0
 # Columns that change sign with the direction, and the fixed factors that bring them near 1.
@@ -41,7 +43,9 @@ def detect(tactical: pd.DataFrame, visible: pd.DataFrame) -> np.ndarray:
     return np.where(agree, direction, 0).astype(np.int64)
 
 
-def find_setups(bars: pd.DataFrame, periods: PeriodSettings, costs: Costs) -> Setups:
+def find_setups(
+    bars: pd.DataFrame, periods: PeriodSettings, costs: Costs, rule: str | None = None
+) -> Setups:
     day, dates = pd.factorize(bars["day"])
     folds = split(len(dates), periods)
     atr = indicators.average_true_range(bars)
@@ -52,20 +56,19 @@ def find_setups(bars: pd.DataFrame, periods: PeriodSettings, costs: Costs) -> Se
         indicators.tactical_rows(bars, atr),
     )
 
-    directions = detect(fast_rows, slow_rows.iloc[closed])
-    tradable = (closed >= SEQUENCE[0]) & (bars["left"].to_numpy() - 5 >= LAST_ENTRY)
+    directions = checked_setups(rule, bars) if rule else detect(fast_rows, slow_rows.iloc[closed])
+    spare = minutes_to_trade(bars)
+    # An order that no bar fills before the closing time expires, and is no trade.
+    fills = np.append((day[1:] == day[:-1]) & (spare[1:] > 0), False)
+    tradable = (closed >= SEQUENCE[0]) & (spare - 5 >= LAST_ENTRY) & fills
     bar = np.flatnonzero((directions != 0) & tradable)
-    bar = bar[bar + 1 < len(bars)]
     direction, row = directions[bar], closed[bar]
     _require_enough(day[bar], folds)
 
     levels = slow_rows[list(indicators.LEVELS)].to_numpy()[row] / [2, 1, 2, 1]
     distance = atr.to_numpy()[bar]
-    ends = [
-        [exits(bars, bar, direction, stop * distance, stop * ratio * distance) for ratio in TARGETS]
-        for stop in STOPS
-    ]
-    exit_bar, exit_price, reason = np.array(ends).transpose(2, 3, 0, 1)
+    risk = np.multiply.outer(distance, STOPS)[:, :, None]
+    exit_bar, exit_price, reason = exits(bars, bar, direction, risk, risk * TARGETS)
     return Setups(
         time=bars.index.tz_localize(None).to_numpy("datetime64[s]"),
         open=bars["open"].to_numpy(),
@@ -82,14 +85,12 @@ def find_setups(bars: pd.DataFrame, periods: PeriodSettings, costs: Costs) -> Se
         structure=_matrices(
             slow_rows[list(indicators.STRUCTURE_COLUMNS)],
             row,
-            STRUCTURE[0],
             direction,
             SIGNED_STRUCTURE,
         ),
         tactical=_matrices(
             fast_rows[list(indicators.TACTICAL_COLUMNS)],
             bar,
-            TACTICAL[0],
             direction,
             SIGNED_TACTICAL,
         ),
@@ -98,9 +99,9 @@ def find_setups(bars: pd.DataFrame, periods: PeriodSettings, costs: Costs) -> Se
             bar
         ],
         planted=bars["regime"].to_numpy()[bar] if "regime" in bars else np.full(len(bar), -1),
-        exit_bar=exit_bar.astype(np.int64),
+        exit_bar=exit_bar,
         exit_price=exit_price,
-        reason=reason.astype(np.int8),
+        reason=reason,
     )
 
 
@@ -117,12 +118,11 @@ def _require_enough(day: np.ndarray, folds: np.ndarray) -> None:
 def _matrices(
     table: pd.DataFrame,
     last: np.ndarray,
-    rows: int,
     direction: np.ndarray,
     signed: dict[str, float],
 ) -> np.ndarray:
     """The rows up to each setup, oldest first, with positive meaning in the setup's favour."""
-    matrices = table.to_numpy(np.float32)[last[:, None] + np.arange(1 - rows, 1)]
+    matrices = table.to_numpy(np.float32)[last[:, None] + np.arange(1 - RECENT, 1)]
     for name, factor in signed.items():
         matrices[:, :, table.columns.get_loc(name)] *= factor * direction[:, None]
     return matrices.clip(-LIMIT, LIMIT)
@@ -175,6 +175,18 @@ def split(days: int, settings: PeriodSettings) -> np.ndarray:
     return np.array(folds)
 
 
+def minutes_to_trade(bars: pd.DataFrame) -> np.ndarray:
+    """From each bar's start to the time from which its session's trades are closed.
+
+    No trader knows that a bar is the session's last. So where bars end early, as in a thin market
+    or before a weekend, closing starts as early as the second earliest end of the sessions before.
+    """
+    ends = bars.groupby("day")["left"].last()
+    recent = ends.shift().rolling(REMEMBERED, min_periods=2)
+    closing = recent.apply(lambda left: np.sort(left[left > 0])[-2], raw=True).fillna(0)
+    return np.asarray(bars["left"] - bars["day"].map(closing.clip(lower=CLOSING)))
+
+
 def exits(
     bars: pd.DataFrame,
     signal: np.ndarray,
@@ -184,21 +196,21 @@ def exits(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The bar, quoted price and reason (an index of `REASONS`) of each trade's exit.
 
-    This alone looks ahead: its results pay rewards, and are never observed.
+    This alone looks ahead: its results pay rewards, and are never observed. `risk` and `gain` may
+    have further axes of choices, and then so has the result.
 
     A trade enters at the open after its `signal` bar, with a stop `risk` and a target `gain` away
     from that open. A bar that opens beyond either fills at its open, and one that reaches either
-    later fills at the next open. What remains is sold at the open of the session's last five
-    minutes or, if that bar is missing, at the next open there is.
+    later fills at the next open. What remains is sold at the first open from the session's closing
+    time on. If the session has no such bar, it is held to the next one's first open.
     """
     rows = signal[:, None] + 1 + np.arange(MAX_HOLD + 1)
     past_end = rows >= len(bars)
     rows = np.minimum(rows, len(bars) - 1)
-    opens, high, low, day, left = (
-        bars[name].to_numpy()[rows] for name in ("open", "high", "low", "day", "left")
-    )
+    opens, high, low, day = (bars[name].to_numpy()[rows] for name in ("open", "high", "low", "day"))
     opens = np.where(past_end, bars["close"].iloc[-1], opens)
-    timed_out = past_end | (left <= 5) | (day != bars["day"].to_numpy()[signal, None])
+    closing = minutes_to_trade(bars)[rows] <= 0
+    timed_out = past_end | closing | (day != bars["day"].to_numpy()[signal, None])
     timed_out[:, -1] = True
 
     # Prices are signed by direction, so that a short reads like a long.
@@ -208,12 +220,16 @@ def exits(
         np.where(side > 0, low, -high),
         np.where(side > 0, high, -low),
     )
-    stop, target = opens[:, 0] - risk, opens[:, 0] + gain
-    ends = timed_out | (worst <= stop[:, None]) | (best >= target[:, None])
-    at = np.arange(len(signal)), ends.argmax(axis=1)
-    cases = [opens[at] <= stop, opens[at] >= target, timed_out[at], worst[at] <= stop]
-    # Prices jump past a level. Filling at the level itself would pay the jump to every stop, and
-    # so a tight stop with a far target would have an edge in a random walk.
-    bar = rows[at] + (past_end[at] | ~np.any(cases[:3], axis=0))
+    risk, gain = np.broadcast_arrays(risk, gain)
+    bar, reason = np.empty(risk.shape, np.int64), np.empty(risk.shape, np.int8)
+    for choice in np.ndindex(risk.shape[1:]):
+        stop, target = opens[:, 0] - risk[:, *choice], opens[:, 0] + gain[:, *choice]
+        ends = timed_out | (worst <= stop[:, None]) | (best >= target[:, None])
+        at = np.arange(len(signal)), ends.argmax(axis=1)
+        cases = [opens[at] <= stop, opens[at] >= target, timed_out[at], worst[at] <= stop]
+        # Prices jump past a level. Filling at the level itself would pay the jump to every stop,
+        # and so a tight stop with a far target would have an edge in a random walk.
+        bar[:, *choice] = rows[at] + (past_end[at] | ~np.any(cases[:3], axis=0))
+        reason[:, *choice] = np.select(cases, [0, 1, 2, 0], 1)
     price = np.append(bars["open"], bars["close"].iloc[-1])[bar]
-    return np.minimum(bar, len(bars) - 1), price, np.select(cases, [0, 1, 2, 0], 1)
+    return np.minimum(bar, len(bars) - 1), price, reason

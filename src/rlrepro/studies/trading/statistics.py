@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 
 from rlrepro.studies.trading.v1.trader.ledger import sharpe
+from rlrepro.toolkit.sections import mean_interval
 
 BLOCK = 10  # sessions, so that runs of volatile days stay together
 DRAWS = 2000
@@ -13,26 +14,27 @@ BEST_DAYS = 3
 
 
 def drawn_days(days: int) -> np.ndarray:
-    """A row of days for each draw of the stationary bootstrap (Politis and Romano, 1994)."""
+    """Each day's share in each draw of the stationary bootstrap (Politis and Romano, 1994)."""
     from arch.bootstrap import StationaryBootstrap  # a report is drawn without the extra
 
-    bootstrap = StationaryBootstrap(BLOCK, np.arange(days), seed=0)
-    return np.array([drawn for (drawn,), _ in bootstrap.bootstrap(DRAWS)])
+    draws = StationaryBootstrap(BLOCK, np.arange(days), seed=0).bootstrap(DRAWS)
+    return np.array([np.bincount(drawn, minlength=days) for (drawn,), _ in draws]) / days
 
 
-def resampled_sharpe(returns: np.ndarray, days: np.ndarray, year: int) -> np.ndarray:
-    """The mean Sharpe ratio in each draw of both axes of `returns`, which are (seed, day).
+def sharpe_interval(returns: np.ndarray, shares: np.ndarray, year: int) -> tuple[float, float]:
+    """At 95%, for the mean ratio of `returns`, which are (seed, day).
 
-    Arms with as many seeds draw the same ones, so they can be subtracted draw by draw.
+    The luck of the days and Student's interval over the seeds add in quadrature, so that it is
+    never narrower than either.
     """
-    ratios = np.stack([sharpe(seed[days], year) for seed in returns], axis=1)
-    seeds = np.random.default_rng(0).integers(len(returns), size=ratios.shape)
-    return np.asarray(np.take_along_axis(ratios, seeds, axis=1).mean(axis=1))
-
-
-def central(draws: np.ndarray) -> tuple[float, float]:
-    low, high = np.quantile(draws, [0.025, 0.975])
-    return float(low), float(high)
+    mean, days = shares @ returns.T, returns.shape[1]
+    spread = np.sqrt(np.maximum(shares @ returns.T**2 - mean**2, 0) * days / (days - 1))
+    drawn = year**0.5 * np.divide(mean, spread, out=np.zeros_like(mean), where=spread > 0)
+    ratios = sharpe(returns, year)
+    value = ratios.mean()
+    of_seeds = np.ptp(mean_interval(ratios.tolist()) or 0) / 2
+    below, above = np.hypot(np.quantile(drawn.mean(axis=1), [0.025, 0.975]) - value, of_seeds)
+    return float(value - below), float(value + above)
 
 
 def without_best_days(returns: np.ndarray, year: int) -> np.ndarray:

@@ -114,7 +114,7 @@ def train_engine(setups: Setups, fold: int, settings: RegimeSettings, seed: int)
     batches = settings.epochs * per_epoch if settings.epochs else settings.batches
     with seeded(seed, settings.device):
         engine = RegimeEngine(settings.width, signatures[:rows]).to(settings.device)
-        optimizer = torch.optim.AdamW(engine.parameters())
+        optimizer = torch.optim.AdamW(engine.parameters(), fused=True)
         for batch in range(batches):
             if batch % per_epoch == 0:
                 epoch = np.array_split(ends[torch.randperm(len(ends)).numpy()], per_epoch)

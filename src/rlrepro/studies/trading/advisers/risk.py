@@ -80,7 +80,7 @@ def _fit(
             last.get_parameter("weight").mul_(0.1)
             last.get_parameter("bias").zero_()[fixed] = HEAD_START
             entries.append(entry.get_parameter("weight"))
-    optimizer = torch.optim.Adam(ensemble.parameters(), settings.learning_rate, foreach=True)
+    optimizer = torch.optim.Adam(ensemble.parameters(), settings.learning_rate, fused=True)
     best, weights = -np.inf, ensemble.state_dict()
     for _ in range(settings.epochs):
         for rows in training[torch.randperm(len(training))].split(settings.batch_size):

@@ -1,18 +1,19 @@
 """Checked five-minute bars in regular hours.
 
 A table of bars is indexed by each bar's start in UTC. Beside prices and volume it has `day` (the
-session), `minute` (since the session opened), `left` (minutes until it closes) and `hour` (on the
-exchange's clock). Those come from the calendar, so no bar reveals whether the next is missing.
+session), `minute` (since the session opened), `left` (minutes until it closes), `hour` (on the
+exchange's clock) and `slots` (the bars of a full session). Those come from the calendar, so no bar
+reveals whether the next is missing.
 """
 
 import logging
 from pathlib import Path
 
-import exchange_calendars
 import numpy as np
 import pandas as pd
 
 from rlrepro import InputError
+from rlrepro.studies.trading.market.calendars import coverage, in_sessions
 from rlrepro.studies.trading.market.exports import (
     COMPACT_TIME,
     FRAMES,
@@ -24,7 +25,6 @@ from rlrepro.studies.trading.market.exports import (
     time_cells,
 )
 from rlrepro.studies.trading.settings import Layout
-from rlrepro.toolkit.settings import suggestion
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ BAR = pd.Timedelta(minutes=5)
 MERGE = {"open": "first", "high": "max", "low": "min", "close": "last", "volume": "sum"}
 SUFFIXES = {*FRAMES, ".csv", ".tsv", ".txt"}
 ROUNDING = 1e-6  # adjusted prices in single precision can put a close this far outside its bar
-WEEK_OPENS = pd.Timedelta(hours=7)  # before Monday in UTC: the earliest that currencies trade
+MIN_COVERAGE = 0.8  # of five-minute slots; below it, the next open is often far off
 
 
 def read_bars(path: Path, layout: Layout, calendar: str | None) -> pd.DataFrame:
@@ -87,8 +87,31 @@ def read_bars(path: Path, layout: Layout, calendar: str | None) -> pd.DataFrame:
         if not asked:
             raise InputError(f"{doubt}, and otherwise {calendar} or another exchange")
         log.warning("%s", doubt)
-    log.info("%d of %d five-minute bars fall in the hours of %s", len(regular), len(bars), calendar)
+    dropped = " and ".join(f"{n:,} {why}" for why, n in regular.attrs["dropped"].items() if n)
+    told = f"of the {len(bars):,} five-minute bars of {path}"
+    log.info(
+        "The calendar %s drops %s %s",
+        calendar,
+        f"{len(outside):,}",
+        f"{told}: {dropped}" if dropped else told,
+    )
     return regular
+
+
+def why_sparse(bars: pd.DataFrame, folds: np.ndarray) -> str:
+    """Empty if there are enough bars over all sessions, and in each test period of `folds`."""
+    day = pd.factorize(bars["day"])[0]
+    parts = {"all sessions": bars}
+    for fold, (start, stop) in enumerate(folds[:, -1]):
+        parts[f"the test of fold {fold}"] = bars[(day >= start) & (day < stop)]
+    for where, part in parts.items():
+        if (share := coverage(part)) < MIN_COVERAGE:
+            return (
+                f"over {where}, {int(100 * share)}% of the five-minute slots have a bar "
+                f"({len(part) / part['day'].nunique():.0f} of {part['slots'].median():.0f} a "
+                f"session), and the limit is {MIN_COVERAGE:.0%}"
+            )
+    return ""
 
 
 def _is_blank(written: pd.DataFrame | pd.Series) -> pd.DataFrame | pd.Series:
@@ -141,30 +164,3 @@ def _interval(rows: pd.DataFrame, path: Path) -> pd.Timedelta:
     problem = f"is off the {interval.total_seconds() / 60:g}-minute grid of the other bars"
     refuse(off_grid, rows["time"], problem)
     return interval
-
-
-def in_sessions(bars: pd.DataFrame, calendar: str) -> pd.DataFrame:
-    """Keep the bars of regular hours, half days included, and add the calendar's columns."""
-    times = pd.DatetimeIndex(bars.index, name="time").as_unit("s")
-    names = exchange_calendars.get_calendar_names()
-    if calendar.upper() not in names:
-        raise InputError(f"unknown calendar {calendar!r}; {suggestion(calendar, names)}")
-    margin = pd.Timedelta(days=10)
-    try:
-        exchange = exchange_calendars.get_calendar(
-            calendar.upper(), start=(times[0] - margin).date(), end=(times[-1] + margin).date()
-        )
-    except ValueError as error:
-        raise InputError(f"the calendar {calendar} does not cover these bars: {error}") from error
-    session = exchange.schedule.iloc[pd.DatetimeIndex(exchange.closes).searchsorted(times, "right")]
-    local, minute = times.tz_convert(exchange.tz), pd.Timedelta(minutes=1)
-    opens = pd.DatetimeIndex(session["open"])
-    if calendar == "24/5":  # Sunday evening belongs to Monday's session
-        opens = opens.where(opens.day_of_week > 0, opens - WEEK_OPENS)
-    bars = bars.set_axis(times).assign(
-        day=session.index.as_unit("s"),
-        minute=(times - opens) // minute,
-        left=(pd.DatetimeIndex(session["close"]) - times) // minute,
-        hour=local.hour + local.minute / 60,
-    )
-    return bars[bars["minute"] >= 0]

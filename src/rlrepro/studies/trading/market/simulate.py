@@ -58,6 +58,7 @@ def simulate(settings: Simulation) -> pd.DataFrame:
         minute=minute,
         left=5 * BARS_A_DAY - minute,
         hour=9.5 + minute / 60,
+        slots=BARS_A_DAY,
         regime=regime,
     )
 

@@ -14,6 +14,7 @@ from rlrepro.toolkit.files import file_digest, read_versioned
 from rlrepro.toolkit.sections import listing
 
 FORMAT = 1
+PORTFOLIO = "all together"  # no instrument can have this name
 NOT_RECORDED = (
     "The daily returns and trades of these runs have not been recorded. Run "
     "python -m rlrepro.studies.trading backtest FILE, and then rlrepro report FILE."
@@ -40,24 +41,112 @@ def _read(results: Results, name: str) -> dict[str, pd.DataFrame]:
     return {str(account): rows for account, rows in table.groupby("account", sort=False)}
 
 
+def portfolio(results: Results) -> Section:
+    """It leads the report. Without a portfolio, each instrument has a table."""
+    title, facts = "The joined accounts", _current_facts(results)
+    if facts is None or not (backtest_folder(results.folder) / "seeds.csv").is_file():
+        return Section(title, [NOT_RECORDED], leads=True)
+    accounts, first = _read(results, "seeds"), results.arms[0]
+    if PORTFOLIO in accounts:
+        accounts = {f"an equal mix of {listing(list(facts['instruments']))}": accounts[PORTFOLIO]}
+    told = [_in_words(name, rows[rows["arm"] == first]) for name, rows in accounts.items()]
+    paragraphs = [
+        " ".join(told + _on_sparse_bars(facts)),
+        "A seed's account joins its test periods end to end, and each period of each instrument "
+        "has a policy of its own. A period without trades is held in cash. A seed that never "
+        "trades has no Sharpe ratio, and counts as 0 in the verdicts. Exposure is the mean share "
+        "of equity in positions during the session. A trade is held overnight if its session has "
+        "no bar left to close it, and buying and holding always is.",
+    ]
+    tables = {
+        f"Walking forward through {name}, after costs: medians over seeds": pd.DataFrame(
+            [_headline(seeds) for _, seeds in rows.groupby("arm", sort=False)]
+        ).set_index("Arm")
+        for name, rows in accounts.items()
+    }
+    return Section(title, paragraphs, tables, leads=True)
+
+
+def _in_words(account: str, seeds: pd.DataFrame) -> str:
+    start = f"Walking forward through {account}, {seeds['arm'].iloc[0]}"
+    policies, idle, overnight = seeds[["policies", "idle", "overnight"]].sum()
+    if idle == policies:
+        return f"{start} never trades, with any of its {policies} policies."
+    middle, trading = seeds.median(numeric_only=True), seeds[seeds["trades"] > 0]
+    text = (
+        f"{start} has a Sharpe ratio of {middle['sharpe']:z.2f}, a largest drawdown of "
+        f"{middle['max_drawdown']:.1%}, an exposure of {_small(middle['exposure'])} and "
+        f"{middle['trades']:,.0f} trades, as medians over {len(seeds)} seeds. "
+        f"Policies that never trade: {idle} of {policies}."
+    )
+    if len(trading) < len(seeds):
+        text += (
+            f" Seeds that never trade: {len(seeds) - len(trading)}, and the others' median ratio "
+            f"is {trading['sharpe'].median():z.2f}."
+        )
+    held = f" Trades held overnight: {overnight:,} of {seeds['trades'].sum():,}."
+    return text + held * bool(overnight)
+
+
+def _headline(seeds: pd.DataFrame) -> dict[str, str]:
+    middle, totals = seeds.median(numeric_only=True), seeds.sum(numeric_only=True)
+    ratios = seeds.loc[seeds["trades"] > 0, "sharpe"]
+    ratio = f"{ratios.median():z.2f}"
+    if ratios.min() < ratios.max():
+        ratio += f" ({ratios.min():z.2f} to {ratios.max():z.2f})"
+    worst = f" (worst {seeds['worst_overnight'].min():z.1%})" * bool(totals["overnight"])
+    return {
+        "Arm": seeds["arm"].iloc[0],
+        "Sharpe of the seeds that trade (range)": ratio if len(ratios) else "none",
+        "Gain": f"{middle['gain']:z.1%}",
+        "Largest drawdown (worst seed)": (
+            f"{middle['max_drawdown']:.1%} ({seeds['max_drawdown'].max():.1%})"
+        ),
+        "Exposure": _small(middle["exposure"]),
+        "Time in the market": _small(middle["in_market"]),
+        "Trades (fewest)": f"{middle['trades']:,.0f} ({seeds['trades'].min():,})",
+        "Policies that never trade": f"{totals['idle']:.0f} of {totals['policies']:.0f}",
+        "Seeds that never trade": f"{len(seeds) - len(ratios)} of {len(seeds)}",
+        "Held overnight, all seeds": f"{totals['overnight']:,.0f}{worst}",
+    }
+
+
+def _small(share: float) -> str:
+    """
+    >>> _small(0.00042), _small(0.25), _small(0)
+    ('0.042%', '25.0%', '0.0%')
+    """
+    return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}"
+
+
+def _on_sparse_bars(facts: dict[str, Any]) -> list[str]:
+    return [
+        f"The bars of {name} are too sparse for the fills to mean much, and are used because "
+        f"allow_sparse is set: {known['sparse']}."
+        for name, known in facts["instruments"].items()
+        if known["sparse"]
+    ]
+
+
 def performance(results: Results) -> Section:
     title = "The backtest"
     if (facts := _current_facts(results)) is None:
         return Section(title, [NOT_RECORDED])
     costs, first = facts["costs"], results.arms[0]
+    setups = f"those of {facts['rule']}" if facts.get("rule") else "returns into a gap"
     paragraphs = [
-        "The tables join each instrument's test periods end to end, and give means over seeds. "
-        f"Each fill costs {costs['commission']:g} basis points of commission and "
-        f"{costs['slippage']:g} of slippage. Ratios are annualised from daily returns with no "
-        "risk-free rate, and drawdowns are measured between daily closes.",
-        "Each seed has its own advisers. The intervals here resample both the seeds and the days, "
-        f"in blocks of {BLOCK} sessions on average that are the same for every arm. They are not "
-        "corrected for their number and decide nothing. The verdicts above compare means over "
-        "tasks, so their differences need not equal these.",
+        f"The setups are {setups}. Each fill costs {costs['commission']:g} basis points of "
+        f"commission and {costs['slippage']:g} of slippage. Ratios are annualised from daily "
+        "returns with no risk-free rate, and drawdowns are measured between daily closes.",
+        "The tables join each instrument's test periods end to end, and give means over all seeds, "
+        "in which one that never trades has a ratio of 0. The intervals cover both the seeds and "
+        f"the days, which are resampled in blocks of {BLOCK} sessions on average. They are not "
+        "corrected for their number and decide nothing.",
         _on_deflation(facts),
+        *_on_dropped_bars(facts),
     ]
     tables = {
-        f"Test scores: {account}": _scores(rows, first)
+        f"Test scores: {account}": _scores(rows)
         for account, rows in _read(results, "accounts").items()
     }
     caption = (
@@ -67,6 +156,14 @@ def performance(results: Results) -> Section:
     )
     figures = {caption: _equity(_read(results, "equity"), first)}
     return Section(title, paragraphs, tables | {"Periods": _periods(facts)}, figures)
+
+
+def _on_dropped_bars(facts: dict[str, Any]) -> list[str]:
+    return [
+        f"Of the bars of {name}, the calendar keeps {known['bars']:,} and drops {listing(dropped)}."
+        for name, known in facts["instruments"].items()
+        if (dropped := [f"{n:,} {why}" for why, n in known.get("dropped", {}).items() if n])
+    ]
 
 
 def _on_deflation(facts: dict[str, Any]) -> str:
@@ -79,7 +176,7 @@ def _on_deflation(facts: dict[str, Any]) -> str:
     )
 
 
-def _scores(rows: pd.DataFrame, first: str) -> pd.DataFrame:
+def _scores(rows: pd.DataFrame) -> pd.DataFrame:
     table = [
         {
             "Arm": row["arm"],
@@ -88,15 +185,10 @@ def _scores(rows: pd.DataFrame, first: str) -> pd.DataFrame:
             "Sharpe (95%)": f"{row['sharpe']:z.2f} ({_span(row['low'], row['high'])})",
             f"Without the {BEST_DAYS} best days": f"{row['without_best_days']:z.2f}",
             "Deflated, median (best) seed": f"{row['deflated']:.2f} ({row['best_seed']:.2f})",
-            f"Lead of {first} (95%)": _lead(row) if row["arm"] != first else "",
         }
         for row in rows.to_dict("records")
     ]
     return pd.DataFrame(table).set_index("Arm")
-
-
-def _lead(row: dict[Any, Any]) -> str:
-    return f"{row['difference']:z.2f} ({_span(row['difference_low'], row['difference_high'])})"
 
 
 def _periods(facts: dict[str, Any]) -> pd.DataFrame:

@@ -21,7 +21,6 @@ ACCOUNT = 11  # gate two's: a flag, the proposal, the day's record and the portf
 PROPOSAL, RECORD = slice(MARKET + 1, MARKET + 4), slice(MARKET + 4, MARKET + 6)
 PORTFOLIO = slice(MARKET + 6, None)
 EARLIER = 12  # setups that the day's record looks back over
-RECENT = 8  # rows of each matrix that are averaged
 LIMIT = 4.0  # deviations
 
 
@@ -41,7 +40,7 @@ class Advised:
             raise InputError("no ensemble was trained without the regime; run `advice` again")
         proposals = advice[name] if risk else np.tile(FIXED_PROPOSAL, (len(rows), 1))
 
-        known = np.hstack([market_inputs(setups), advice["vectors"] * regime])
+        known = np.hstack([setups.market_inputs, advice["vectors"] * regime])
         # Halved, so that the first layer starts far from saturation.
         seen = standardised(known, setups.within(fold, "training")) / 2
         self.at_gate_one = np.pad(seen, ((0, 0), (0, ACCOUNT)))
@@ -71,13 +70,6 @@ def days_record(setups: Setups, exit_bar: np.ndarray, results: np.ndarray) -> np
     known &= (day[earlier] == day[:, None]) & (exit_bar[earlier] <= now)
     won = results[earlier] > 0
     return np.column_stack([(known & won).sum(axis=1), (known & ~won).sum(axis=1)]) / 3
-
-
-def market_inputs(setups: Setups) -> np.ndarray:
-    """The last row and the recent mean of each matrix, and the levels."""
-    matrices = (setups.structure, setups.tactical)
-    rows = [row for m in matrices for row in (m[:, -1], m[:, -RECENT:].mean(axis=1))]
-    return np.concatenate([*rows, setups.levels], axis=1)
 
 
 def standardised(inputs: np.ndarray, training: np.ndarray) -> np.ndarray:

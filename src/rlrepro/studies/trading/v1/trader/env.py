@@ -107,7 +107,8 @@ class GatesEnv(gymnasium.Env[np.ndarray, np.int64]):
         if not action:
             fate = "stopped_by_gate_two" if self._at_gate_two else "stopped_by_gate_one"
         elif units := min(order.units, self.ledger.room):
-            fate, reward = "trades", 100 * self.ledger.place(order._replace(units=units)).profit
+            placed = order if units == order.units else order._replace(units=units)
+            fate, reward = "trades", 100 * self.ledger.place(placed).profit
         else:
             fate = "no_room"
         self.decisions.append(Decision(self.setup, fate, result > 0))
@@ -116,13 +117,16 @@ class GatesEnv(gymnasium.Env[np.ndarray, np.int64]):
         return self._market(), reward, over, False, self._summary() if over else {}
 
     def _market(self) -> np.ndarray:
-        return np.array(self.advised.at_gate_one[self.setup])
+        return self.advised.at_gate_one[self.setup].copy()
 
     def _account(self, order: Order) -> np.ndarray:
         cash, position, unrealised, realised, trades = self.ledger.portfolio()
         portfolio = (1 - cash, order.direction * position, 3 * unrealised, 3 * realised, trades)
-        observation = np.array(self.advised.at_gate_two[self.setup])
-        observation[PORTFOLIO] = [min(LIMIT, max(-LIMIT, value)) for value in portfolio]
+        observation = self.advised.at_gate_two[self.setup].copy()
+        if max(map(abs, portfolio)) > LIMIT:
+            observation[PORTFOLIO] = np.clip(portfolio, -LIMIT, LIMIT)
+        else:  # the usual case, which is quicker
+            observation[PORTFOLIO] = portfolio
         return observation
 
     def _buy_and_hold(self) -> Step:

@@ -4,7 +4,7 @@ Scores reduce the last axis, as empyrical defines them, with no risk-free rate. 
 undefined, as for an account that never trades, it is 0 here.
 """
 
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +25,7 @@ class Order(NamedTuple):
     exit: float
 
 
-@dataclass(frozen=True)
-class Trade:
+class Trade(NamedTuple):
     order: Order
     shares: float
     basis: float  # per share: the entry with slippage and commission
@@ -60,32 +59,30 @@ class Ledger:
         self._close, self._day, self._costs = close, day, costs.tolist()
         self.trades: list[Trade] = []
         self._open: list[Trade] = []
-        self._bar = -1
-        self._settled = 1.0
+        self._values: list[float] = []  # of the filled positions, negative if short
+        self._today, self._price = -1, 0.0
+        self.equity = self._settled = 1.0
         self._realised_today = 0.0
         self._trades_today = 0
 
     def advance(self, bar: int) -> None:
         """Move to the close of `bar`."""
-        today = self._day[bar]
-        if today != self._day[self._bar]:
+        today = self._day.item(bar)
+        if today != self._today:
             self._realised_today, self._trades_today = 0.0, 0
-        for trade in self._open:
-            if trade.order.exit_bar <= bar:
+        self._today, self._price = today, self._close.item(bar)
+        before, self._open, self._values, unrealised = self._open, [], [], 0.0
+        for trade in before:
+            order = trade.order
+            if order.exit_bar <= bar:
                 self._settled += trade.profit
-                self._realised_today += trade.profit * (self._day[trade.order.exit_bar] == today)
-        self._open = [trade for trade in self._open if trade.order.exit_bar > bar]
-        self._bar = bar
-
-    @property
-    def _filled(self) -> list[Trade]:
-        """An order placed at this close has no entry price yet."""
-        return [trade for trade in self._open if trade.order.bar < self._bar]
-
-    @property
-    def equity(self) -> float:
-        price = self._close[self._bar]
-        return float(self._settled + sum(trade.worth(price) for trade in self._filled))
+                self._realised_today += trade.profit * (self._day.item(order.exit_bar) == today)
+                continue
+            self._open.append(trade)
+            if order.bar < bar:  # an order placed at this close has no entry price yet
+                self._values.append(order.direction * trade.shares * self._price)
+                unrealised += trade.worth(self._price)
+        self.equity = self._settled + unrealised
 
     @property
     def room(self) -> int:
@@ -95,11 +92,10 @@ class Ledger:
     def portfolio(self) -> tuple[float, float, float, float, float]:
         """Cash and net position as shares of equity, unrealised and today's realised profit in
         percent of it, and today's trades in fives."""
-        equity, price = max(self.equity, 1e-9), self._close[self._bar]
-        values = [trade.order.direction * trade.shares * price / equity for trade in self._filled]
+        equity = max(self.equity, 1e-9)
         return (
-            1 - sum(map(abs, values)),
-            sum(values),
+            1 - sum(map(abs, self._values)) / equity,
+            sum(self._values) / equity,
             100 * (equity - self._settled) / equity,
             100 * self._realised_today / equity,
             self._trades_today / 5,
@@ -107,7 +103,7 @@ class Ledger:
 
     def place(self, order: Order) -> Trade:
         """The number of shares is fixed now, from the last close, before the fill is known."""
-        shares = order.units * UNIT * self.equity / self._close[self._bar]
+        shares = order.units * UNIT * self.equity / self._price
         result = net_return(order.direction, order.entry, order.exit, self._costs)
         basis = net_price(order.entry, order.direction, self._costs)
         trade = Trade(order, shares, basis, shares * order.entry * result)
@@ -117,13 +113,21 @@ class Ledger:
         return trade
 
     def daily_returns(self, bars: range) -> np.ndarray:
-        """The return of each session among `bars`, with open trades valued at its last close."""
+        """The return of each session among `bars`, with open trades valued at its last close.
+
+        A trade that outlasts the last session is booked on it in full, so that no loss goes unseen.
+        """
         days = self._day[bars.start : bars.stop]
-        last = bars.start + np.flatnonzero(np.diff(days, append=days[-1] + 1))
-        equity = np.ones(len(last))
+        last = (bars.start + np.flatnonzero(np.diff(days, append=days[-1] + 1))).tolist()
+        profits = np.zeros(len(last))
+        open_worth = np.zeros(len(last))
         for trade in self.trades:
-            so_far = np.where(last > trade.order.bar, trade.worth(self._close[last]), 0.0)
-            equity += np.where(last >= trade.order.exit_bar, trade.profit, so_far)
+            entered = bisect_right(last, trade.order.bar)
+            closed = min(bisect_left(last, trade.order.exit_bar), len(last) - 1)
+            profits[closed] += trade.profit
+            if entered < closed:
+                open_worth[entered:closed] += trade.worth(self._close[last[entered:closed]])
+        equity = 1 + profits.cumsum() + open_worth
         return equity / np.concatenate([[1.0], equity[:-1]]) - 1
 
 

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,8 +15,7 @@ from rlrepro.toolkit.files import write_atomically
 from rlrepro.toolkit.settings import suggestion
 
 FORMAT = 1
-STRUCTURE = (48, 8)
-TACTICAL = (60, 7)
+RECENT = 8  # rows of `structure` and of `tactical` that a setup keeps
 SEQUENCE = (100, 155)
 LATENT = 8
 SIZES = (0, 1, 2, 3, 4, 5)  # units
@@ -55,10 +54,17 @@ class Setups:
     exit_price: np.ndarray
     reason: np.ndarray
 
-    @property
+    @cached_property
     def year(self) -> int:
         """The sessions by which ratios are annualised."""
         return sessions_a_year(self.time, self.day)
+
+    @cached_property
+    def market_inputs(self) -> np.ndarray:
+        """The last row and the recent mean of each matrix, and the levels."""
+        matrices = (self.structure, self.tactical)
+        rows = [row for m in matrices for row in (m[:, -1], m[:, -RECENT:].mean(axis=1))]
+        return np.concatenate([*rows, self.levels], axis=1)
 
     def days(self, fold: int, period: str) -> range:
         if period not in PERIODS:
@@ -129,6 +135,6 @@ def setups_of(instrument: Instrument) -> Setups:
     return _setups(instrument, require(instrument.setups_file).stat().st_mtime_ns)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=12)  # a seed's runs on all instruments are joined
 def _setups(instrument: Instrument, version: int) -> Setups:
     return instrument.read_setups()
