@@ -16,7 +16,13 @@ from rlrepro.studies.trading import prepare
 from rlrepro.studies.trading.advisers import advise
 from rlrepro.studies.trading.advisers.regime import regime_vectors, train_engine
 from rlrepro.studies.trading.market.simulate import simulate
-from rlrepro.studies.trading.settings import Market, PeriodSettings, RegimeSettings, Simulation
+from rlrepro.studies.trading.settings import (
+    Market,
+    PeriodSettings,
+    RegimeSettings,
+    Simulation,
+    SizingSettings,
+)
 from rlrepro.studies.trading.setups import find_setups
 from rlrepro.studies.trading.v1.trader.advised import MARKET, PORTFOLIO, RECORD, days_record
 from rlrepro.studies.trading.v1.trader.env import GatesEnv
@@ -156,6 +162,23 @@ def test_advisers_are_looked_for_once_and_must_fit_the_setups(make, tmp_path):
     assert np.array_equal(env.reset(options=FIRST_SEED)[0], first)
     with pytest.raises(InputError, match="other setups"):
         GatesEnv(tmp_path, "a").reset(options=FIRST_SEED)
+
+
+def test_advice_is_trained_again_only_if_what_it_came_from_has_changed(make, tmp_path, monkeypatch):
+    shutil.copytree(make.args[0] / "setups", tmp_path / "setups")
+    trained = []
+
+    def here(function, requests, workers):
+        trained.append([request.seed for request in requests])
+        list(map(function, requests))
+
+    monkeypatch.setattr(prepare, "map_in_workers", here)
+    arm = SimpleNamespace(env=SimpleNamespace(kwargs={"instrument": "a"}))
+    other = SETTINGS.model_copy(update={"sizing": SizingSettings(epochs=1)})
+    for market, seeds in ((SETTINGS, [0]), (SETTINGS, [0, 1]), (other, [1])):
+        prepare.write_advice(market, tmp_path, SimpleNamespace(settings=[arm], seeds=seeds))
+    assert trained == [[0], [1], [1]]
+    assert [file.name for file in tmp_path.glob("advice/a/*")] == ["fold-0-seed-1.npz"]
 
 
 def test_neither_gate_sees_the_others_inputs(make):

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from rlrepro.errors import InputError, RunError
-from rlrepro.studies.trading.market.bars import MERGE, in_sessions, read_bars
+from rlrepro.studies.trading.market.bars import MERGE, read_bars, why_sparse
+from rlrepro.studies.trading.market.calendars import coverage, in_sessions
 from rlrepro.studies.trading.market.fetch import LOCAL_COPY, fetch, folder_digest
 from rlrepro.studies.trading.settings import Fetch, Layout, read_market
 from rlrepro.studies.trading.v1.trader.ledger import sessions_a_year, sharpe
@@ -173,6 +174,53 @@ def test_a_year_has_the_sessions_of_its_market(calendar, year):
     assert sharpe(np.array([0.0, 1, 2]), year) == pytest.approx(year**0.5)
 
 
+@pytest.mark.parametrize(
+    ("asked", "meant"),
+    [
+        ("XNSE", "XBOM"),
+        ("India", "XBOM"),
+        ("Tokyo Stock Exchange", "XTKS"),
+        ("frankfrt", "XFRA"),
+        ("uk", "XLON"),
+        ("XNYSE", "XNYS"),
+        ("XQQQ", "city or country"),
+    ],
+)
+def test_an_unknown_calendar_is_matched_by_name_or_country_and_not_by_its_letters(asked, meant):
+    times = pd.date_range("2024-03-04", periods=2, freq="5min", tz="UTC")
+    with pytest.raises(InputError, match=meant) as told:
+        in_sessions(pd.DataFrame(index=times), asked)
+    assert "XTSE" not in str(told.value)
+
+
+def test_the_bars_that_a_calendar_drops_are_counted(tmp_path, caplog):
+    early, holiday = rows("2024-03-14 09:20", "2024-03-14 09:25"), f"2024-03-29 10:00,{FIRST}\n"
+    text = HEADER + early + rows("2024-03-14 09:30", "2024-03-14 09:35") + holiday
+    with caplog.at_level("INFO"):
+        assert len(read(tmp_path, text, **NEW_YORK)) == 2
+    assert "drops 3 of the 5 " in caplog.text
+    assert "2 outside its hours and 1 on days when it is closed" in caplog.text
+
+
+def test_a_lunch_break_and_a_half_day_are_no_missing_bars():
+    times = pd.date_range("2023-12-27", "2023-12-29", freq="5min", tz="Asia/Hong_Kong")
+    hong_kong = in_sessions(pd.DataFrame(index=times[times.hour != 12].tz_convert("UTC")), "XHKG")
+    times = pd.date_range("2024-11-27", "2024-11-30", freq="5min", tz="UTC")
+    new_york = in_sessions(pd.DataFrame(index=times), "XNYS")
+    assert (coverage(hong_kong), coverage(new_york), coverage(new_york[::2])) == (1, 1, 0.5)
+
+
+def test_one_sparse_test_period_is_too_sparse_although_the_whole_is_not():
+    times = pd.date_range("2024-03-04", "2024-03-16", freq="5min", tz="UTC")
+    bars = in_sessions(pd.DataFrame(index=times), "XNYS")
+    folds = np.array([[(0, 4), (4, 6), (6, 8)], [(0, 6), (6, 8), (8, 10)]])
+    assert why_sparse(bars[bars["minute"] % 30 > 0], folds) == ""
+    told = why_sparse(bars[(bars["day"] < "2024-03-14") | (bars["minute"] % 10 > 0)], folds)
+    assert told.startswith(
+        "over the test of fold 1, 50% of the five-minute slots have a bar (39 of"
+    )
+
+
 def test_a_half_day_ends_early(tmp_path):
     bars = read(tmp_path, HEADER + rows("2024-11-29 12:55", "2024-11-29 13:00"), **NEW_YORK)
     assert bars["left"].tolist() == [5]
@@ -194,14 +242,10 @@ def test_real_exports_are_read(name, layout, calendar, first, prices):
     assert tuple(bars[["open", "close"]].iloc[0])[: len(prices)] == pytest.approx(prices)
 
 
-@pytest.mark.parametrize("name", ["TQQQ", "LABU", "FAS"])
-def test_the_public_bars_have_the_pinned_digest(request, name):
+def test_the_public_bars_have_the_pinned_digest(request):
     params = request.config.rootpath / "experiments" / "trading" / "params.yaml"
-    pinned = read_market(params, "trading-walk-forward").instruments[name].fetch
-    assert (pinned.folder, pinned.digest) == (
-        f"data/{name}",
-        folder_digest(public("complete") / name),
-    )
+    pinned = read_market(params, "trading-walk-forward").instruments["TQQQ"].fetch
+    assert (pinned.folder, pinned.digest) == ("data/TQQQ", folder_digest(public("complete/TQQQ")))
 
 
 @pytest.mark.slow

@@ -2,10 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rlrepro.errors import InputError
 from rlrepro.studies.trading import backtest, statistics
-from rlrepro.studies.trading.statistics import central
+from rlrepro.studies.trading.v1 import sections
 from rlrepro.studies.trading.v1.by_month import pseudo_values
+from rlrepro.studies.trading.v1.playback import Playback, joined
 from rlrepro.studies.trading.v1.trader.ledger import sharpe
+from rlrepro.toolkit.sections import mean_interval
 
 RANDOM = np.random.default_rng(0).normal(size=(400, 20, 250))
 
@@ -25,25 +28,21 @@ def test_the_best_of_many_random_strategies_passes_only_if_the_others_are_not_co
     assert statistics.deflated_sharpe(np.zeros(100), 20) == 0
 
 
-def test_the_bootstrap_covers_the_luck_of_the_days_and_that_of_the_seeds():
-    days, returns = statistics.drawn_days(250), RANDOM[0, 0]
-    alike = np.tile(returns, (4, 1))
-    # A ratio over one year has a standard error of 1.
-    over_time = np.ptp(central(statistics.resampled_sharpe(alike, days, 250)))
-    assert over_time == pytest.approx(2 * 1.96, rel=0.25)
-    unlike = alike + np.array([[-0.3], [-0.1], [0.1], [0.3]])
-    assert np.ptp(central(statistics.resampled_sharpe(unlike, days, 250))) > 1.5 * over_time
+def width(returns):
+    return np.ptp(statistics.sharpe_interval(returns, statistics.drawn_days(250), 250))
 
 
-def test_more_seeds_on_one_history_narrow_nothing():
-    days, returns = statistics.drawn_days(250), RANDOM[0, :1]
-    one, five = (statistics.resampled_sharpe(returns.repeat(n, 0), days, 250) for n in (1, 5))
-    assert five == pytest.approx(one)
+def test_the_interval_holds_that_over_the_days_and_that_over_the_seeds():
+    one = RANDOM[0, :1]
+    # A ratio over one year has a standard error of 1, and more seeds on one history narrow nothing.
+    assert width(one) == pytest.approx(2 * 1.96, rel=0.25)
+    assert width(one.repeat(5, axis=0)) == pytest.approx(width(one))
+    two = one + np.array([[-0.05], [0.05]])
+    assert width(two) > np.ptp(mean_interval(sharpe(two, 250).tolist())) > 4 * width(one)
 
 
 def test_blocks_keep_the_dependence_between_days():
-    runs_of_five = RANDOM[0, :1, :50].repeat(5, axis=1)
-    assert statistics.resampled_sharpe(runs_of_five, statistics.drawn_days(250), 250).std() > 1.6
+    assert width(RANDOM[0, :1, :50].repeat(5, axis=1)) > 1.6 * 2 * 1.96
 
 
 def test_the_months_give_the_sharpe_ratios_true_error():
@@ -52,10 +51,28 @@ def test_the_months_give_the_sharpe_ratios_true_error():
     assert np.mean(errors) ** 0.5 == pytest.approx(sharpe(RANDOM).std(), rel=0.06)
 
 
+def played(name, first, returns, positions, overnight=()):
+    dates = pd.date_range(f"2024-01-{first}", periods=len(returns), name="date")
+    columns = {"return": returns, "positions": positions, "in_market": 0.5, "exposure": 0.25}
+    return Playback(name, 0.0, pd.DataFrame(columns, dates), 252, list(overnight))
+
+
 def test_a_portfolio_leaves_an_instruments_share_idle_on_a_day_that_it_lacks():
-    rows = [("a", 1, 0.02, 1), ("a", 2, 0.04, 2), ("b", 1, -0.01, 4)]
-    days = pd.DataFrame(rows, columns=["instrument", "date", "return", "trades"])
-    found = backtest.accounts(days.assign(arm="full", seed=0), portfolio=True)
-    assert list(found) == [backtest.PORTFOLIO, "a", "b"]
-    together = found[backtest.PORTFOLIO][["return", "trades"]].to_numpy()
-    np.testing.assert_allclose(together, [[0.005, 5], [0.02, 2]])
+    days = joined([played("a", 1, [0.02, 0.04], [1, 2]), played("b", 1, [-0.01], [4])])
+    np.testing.assert_allclose(days, [[0.005, 5, 0.5, 0.25], [0.02, 2, 0.25, 0.125]])
+    with pytest.raises(InputError, match="just one task"):
+        joined([played("a", 1, [0.0], [0])] * 2)
+
+
+def test_the_headline_counts_the_policies_and_seeds_that_never_trade():
+    idle, later = played("a", 1, [0.0, 0.0], [0, 0]), played("a", 3, [0.0, 0.0], [0, 0])
+    losing = played("a", 3, [-0.1, 0.0], [3, 0], overnight=[-0.118])
+    seeds = [[idle, losing], [idle, later]]
+    rows = pd.DataFrame(backtest.of_seed("full", n, joined(p), p) for n, p in enumerate(seeds))
+    ratio = -(252**0.5) / 2  # the joined days are 0, 0, -0.1 and 0
+    assert rows["sharpe"].tolist() == pytest.approx([ratio, 0])
+    assert sections._in_words("a", rows).endswith(
+        "Policies that never trade: 3 of 4. Seeds that never trade: 1, and the others' median "
+        f"ratio is {ratio:.2f}. Trades held overnight: 1 of 3."
+    )
+    assert sections._headline(rows)["Held overnight, all seeds"] == "1 (worst -11.8%)"

@@ -87,14 +87,9 @@ def read_bars(path: Path, layout: Layout, calendar: str | None) -> pd.DataFrame:
         if not asked:
             raise InputError(f"{doubt}, and otherwise {calendar} or another exchange")
         log.warning("%s", doubt)
-    dropped = " and ".join(f"{n:,} {why}" for why, n in regular.attrs["dropped"].items() if n)
-    told = f"of the {len(bars):,} five-minute bars of {path}"
-    log.info(
-        "The calendar %s drops %s %s",
-        calendar,
-        f"{len(outside):,}",
-        f"{told}: {dropped}" if dropped else told,
-    )
+    why = " and ".join(f"{n:,} {where}" for where, n in regular.attrs["dropped"].items() if n)
+    told = f"{len(outside):,} of the {len(bars):,} five-minute bars of {path}"
+    log.info("The calendar %s drops %s", calendar, f"{told}: {why}" if why else told)
     return regular
 
 

@@ -66,9 +66,7 @@ def coverage(bars: pd.DataFrame) -> float:
 def _suggested(asked: str) -> str:
     """By name, city or country. Codes that are spelled alike lie continents apart."""
     known = _described()
-    words = {
-        code: set(re.findall(r"\w+", f"{code} {text}".lower())) for code, text in known.items()
-    }
+    words = {c: set(re.findall(r"[^\W_]+", " ".join([c, *of]).lower())) for c, of in known.items()}
     for code, aliases in exchange_calendars.names_to_aliases().items():
         words.get(code, set()).update(map(str.lower, aliases))
     plain = asked.strip().lower()
@@ -79,7 +77,9 @@ def _suggested(asked: str) -> str:
             misspelled = len(word) > 4 and difflib.get_close_matches(word, own, cutoff=0.85)
             scores[code] += bool(misspelled or {word, f"x{word}"} & own)
     if best := max(scores.values()):
-        near = [f"{code} ({known[code]})" for code in known if scores[code] == best]
+        near = [
+            f"{c} ({', '.join(filter(None, known[c][:2]))})" for c in known if scores[c] == best
+        ]
         return f"did you mean {' or '.join(near)}?"
     return (
         "give a code of exchange_calendars such as XNYS, 24/5 or 24/7, or the exchange's name, "
@@ -87,8 +87,8 @@ def _suggested(asked: str) -> str:
     )
 
 
-def _described() -> dict[str, str]:
-    """Each calendar's exchange, city and country."""
+def _described() -> dict[str, tuple[str, str, str]]:
+    """Each calendar's exchange and time zone, and that zone's country."""
 
     def table(name: str) -> list[list[str]]:
         lines = files("tzdata").joinpath("zoneinfo", name).read_text("utf-8").splitlines()
@@ -104,6 +104,5 @@ def _described() -> dict[str, str]:
             continue
         title = re.search(r"(?i)calendar for (?:the )?([^(.,\n]+)", kind.__doc__ or "")
         zone = str(kind.tz)
-        parts = [title and title[1].strip(), zone.rpartition("/")[2].replace("_", " ")]
-        described[code] = ", ".join(filter(None, [*parts, places.get(zone)]))
+        described[code] = title[1].strip() if title else "", zone, places.get(zone, "")
     return described
