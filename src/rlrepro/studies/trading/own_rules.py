@@ -112,7 +112,7 @@ def _answers(rule: Rule, name: str, bars: pd.DataFrame) -> np.ndarray:
     if np.shape(given) != (len(bars),):
         got = f"a {type(given).__name__} of the shape {np.shape(given)}"
         raise InputError(f"{wanted}, and gave {got} for {len(bars):,} bars")
-    values = pd.Series(np.asarray(given, dtype=object)).fillna(0)
+    values = pd.Series(np.asarray(given), dtype=object).fillna(0)
     if len(wrong := values[~values.isin(list(SIDES))]):
         raise InputError(
             f"{wanted}, and gave {wrong.tolist()[0]!r} at {bars.index[wrong.index[0]]}"
