@@ -71,8 +71,10 @@ def test_the_headline_counts_the_policies_and_seeds_that_never_trade():
     rows = pd.DataFrame(backtest.of_seed("full", n, joined(p), p) for n, p in enumerate(seeds))
     ratio = -(252**0.5) / 2  # the joined days are 0, 0, -0.1 and 0
     assert rows["sharpe"].tolist() == pytest.approx([ratio, 0])
-    assert sections._in_words("a", rows).endswith(
-        "Policies that never trade: 3 of 4. Seeds that never trade: 1, and the others' median "
-        f"ratio is {ratio:.2f}. Trades held overnight: 1 of 3."
+    assert sections._in_words("a", rows) == (
+        f"Walking forward through a, full has a Sharpe ratio of {ratio:.2f}, a largest drawdown of "
+        "10.0%, an exposure of 25.0% and 3 trades, as medians over the seeds that trade: 1 of 2. "
+        "Policies that never trade: 3 of 4. The verdicts count a seed that never trades as a ratio "
+        f"of 0, which makes the median {ratio / 2:.2f}. Trades held overnight: 1 of 3."
     )
     assert sections._headline(rows)["Held overnight, all seeds"] == "1 (worst -11.8%)"

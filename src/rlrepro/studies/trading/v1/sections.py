@@ -53,17 +53,15 @@ def portfolio(results: Results) -> Section:
     paragraphs = [
         " ".join(told + _on_sparse_bars(facts)),
         "A seed's account joins its test periods end to end, and each period of each instrument "
-        "has a policy of its own. A period without trades is held in cash. A seed that never "
-        "trades has no Sharpe ratio, and counts as 0 in the verdicts. Exposure is the mean share "
-        "of equity in positions during the session. A trade is held overnight if its session has "
-        "no bar left to close it, and buying and holding always is.",
+        "has a policy of its own. A period without trades is held in cash. Exposure is the mean "
+        "share of equity in positions during the session. A trade is held overnight if its session "
+        "has no bar left to close it. Buying and holding is one such trade in each period.",
     ]
-    tables = {
-        f"Walking forward through {name}, after costs: medians over seeds": pd.DataFrame(
-            [_headline(seeds) for _, seeds in rows.groupby("arm", sort=False)]
-        ).set_index("Arm")
-        for name, rows in accounts.items()
-    }
+    tables = {}
+    for name, rows in accounts.items():
+        table = pd.DataFrame([_headline(seeds) for _, seeds in rows.groupby("arm", sort=False)])
+        caption = f"The test of {name}, after costs. Medians are over the seeds that trade."
+        tables[caption] = table.set_index("Arm")
     return Section(title, paragraphs, tables, leads=True)
 
 
@@ -72,39 +70,45 @@ def _in_words(account: str, seeds: pd.DataFrame) -> str:
     policies, idle, overnight = seeds[["policies", "idle", "overnight"]].sum()
     if idle == policies:
         return f"{start} never trades, with any of its {policies} policies."
-    middle, trading = seeds.median(numeric_only=True), seeds[seeds["trades"] > 0]
+    trading = _trading(seeds)
+    middle = trading.median(numeric_only=True)
     text = (
         f"{start} has a Sharpe ratio of {middle['sharpe']:z.2f}, a largest drawdown of "
         f"{middle['max_drawdown']:.1%}, an exposure of {_small(middle['exposure'])} and "
-        f"{middle['trades']:,.0f} trades, as medians over {len(seeds)} seeds. "
-        f"Policies that never trade: {idle} of {policies}."
+        f"{middle['trades']:,.0f} trades, as medians over the seeds that trade: {len(trading)} of "
+        f"{len(seeds)}. Policies that never trade: {idle} of {policies}."
     )
     if len(trading) < len(seeds):
         text += (
-            f" Seeds that never trade: {len(seeds) - len(trading)}, and the others' median ratio "
-            f"is {trading['sharpe'].median():z.2f}."
+            " The verdicts count a seed that never trades as a ratio of 0, which makes the median "
+            f"{seeds['sharpe'].median():z.2f}."
         )
     held = f" Trades held overnight: {overnight:,} of {seeds['trades'].sum():,}."
     return text + held * bool(overnight)
 
 
+def _trading(seeds: pd.DataFrame) -> pd.DataFrame:
+    return seeds[seeds["trades"] > 0]
+
+
 def _headline(seeds: pd.DataFrame) -> dict[str, str]:
-    middle, totals = seeds.median(numeric_only=True), seeds.sum(numeric_only=True)
-    ratios = seeds.loc[seeds["trades"] > 0, "sharpe"]
+    ratios, totals = _trading(seeds)["sharpe"], seeds.sum(numeric_only=True)
+    shown = _trading(seeds) if len(ratios) else seeds
+    middle = shown.median(numeric_only=True)
     ratio = f"{ratios.median():z.2f}"
     if ratios.min() < ratios.max():
         ratio += f" ({ratios.min():z.2f} to {ratios.max():z.2f})"
     worst = f" (worst {seeds['worst_overnight'].min():z.1%})" * bool(totals["overnight"])
     return {
         "Arm": seeds["arm"].iloc[0],
-        "Sharpe of the seeds that trade (range)": ratio if len(ratios) else "none",
+        "Sharpe (range)": ratio if len(ratios) else "none",
         "Gain": f"{middle['gain']:z.1%}",
         "Largest drawdown (worst seed)": (
             f"{middle['max_drawdown']:.1%} ({seeds['max_drawdown'].max():.1%})"
         ),
         "Exposure": _small(middle["exposure"]),
         "Time in the market": _small(middle["in_market"]),
-        "Trades (fewest)": f"{middle['trades']:,.0f} ({seeds['trades'].min():,})",
+        "Trades (fewest)": f"{middle['trades']:,.0f} ({shown['trades'].min():,})",
         "Policies that never trade": f"{totals['idle']:.0f} of {totals['policies']:.0f}",
         "Seeds that never trade": f"{len(seeds) - len(ratios)} of {len(seeds)}",
         "Held overnight, all seeds": f"{totals['overnight']:,.0f}{worst}",
