@@ -80,7 +80,7 @@ class Rule:
         found = first.minus(second)
         # Without spread, the last digit of a weighted sum would decide.
         value = np.where(abs(found.value) > ROUNDING * abs(first.value), found.value, 0)
-        floors = tuple(rule.compare(treatment, control)[0] for rule in self._bounded)
+        floors = (betting.on_means(treatment, control, np.ptp(self.floor)),) if self.floor else ()
         found = replace(found, value=value, allowance=self.allowance, floors=floors)
         return found, (first.value, second.value)
 
@@ -90,12 +90,8 @@ class Rule:
             return typical.of_one_arm(sample)
         if self.bounds:
             return betting.on_mean(sample.clipped(*self.bounds), *self.bounds)
-        floors = tuple(rule.measure(sample) for rule in self._bounded)
+        floors = (betting.on_mean(sample, *self.floor),) if self.floor else ()
         return replace(ESTIMATORS[self.statistic](sample), allowance=self.allowance, floors=floors)
-
-    @property
-    def _bounded(self) -> list["Rule"]:
-        return [replace(self, bounds=self.floor, floor=None)] if self.floor else []
 
     def with_items(
         self, found: Found, moves: Array, order: str, limits: tuple[float, float] | None = None
