@@ -9,6 +9,7 @@ import json
 import re
 from decimal import ROUND_HALF_UP, Decimal
 
+import pandas as pd
 import pytest
 
 from toy_runs import ROOT
@@ -117,12 +118,15 @@ def rocket():
 def trading():
     report = summary("trading-walk-forward")
     edge = hypothesis(report, "full", "skip-all")
-    ours, holding = hypothesis(report, "full", "buy-and-hold")["arms"]
-    [planted] = (t for t in summary("trading-parts")["targets"] if t["metric"] == "info.sharpe")
+    seeds = pd.read_csv(ROOT / "results/trading-walk-forward-backtest/seeds.csv")
+    ratios = seeds[seeds["trades"] > 0].groupby("arm")["sharpe"].median()
+    idle, policies = seeds.loc[seeds["arm"] == "full", ["idle", "policies"]].sum()
+    [planted] = (t for t in summary("trading-parts")["targets"] if t["metric"].endswith("sharpe"))
     assert planted["met"]
     return [
-        f"have an edge on TQQQ, LABU and FAS? {ANSWERS[edge['verdict']]}:",
-        f"its mean Sharpe ratio is {ours['mean']:.2f}, against {holding['mean']:.2f} for holding",
+        f"have an edge on TQQQ? {ANSWERS[edge['verdict']]}:",
+        f"{idle} of its {policies} policies never trade, and the seeds that do have a median "
+        f"Sharpe ratio of {ratios['full']:.2f}, against {ratios['buy-and-hold']:.2f} for holding",
         "Where an edge is planted, it meets its target",
     ]
 
