@@ -128,6 +128,21 @@ def test_committed_results_settle_an_unread_edit_and_stand_in_for_the_old_side(p
     assert said.count("to train") == 1
 
 
+def test_a_tuned_arm_is_checked_with_its_winner_and_not_searched_again(project):
+    arm = "{use: {agent: null}, agent: {algorithm: a2c}, steps: 10, tune: {agent.gamma: {choices: [0.5]}}}"  # noqa: E501
+    project.edit("aim.yaml", "aim: {}", f"aim: {arm}")
+    project.edit("aim.yaml", "seeds: 6", "seeds: 2\nsearch: {seeds: 1}")
+    project.commit()  # without results, so that side takes the working folder's
+    assert "run the experiment first" in project.check(status=125)
+    project("train", "aim.yaml")
+    project("evaluate", "aim.yaml")
+    project.edit("world.py", "-1, 1)\n", "-1.0, 1.0)\n")
+    said = project.check()
+    assert "aim is identical" in said and "trial" not in said
+    records = project.folder.glob(".rlrepro/store/*/run.json")
+    assert all('"gamma": 0.5' in record.read_text() for record in records)
+
+
 def test_only_strict_fails_on_an_undecided_arm(project):
     project.edit(PRESET, "0.9", "0.899")
     assert "aim is undecided" in project.check("--margin", "0", "--seeds", "5")
