@@ -1,8 +1,8 @@
 """The speed of training in the Rocket League study, beside that of its simulator alone.
 
-Each stage of the league's curriculum trains an untrained policy for a while on one core, in this
-process, in turns with the simulator. Speeds are per second of CPU time, and a step is one decision
-of the learning car: 8 physics ticks.
+The last stage of each experiment trains an untrained policy for a while on one core, in this
+process, in turns with the simulator. Speeds are per second of CPU time. A game's step is 8 physics
+ticks, and it gives a learned step for each car that learns.
 """
 
 import argparse
@@ -22,8 +22,8 @@ from rlrepro.training.loop import build
 from rlrepro.training.policy import policy_files
 from rlrepro.training.schedules import Clock, schedules_of, value_at
 
-FILE = Path(__file__).parents[1] / "experiments" / "rocket-league" / "rocket-league.yaml"
-TARGET = 0.7  # of the simulator's speed, in the stages with a rival
+EXPERIMENTS = Path(__file__).parents[1] / "experiments"
+TARGET = 0.6  # learned steps for each that the simulator alone takes in the same time
 EPISODE = 200  # steps
 
 
@@ -56,12 +56,12 @@ def rates(settings: Settings, steps: int) -> tuple[float, float]:
                 engine.update()
                 return time.process_time() - started
 
-            for _ in range(5):  # loads the compiled kernels and the snapshot
+            for _ in range(2):  # loads the compiled kernels and the snapshot
                 learn()
             rng, began, training, bare = np.random.default_rng(0), envs.state.steps, 0.0, []
             while envs.state.steps < began + steps:
                 training += learn()
-                bare += [simulator_seconds(rng) for _ in range(3)]
+                bare += [simulator_seconds(rng) for _ in range(10)]
             return (envs.state.steps - began) / training, EPISODE * len(bare) / sum(bare)
 
 
@@ -69,14 +69,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=50_000, help="timed for each row")
     steps, rows = parser.parse_args().steps, []
-    full = make_plan(FILE).arm("full").settings
-    for stage in full.curriculum:
-        rate, bare = rates(full.model_copy(update={"curriculum": (stage,)}), steps)
-        verdict = "met" if rate >= TARGET * bare else "missed"
-        alone = not any("rival" in fixture for fixture in stage.options["fixtures"])
-        figures = [f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0%}"]
-        rows.append([stage.name, *figures, "no rival" if alone else verdict])
-    columns = ["Stage", "Steps/s", "Simulator, 2 cars", "Share"]
+    for name in ("rocket-league", "rocket-keeper"):
+        [arm] = make_plan(EXPERIMENTS / name / f"{name}.yaml", ["base.env.processes=0"]).every_arm()
+        settings, env = arm.settings, arm.settings.env
+        rate, bare = rates(
+            settings.model_copy(update={"curriculum": settings.curriculum[-1:]}), steps
+        )
+        games = rate * (1 - env.pairs / env.n_envs)
+        figures = [f"{rate:,.0f}", f"{bare:,.0f}", f"{rate / bare:.0%}", f"{games / bare:.0%}"]
+        rows.append([name, *figures, "met" if rate >= TARGET * bare else "missed"])
+    columns = ["Experiment", "Learned steps/s", "Simulator, 2 cars", "Share", "In games' steps"]
     show("Rocket League on one core", [*columns, f"Target of {TARGET:.0%}"], rows)
 
 

@@ -15,7 +15,9 @@ targets:
 seeds: [900]
 base:
   use: {agent: ppo-rocket-long, reward: rocket-long, curriculum: rocket-long}
-  env: {id: "rlrepro.studies.rocket.league:Rocket-v1", processes: 2}
+  env:
+    id: rlrepro.studies.rocket.league:Rocket-v1
+    processes: 2  # write 0 if other work shares the cores; the run resumes with the same bits
   steps: 100_000_000
   checkpoint_every: 1_000_000  # each joins the pool of rivals
   evaluation:

@@ -2,11 +2,12 @@ question: >-
   In short runs, do the long run's rewards make the agent keep its boost and meet the ball in the air,
   and does its wider network pay?
 notes: >-
-  This chooses the recipe of rocket-keeper, by a rule that is set beforehand. A reward stays if its
-  hypothesis is supported, and otherwise its weight is doubled. The wide network stays unless its
-  hypothesis is refuted, since a run fifty times as long has more use for it. The arm `unpaid` lacks
-  both rewards, so each hypothesis is about the two together. All arms have the same starts. The test
-  is whole games against the veteran, the policy of release 0.2.0, and no game has the keeper.
+  This chooses the recipe of rocket-keeper, by a rule that is set beforehand. If the recipe's mean goal
+  difference is over one goal below that of `unpaid`, the weights of keep_boost and climb are cut by a
+  third. Otherwise a reward whose hypothesis is not supported is raised by a third. The wide network
+  stays unless its hypothesis is refuted, since a far longer run has more use for it. The arm `unpaid`
+  lacks both rewards, so each hypothesis is about the two together. All arms have the same starts. The
+  test is whole games against the veteran, the policy of release 0.2.0, and no game has the keeper.
 hypotheses:
   - claim: With the rewards, the agent is without boost for over 10 points less of the time.
     metric: info.no_boost
@@ -26,7 +27,8 @@ seeds: {start: 800, first: 6, at_most: 6}
 base:
   use: {agent: ppo-rocket-long, reward: rocket-long, curriculum: rocket-long}
   env: {id: "rlrepro.studies.rocket.league:Rocket-v1"}
-  steps: 2_000_000
+  agent: {n_steps: 128}  # a quarter of the long run's, or it would have only 74 updates
+  steps: 1_500_000
   checkpoint_every: 200_000
   evaluation:
     validation_episodes: 0
@@ -39,7 +41,11 @@ arms:
   recipe: {}
   unpaid:
     reward:
-      terms: {keep_boost: {weight: 0}, climb: {weight: 0}, aerial_touch: {weight: 0}, time: {weight: 0.01}}
+      terms:
+        keep_boost: {weight: 0}
+        climb: {weight: 0}
+        aerial_touch: {weight: 0}
+        time: {weight: 0.005}  # with nothing to outweigh
   narrow:
     agent: {policy_kwargs: {net_arch: [128, 128]}}
 report:

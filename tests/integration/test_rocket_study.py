@@ -21,20 +21,22 @@ from rlrepro.training.loop import train
 from toy_runs import ROOT, SEARCH_PATH, kill_at_snapshot
 
 pytestmark = pytest.mark.long
-FILE = ROOT / "experiments" / "rocket-league" / "rocket-league.yaml"
+FILE = ROOT / "experiments" / "rocket-keeper" / "rocket-keeper.yaml"
 SHORT = "{start: anywhere, seconds: 2}"
+PAIR = "{rival: self, start: lofted, seconds: 3}"
 DRILL = "{rival: aimer, start: flick, seconds: 2}"
 STAGES = (
-    f"{{name: solo, max_steps: 500, options: {{fixtures: [{SHORT}]}}}}, "
+    f"{{name: solo, max_steps: 500, options: {{fixtures: [{SHORT}, {PAIR}]}}}}, "
     "{name: duel, self_play: true, options: {fixtures: "
-    f"[{DRILL}, {{rival: mechanic, seconds: 4}}, "
+    f"[{DRILL}, {PAIR}, {{rival: mechanic, seconds: 4}}, "
     f"{{rival: snapshot, seconds: 4, share: 3}}]}}}}"
 )
 TINY = [
-    "seeds=2",
+    "seeds=[900, 901]",
     "base.steps=6144",
     "base.checkpoint_every=512",
     "base.env.n_envs=8",
+    "base.env.pairs=2",
     "base.agent.n_steps=32",
     "base.agent.batch_size=256",
     "base.evaluation.validation_episodes=0",
@@ -54,15 +56,16 @@ def command(folder, *arguments):
 
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
-    out = tmp_path_factory.mktemp("league")
+    out = tmp_path_factory.mktemp("keeper")
     kill_at_snapshot(out, 1536, FILE, *TINY)
     run_stages(["train", "evaluate", "render"], FILE, TINY, out, workers=1)
     return out
 
 
 def test_a_run_killed_in_self_play_ends_as_an_unbroken_one(out, tmp_path):
-    unbroken = train(make_plan(FILE, TINY).arm("full").settings, 0, tmp_path)
-    run = out / "runs" / "rocket-league" / "full" / "0"
+    in_one_process = make_plan(FILE, [*TINY, "base.env.processes=0"]).arm("long").settings
+    unbroken = train(in_one_process, 900, tmp_path)
+    run = out / "runs" / "rocket-keeper" / "long" / "900"
     assert any(read_json(file)["resumed_from"] for file in out.glob(".rlrepro/*/*/progress.json"))
     record, episodes = read_json(run / "run.json"), read_rows(run / "episodes.jsonl")
     assert (record["weights"], record["exact"]) == (unbroken["weights"], True)
@@ -71,17 +74,17 @@ def test_a_run_killed_in_self_play_ends_as_an_unbroken_one(out, tmp_path):
 
 
 def test_the_video_is_of_a_game_against_the_keeper(out):
-    videos = read_json(out / "reports" / "rocket-league" / "preview" / "videos.json")["videos"]
-    assert [(video["arm"], video["episode"]) for video in videos] == [("full", 0)]
+    videos = read_json(out / "reports" / "rocket-keeper" / "preview" / "videos.json")["videos"]
+    assert [(video["arm"], video["episode"]) for video in videos] == [("long", 0)]
 
 
 def test_the_export_is_the_best_run_on_validation_and_acts_as_it_does(out):
-    done = command(out, "export", "runs/rocket-league", "best.json", "--kickoffs=1", "--workers=1")
+    done = command(out, "export", "runs/rocket-keeper", "best.json", "--kickoffs=1", "--workers=1")
     assert done.returncode == 0, done.stderr
     stored, network = read_json(out / "best.json"), read_file(out / "best.json")
-    assert set(stored["validation"]) == {"full/0", "full/1"}
+    assert set(stored["validation"]) == {"long/900", "long/901"}
     assert stored["validation"][stored["chosen"]] == max(stored["validation"].values())
-    run = out / "runs" / "rocket-league" / stored["chosen"]
+    run = out / "runs" / "rocket-keeper" / stored["chosen"]
     np.testing.assert_array_equal(network.parameters, read_run(run).parameters)
     seen, taken = np.random.default_rng(0).normal(size=(200, 72)).astype("f"), set()
     for folder in sorted(run.parent.iterdir()):  # so short a run may know only one action
@@ -96,13 +99,16 @@ def test_the_report_rates_a_parked_car_and_the_keeper_on_the_studys_own_scale(ou
     rules = ["--checkpoints=2", "--kickoffs=1", "--final-kickoffs=1", "--seconds=2", "--overtime=0"]
     played = command(out, "tournament", FILE, *TINY, *rules, "--workers=1")
     assert played.returncode == 0, played.stderr
-    games = pd.read_csv(out / "results" / "rocket-league-tournament" / "games.csv")
-    sides = games[games["player"] == "full/0/6144"].groupby("rival")["side"].agg(list)
-    assert sides.to_dict() == {rival: ["blue", "orange"] for rival in (*BOTS, "full/0/3072")}
+    games = pd.read_csv(out / "results" / "rocket-keeper-tournament" / "games.csv")
+    sides = games[games["player"] == "long/900/6144"].groupby("rival")["side"].agg(list)
+    assert sides.to_dict() == {rival: ["blue", "orange"] for rival in (*BOTS, "long/900/3072")}
     run_stages(["report"], FILE, TINY, out)
-    report = (out / "reports" / "rocket-league" / "README.md").read_text(encoding="utf-8")
-    for expected in ("| parked |", "| keeper |", "study's own", "Mechanic called", "step limit"):
+    report = (out / "reports" / "rocket-keeper" / "README.md").read_text(encoding="utf-8")
+    rated = "| parked |", "| keeper |", "| veteran |", "| long/900/6144 | long/900/3072 |"
+    for expected in (*rated, "study's own", "Share of time without boost", "Share that worked"):
         assert expected in report
+    targets = read_json(out / "reports" / "rocket-keeper" / "summary.json")["targets"]
+    assert [target["episodes"] for target in targets[2:]] == [3, 3]
     assert "study's own" in (out / "reports" / "README.md").read_text(encoding="utf-8")
 
 
@@ -132,9 +138,18 @@ def test_the_scenarios_reach_the_report_of_the_drills(tmp_path):
 def test_only_the_full_arm_is_shaped_and_has_a_curriculum(tmp_path):
     report = tiny_report(tmp_path, "rocket-stagnation")
     assert "What each term paid" in report
+    assert "budget spent" in report
     results = rlrepro.load_results(tmp_path / "results" / "rocket-stagnation")
     training, stages = results.training, results.stages
     assert set(training.dropna(subset="term.time")["arm"]) == set(stages["arm"]) == {"full"}
+
+
+def test_the_short_runs_that_choose_the_recipe_measure_each_hypothesis(tmp_path):
+    games = "base.evaluation.env.options.fixtures=[{rival: veteran, seconds: 2}]"
+    tiny_report(tmp_path, "rocket-recipe", "base.env.pairs=1", games)
+    results = rlrepro.load_results(tmp_path / "results" / "rocket-recipe")
+    metrics = ["info.no_boost", "info.aerial_touches", "info.margin_veteran"]
+    assert results.scores[metrics].notna().all(axis=None)
 
 
 def test_play_takes_a_bot_from_the_working_folder_and_keeps_an_earlier_video(tmp_path):

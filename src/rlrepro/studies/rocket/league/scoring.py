@@ -60,12 +60,8 @@ class Scorer:
         return height > HIGH_BALL and not frame.item(BEFORE + self.seat.team, TOUCHED)
 
     def _summary(self) -> dict[str, float]:
-        match, team, performer, start = (
-            self._match,
-            self.seat.team,
-            self.seat.performer,
-            self._start,
-        )
+        match, start = self._match, self._start
+        team, performer = self.seat.team, self.seat.performer
         margin = match.goals[team] - match.goals[1 - team]
         rival, won = re.sub("[.:]", "_", self._rival), margin > 0
         summary: dict[str, float] = {

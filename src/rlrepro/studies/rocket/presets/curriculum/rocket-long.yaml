@@ -2,6 +2,8 @@
 # The games of `env.pairs` draw among the fixtures with `rival: self`, and the others among the rest.
 curriculum:
   - name: ball-chasing
+    # Paid from the start, these leave the car hopping about, with its boost unused.
+    weights: {keep_boost: 0, climb: 0, time: 0.015}
     options:
       fixtures:
         - {rival: self, start: anywhere, seconds: 10}
@@ -11,7 +13,7 @@ curriculum:
         - {start: flying, seconds: 4}
     until: {info.empty_net: {at_least: 0.5}}
     window: 600
-    max_steps: 1_000_000
+    max_steps: 3_000_000
   - name: league
     self_play: true
     # By now goals are frequent, so the terms that only lead to the ball pay less.

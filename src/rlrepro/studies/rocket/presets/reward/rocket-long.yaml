@@ -6,7 +6,7 @@ reward:
   terms:
     boost: {weight: 0.4}
     drill: {weight: 1}
-    keep_boost: {weight: 0.03}
+    keep_boost: {weight: 0.025}
     time: {weight: 0.02}
     climb: {weight: 2}
     aerial_touch: {weight: 4}
