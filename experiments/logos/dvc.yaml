@@ -18,14 +18,16 @@ stages:
       - src/rlrepro/studies/logos/v1/tracer
       - src/rlrepro/studies/logos/v1/tries.py
       - src/rlrepro/studies/logos/v1/artwork.py
+      - src/rlrepro/studies/logos/v1/nodes.py
       - src/rlrepro/studies/logos/v1/own_images.py
       - src/rlrepro/studies/logos/v1/prepare.py
+      - src/rlrepro/studies/logos/v1/wordmarks.py
     outs:
-      - data/logos-v1
-      - results/logos-v1/examples:
+      - data/logos
+      - results/logos/examples:
           cache: false
           persist: true
-      - results/logos-v1/logos.csv:
+      - results/logos/logos.csv:
           cache: false
           persist: true
 
@@ -36,18 +38,18 @@ stages:
       geometric: {stage: 1, file: baselines-geometric.json}
     do:
       cmd: >-
-        python src rlrepro.studies.logos.v1 fit data/logos-v1 results/logos-v1/${item.file}
+        python src rlrepro.studies.logos.v1 fit data/logos results/logos/${item.file}
         --stage ${item.stage}
       wdir: ../..
       deps:
-        - data/logos-v1
+        - data/logos
         - src/rlrepro/studies/logos/v1/dataset.py
         - src/rlrepro/studies/logos/v1/features.py
         - src/rlrepro/studies/logos/v1/fit.py
         - src/rlrepro/studies/logos/v1/tracer/settings.py
         - src/rlrepro/studies/logos/v1/tries.py
       outs:
-        - results/logos-v1/${item.file}:
+        - results/logos/${item.file}:
             cache: false
             persist: true
 
@@ -73,6 +75,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations
         - src/rlrepro/outputs.py
@@ -85,9 +88,9 @@ stages:
         - src/rlrepro/tracking
         - src/rlrepro/training
         - src/rlrepro/workers
-        - data/logos-v1
-        - results/logos-v1/baselines.json
-        - results/logos-v1/baselines-geometric.json
+        - data/logos
+        - results/logos/baselines.json
+        - results/logos/baselines-geometric.json
         - src/rlrepro/studies/logos/presets
         - src/rlrepro/studies/logos/v1/dataset.py
         - src/rlrepro/studies/logos/v1/features.py
@@ -97,6 +100,7 @@ stages:
         - src/rlrepro/studies/logos/v1/tries.py
         - src/rlrepro/studies/logos/v1/baselines.py
         - src/rlrepro/studies/logos/v1/env.py
+        - src/rlrepro/studies/logos/v1/fit.py
         - experiments/logos/${item}.yaml
       outs:
         - plans/${item}/train.json
@@ -201,6 +205,7 @@ stages:
         - src/rlrepro/errors.py
         - src/rlrepro/experiments
         - src/rlrepro/files.py
+        - src/rlrepro/forking.py
         - src/rlrepro/formatting.py
         - src/rlrepro/migrations/notes.py
         - src/rlrepro/migrations/registration.py
@@ -226,14 +231,18 @@ stages:
         - src/rlrepro/studies/logos/v1/dataset.py
         - src/rlrepro/studies/logos/v1/features.py
         - src/rlrepro/studies/logos/v1/images.py
+        - src/rlrepro/studies/logos/v1/nodes.py
         - src/rlrepro/studies/logos/v1/sections.py
         - src/rlrepro/studies/logos/v1/similarity.py
+        - src/rlrepro/studies/logos/v1/tracer/boundaries.py
+        - src/rlrepro/studies/logos/v1/tracer/curves.py
         - src/rlrepro/studies/logos/v1/tracer/fills.py
         - src/rlrepro/studies/logos/v1/tracer/outlines.py
         - src/rlrepro/studies/logos/v1/tracer/palette.py
         - src/rlrepro/studies/logos/v1/tracer/patches.py
         - src/rlrepro/studies/logos/v1/tracer/plain.py
         - src/rlrepro/studies/logos/v1/tracer/regions.py
+        - src/rlrepro/studies/logos/v1/tracer/segments.py
         - src/rlrepro/studies/logos/v1/tracer/settings.py
         - src/rlrepro/studies/logos/v1/tracer/tracing.py
         - src/rlrepro/studies/logos/v1/tries.py
@@ -248,8 +257,8 @@ stages:
         - src/rlrepro/training/simulators/catalogue.py
         - src/rlrepro/training/simulators/classic.py
         - src/rlrepro/training/simulators/interface.py
-        - results/logos-v1/examples
-        - results/logos-v1/logos.csv
+        - results/logos/examples
+        - results/logos/logos.csv
       outs:
         - reports/${item}/index.html:
             persist: true
@@ -301,16 +310,17 @@ stages:
 
   export:
     cmd: >-
-      python src rlrepro.studies.logos.v1 export data/logos-v1 results/logos-v1/baselines.json
-      results/logos-wide runs/logos-wide src/rlrepro/studies/logos/v1/policy.json
+      python src rlrepro.studies.logos.v1 export data/logos results/logos/baselines.json
+      results/logos-presets runs/logos-presets src/rlrepro/studies/logos/v1/policy.json
     wdir: ../..
     deps:
-      - data/logos-v1
-      - results/logos-v1/baselines.json
-      - results/logos-wide
-      - runs/logos-wide
+      - data/logos
+      - results/logos/baselines.json
+      - results/logos-presets
+      - runs/logos-presets
       - src/rlrepro/studies/logos/v1/dataset.py
       - src/rlrepro/studies/logos/v1/export.py
+      - src/rlrepro/studies/logos/v1/fit.py
       - src/rlrepro/studies/logos/v1/policy.py
       - src/rlrepro/studies/logos/v1/tries.py
     outs:
@@ -321,7 +331,7 @@ stages:
   large:
     cmd: >-
       python src rlrepro.studies.logos.v1 large src/rlrepro/studies/logos/v1/policy.json
-      results/logos-v1/large.csv
+      results/logos/large.csv
     wdir: ../..
     deps:
       - src/rlrepro/studies/logos/v1/dataset.py
@@ -331,11 +341,13 @@ stages:
       - src/rlrepro/studies/logos/v1/tracer
       - src/rlrepro/studies/logos/v1/tries.py
       - src/rlrepro/studies/logos/v1/artwork.py
+      - src/rlrepro/studies/logos/v1/fit.py
       - src/rlrepro/studies/logos/v1/large.py
+      - src/rlrepro/studies/logos/v1/nodes.py
       - src/rlrepro/studies/logos/v1/policy.json
       - src/rlrepro/studies/logos/v1/policy.py
       - src/rlrepro/studies/logos/v1/vectorising.py
     outs:
-      - results/logos-v1/large.csv:
+      - results/logos/large.csv:
           cache: false
           persist: true

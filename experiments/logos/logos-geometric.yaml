@@ -17,19 +17,19 @@ targets:
   - {arm: ppo, metric: success_rate, at_least: 0.8}
   - {arm: ppo, metric: gap_closed, at_least: 0.75}
 seeds: 8
-inputs: [data/logos-v1, results/logos-v1/baselines-geometric.json]
+inputs: [data/logos, results/logos/baselines-geometric.json]
 base:
   env: {options: {stage: 1}}
-  episodes: 5000
+  episodes: 4000
   # Every geometric test logo and validation logo, once.
-  evaluation: {episodes: 50, every_episodes: 1000, validation_episodes: 15}
+  evaluation: {episodes: 40, every_episodes: 1000, validation_episodes: 10}
 arms:
   ppo: {}
   presets:
     agent:
       algorithm: scripted
       policy: rlrepro.studies.logos.v1.baselines:Presets
-      policy_kwargs: {file: results/logos-v1/baselines-geometric.json, traces: 4}
+      policy_kwargs: {file: results/logos/baselines-geometric.json, traces: 4}
   random:
     agent: {algorithm: scripted, policy: "rlrepro.studies.logos.v1.baselines:RandomSearch"}
   rule:
@@ -37,7 +37,7 @@ arms:
     agent:
       algorithm: scripted
       policy: rlrepro.studies.logos.v1.baselines:Rule
-      policy_kwargs: {file: results/logos-v1/baselines-geometric.json}
+      policy_kwargs: {file: results/logos/baselines-geometric.json}
   defaults:
     env: {kwargs: {traces: 1}}
     agent: {algorithm: scripted, policy: "rlrepro.studies.logos.v1.baselines:defaults"}

@@ -4,20 +4,20 @@ logos:
   images: experiments/logos/images
   # Packaged logos of each kind in each split.
   counts:
-    geometric: {train: 35, validation: 15, test: 50}
-    text: {train: 35, validation: 15, test: 50}
-    flat: {train: 35, validation: 15, test: 50}
-    gradient: {train: 35, validation: 15, test: 50}
-    complex: {train: 35, validation: 15, test: 50}
-    jpeg: {train: 35, validation: 15, test: 50}
+    geometric: {train: 20, validation: 10, test: 40}
+    text: {train: 20, validation: 10, test: 40}
+    flat: {train: 20, validation: 10, test: 40}
+    gradient: {train: 20, validation: 10, test: 40}
+    complex: {train: 20, validation: 10, test: 40}
+    wordmark: {train: 20, validation: 10, test: 40} # npm downloads these
+    jpeg: {train: 20, validation: 10, test: 40}
 
 experiments:
-  - logos-wide
+  - logos-presets
   - logos-geometric
   - logos-curriculum
 
 defaults:
-  seeds: 5
   compress: true
   # All seeds are tested on the same logos, so the verdicts cover the luck of those too.
   items: {order: independent, by: logo}
@@ -30,7 +30,6 @@ defaults:
       - rlrepro.studies.logos.v1.sections:kinds
   base:
     use: {agent: ppo-logos}
-    # The best of five recipes on the validation logos, with seeds 100 and 101.
     agent: {gamma: 1.0, ent_coef: 0.02}
     reward: {terms: {quality: {weight: 0.05}}}
     env: {id: "rlrepro.studies.logos.v1.env:Logos-v1"}

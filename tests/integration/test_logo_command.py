@@ -1,17 +1,17 @@
 """`rlrepro-vectorise` on files as users have them."""
 
-import io
+import json
 import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-import resvg_py
 from PIL import Image, ImageCms
 
-from logo_samples import BLUE, RED, as_jpeg, gradient_disc, pixels, sample
+from logo_samples import BLUE, RED, as_jpeg, gradient_disc, pixels, rendered, sample
 from rlrepro.studies.logos import cli
+from rlrepro.studies.logos.v1.nodes import count_nodes
 from toy_runs import ROOT
 
 DISC, BAR, CORNER = (24, 21), (24, 51), (2, 2)  # rows and columns in the sample
@@ -32,8 +32,7 @@ def command(monkeypatch, capsys, tmp_path):
 
 
 def shown(svg):
-    png = resvg_py.svg_to_bytes(svg_string=svg, skip_system_fonts=True)
-    return np.array(Image.open(io.BytesIO(png)).convert("RGBA")).astype(int)
+    return np.array(rendered(svg)).astype(int)
 
 
 def rotated(path):
@@ -83,6 +82,7 @@ def test_every_form_of_image_comes_out_as_it_looks(name, command, tmp_path):
         assert result[place] == pytest.approx([*pixels(expected)[place], 255], abs=14)
     assert float(re.search(r"SSIM ([\d.]+)", out)[1]) > 0.85
     assert f"{svg.stat().st_size:,} bytes" in out
+    assert f"  {count_nodes(svg.read_text())} nodes" in out
     assert "palette=" in out
 
 
@@ -100,11 +100,12 @@ def test_transparency_is_kept_and_so_is_white(colours, palette, command, tmp_pat
     assert result[BAR] == pytest.approx([*colours[1], 255], abs=8)
 
 
-def test_partial_transparency_is_reported(command, tmp_path):
-    sample(background=CLEAR, colours=((*RED, 160), BLUE)).save(tmp_path / "glass.png")
-    sample(background=CLEAR).save(tmp_path / "solid.png")
-    assert "partial transparency" in command("glass.png")[1]
-    assert "partial transparency" not in command("solid.png")[1]
+def test_partial_transparency_is_kept(command, tmp_path):
+    sample(background=CLEAR, colours=((*RED, 90), (*BLUE, 40))).save(tmp_path / "glass.png")
+    assert "note" not in command("glass.png")[1]
+    result = shown((tmp_path / "glass.svg").read_text())
+    assert result[DISC] == pytest.approx([*RED, 90], abs=4)
+    assert (result[BAR][3], result[CORNER][3]) == (40, 0)
 
 
 def test_a_large_image_is_traced_smaller_and_keeps_its_size(command, tmp_path):
@@ -118,7 +119,7 @@ def test_a_large_image_is_traced_smaller_and_keeps_its_size(command, tmp_path):
 def test_a_gradient_is_kept_and_the_defaults_loss_of_it_shows(command, tmp_path):
     gradient_disc(256).save(tmp_path / "disc.png")
     out = command("disc.png")[1]
-    ours, defaults = map(float, re.search(r"SSIM ([\d.]+).*defaults: ([\d.]+)", out).groups())
+    ours, defaults = map(float, re.findall(r"SSIM ([\d.]+)", out))
     assert defaults < 0.5 < 0.98 < ours
     assert "poor" not in out
     assert "<linearGradient" in (tmp_path / "disc.svg").read_text()
@@ -136,8 +137,8 @@ def test_the_defaults_are_kept_where_they_are_more_like_the_image(command, tmp_p
     coarse.resize((96, 96), Image.Resampling.NEAREST).save(tmp_path / "more than a palette.png")
     assert "palette=clean" in command("logo.png")[1]
     out = command("more than a palette.png")[1]
-    ours, defaults = re.search(r"SSIM ([\d.]+).*defaults: ([\d.]+)", out).groups()
-    assert ("palette=none" in out, ours) == (True, defaults)
+    ours, defaults = re.findall(r"SSIM ([\d.]+)", out)
+    assert ("settings: VTracer's defaults" in out, ours) == (True, defaults)
 
 
 def test_a_poor_trace_is_called_poor(command, tmp_path):
@@ -157,15 +158,44 @@ def test_a_stored_policy_of_format_1_traces_as_it_did_in_its_release(command, tm
         "  settings: upscale=2 colormode=color hierarchical=stacked filter_speckle=4 "
         "color_precision=6 layer_difference=16 mode=spline corner_threshold=60 "
         "length_threshold=10.0 splice_threshold=45",
-        "  colour SSIM 0.981, colour error 0.58, 998 bytes (defaults: 0.921, 1.78, 1,435)",
+        "  25 nodes, colour SSIM 0.981, colour error 0.59, 998 bytes",
     ]
     assert "colours are off" in command("disc.png", "--policy", "old.json")[1]
+
+
+def test_a_stored_network_of_format_2_still_tells_jpegs_and_gradients(command, tmp_path):
+    stored = ["git", "show", "51dd4e4:src/rlrepro/studies/logos/v1/policy.json"]
+    (tmp_path / "old.json").write_bytes(subprocess.check_output(stored, cwd=ROOT))
+    as_jpeg(sample((256, 192)), 40).save(tmp_path / "logo.jpg", quality="keep")
+    gradient_disc(256).save(tmp_path / "disc.png")
+    assert "palette=noisy" in command("logo.jpg", "--policy", "old.json")[1]
+    assert "gradients=true" in command("disc.png", "--policy", "old.json")[1]
+
+
+FINE = {"palette": "clean", "gradients": False, "tolerance": 0.1}
+RULE = {"feature": "ink", "threshold": 2, "below": FINE, "above": {}}
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [
+        {"format": 2, "presets": [{"palette": "clean", "upscale": 4, "curves": "spline"}]},
+        {"format": 3, "presets": [FINE]},
+        {"format": 3, "rule": RULE},
+    ],
+)
+def test_stored_presets_and_rules_are_followed(policy, command, tmp_path):
+    sample().save(tmp_path / "logo.png")
+    (tmp_path / "own.json").write_text(json.dumps(policy))
+    out = command("logo.png", "--policy", "own.json")[1]
+    assert "palette=clean gradients=false tolerance=0.1" in out
 
 
 @pytest.mark.parametrize(
     "text",
     [
         '{"format": 2}',
+        '{"format": 3, "rule": {"feature": "mood", "threshold": 1, "below": {}, "above": {}}}',
         '{"format": 2, "presets": []}',
         '{"format": 2, "presets": [{"palette": "warm"}]}',
         '{"format": 2, "traces": 9, "layers": []}',

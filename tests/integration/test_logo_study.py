@@ -21,13 +21,13 @@ from rlrepro.studies.logos.v1.export import export, exported_layers
 from rlrepro.studies.logos.v1.fit import fit
 from rlrepro.studies.logos.v1.own_images import from_folder
 from rlrepro.studies.logos.v1.policy import SHIPPED, from_document, read_policy
-from rlrepro.studies.logos.v1.prepare import prepare
+from rlrepro.studies.logos.v1.prepare import _measured, prepare
 from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS
 
 pytestmark = pytest.mark.long
 ENV = "rlrepro.studies.logos.v1.env:Logos-v1"
-DATA, BASELINES = Path("data/logos-v1"), Path("results/logos-v1/baselines.json")
-RUNS = Path("runs/logos-wide")
+DATA, BASELINES = Path("data/logos"), Path("results/logos/baselines.json")
+RUNS = Path("runs/logos-presets")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -47,7 +47,7 @@ def run(name, *overrides):
 
 @pytest.fixture(scope="module")
 def results():
-    return run("logos-wide")
+    return run("logos-presets")
 
 
 def play(settings, data=DATA):
@@ -79,13 +79,14 @@ def test_the_source_decides_success_but_never_observations(tmp_path):
     forged, logo = shutil.copytree(DATA, tmp_path / "forged"), first_test_logo()
     document = json.loads((forged / "logos.json").read_text())
     for measures in document["logos"][logo.number]["against_source"]:
-        measures[2] = 9.0  # the colour error
-    document["logos"][logo.number]["curved"] = 0.123
+        measures[3] = 9.0  # the colour error
+    document["logos"][logo.number]["source_nodes"] = 1
     (forged / "logos.json").write_text(json.dumps(document))
     (seen, _, true), (same, _, false) = (play([logo.oracle] * 2, data) for data in (DATA, forged))
     assert np.array_equal(seen, same)
     assert (true["is_success"], false["is_success"]) == (True, False)
     assert true["gap_closed"] == 1
+    assert ("few_nodes" in true, false["few_nodes"]) == (False, 0)
 
 
 def test_no_brand_is_in_two_splits():
@@ -132,7 +133,7 @@ def test_every_hypothesis_sets_equal_numbers_of_traces_on_the_same_logos(results
     assert results.test.groupby("arm")["info.logo"].apply(tuple).nunique() == 1
     assert {read_logos(DATA)[int(number)].split for number in results.test["info.logo"]} == {"test"}
     lengths = results.test.groupby("arm")["length"].max()
-    hypotheses = yaml.safe_load((PIPELINE / "logos-wide.yaml").read_text())["hypotheses"]
+    hypotheses = yaml.safe_load((PIPELINE / "logos-presets.yaml").read_text())["hypotheses"]
     pairs = {(lengths[each["treatment"]], lengths[each["control"]]) for each in hypotheses}
     assert pairs == {(1, 1), (2, 2), (4, 4)}
 
@@ -163,7 +164,7 @@ def test_the_best_on_validation_is_shipped_and_traces_as_its_episodes_do(results
     export(DATA, BASELINES, results.folder, RUNS, Path("policy.json"))
     document = json.loads(Path("policy.json").read_text())
     scores, logos = document["validation"], in_turn(read_logos(DATA), "validation")
-    assert len(scores) == 4 + 3
+    assert len(scores) == 4 + 1 + 3
     assert scores[document["chosen"]] == max(scores.values())
     policy = read_policy(Path("policy.json"))
     closed = [logo.gap_closed(policy.best_trace(logo.raster())[0]) for logo in logos]
@@ -173,5 +174,14 @@ def test_the_best_on_validation_is_shipped_and_traces_as_its_episodes_do(results
 def test_a_logo_of_2000_pixels_beats_vtracers_defaults():
     (logo,) = packaged({"gradient": {"train": 1}}, large.SIDE)
     row = large.measured(logo, SHIPPED)
-    assert (row["success"], row["default_success"]) == (1, 0)
-    assert row["bytes"] < row["default_bytes"]
+    assert row["colour_ssim"] > 0.97 > row["default_colour_ssim"]
+    assert row["nodes"] < min(row["default_nodes"], 2.5 * row["source_nodes"])
+
+
+def test_a_logo_from_an_svg_is_judged_against_it_enlarged():
+    (logo,) = packaged({"text": {"train": 1}})
+    row = _measured(logo)
+    ours, vtracers = (row["against_source"][place] for place in (1, 0))
+    assert ours[2] < 0.125 < vtracers[2]  # the outline error
+    assert ours[2] != row["against_input"][1][2]
+    assert ours[-1] < 2.5 * row["source_nodes"]

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import resvg_py
 from PIL import Image, ImageDraw
 
 RED, BLUE = (220, 40, 30), (20, 60, 200)
@@ -19,6 +20,18 @@ def sample(size=(64, 48), background=(255, 255, 255, 255), colours=(RED, BLUE), 
         pen.circle((0.33 * width, height / 2), radius, fill=colours[0])
     pen.rectangle((0.7 * width, 0.2 * height, 0.9 * width, 0.8 * height), fill=colours[1])
     return image.reduce(4)
+
+
+def document(markup, width=128, height=96):
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}">{markup}</svg>'
+    )
+
+
+def rendered(svg, zoom=1):
+    png = resvg_py.svg_to_bytes(svg_string=svg, zoom=zoom, skip_system_fonts=True)
+    return Image.open(io.BytesIO(png)).convert("RGBA")
 
 
 def gradient_disc(side=128, radial=False, colours=(BLUE, RED)):

@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from logo_samples import gradient_disc, pixels, sample
-from rlrepro.studies.logos.v1.similarity import lab, pixel_colour_error, similarity, windows
+from logo_samples import document, gradient_disc, pixels, sample
+from rlrepro.studies.logos.v1.images import Raster, draw
+from rlrepro.studies.logos.v1.similarity import drawn, lab, pixel_colour_error, similarity, windows
 
 
 def compared(one, other):
@@ -13,7 +14,7 @@ def compared(one, other):
 
 def test_an_image_is_like_itself():
     for image in (pixels(sample((61, 47))), np.full((8, 8, 3), 200, np.uint8)):
-        assert compared(image, image) == (1, 1, 0, 0)
+        assert compared(image, image) == (1, 1, 0, 0, 0)
 
 
 def test_cielab_agrees_with_published_values():
@@ -33,9 +34,22 @@ def test_a_gradient_that_became_one_colour_keeps_its_structure_and_fails():
     source = pixels(gradient_disc())
     flat = pixels(gradient_disc(colours=[source[64, 64]] * 2))
     found = compared(flat, source)
-    assert found.structure > 0.95
-    assert found.ssim < 0.5
-    assert ["colours are off" in fault for fault in found.faults()] == [True, False]
+    assert found.ssim > 0.95
+    assert found.colour_ssim < 0.5
+    assert any("colours are off" in fault for fault in found.faults())
+
+
+@pytest.mark.parametrize("ink", ["black", "#a0c0e0"])
+@pytest.mark.parametrize("growth", [0.1, 0.3])
+def test_the_outline_error_is_the_distance_between_outlines_whatever_the_contrast(ink, growth):
+    source, grown = (
+        document(f'<circle cx="60" cy="48" r="{radius}" fill="{ink}"/>')
+        for radius in (30, 30 + growth)
+    )
+    raster = Raster(draw(source, 128, 96))
+    found = similarity(drawn(grown, raster, 4), drawn(source, raster, 4))
+    assert found.outline_error == pytest.approx(growth, rel=0.15)
+    assert any("outlines are off" in fault for fault in found.faults(4)) == (growth > 0.125)
 
 
 def test_a_wide_margin_hides_nothing():
@@ -44,8 +58,8 @@ def test_a_wide_margin_hides_nothing():
         np.pad(image, ((200, 200), (200, 200), (0, 0)), constant_values=255)
         for image in (wrong, source)
     ]
-    assert compared(*wide).ssim == pytest.approx(compared(wrong, source).ssim, abs=0.02)
-    assert "shapes are off" in compared(*wide).faults()[0]
+    assert compared(*wide)[1:3] == pytest.approx(compared(wrong, source)[1:3], abs=0.03)
+    assert "outlines are off" in compared(*wide).faults()[0]
 
 
 def test_one_small_part_in_the_wrong_colour_fails():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from logo_samples import BLUE, RED, as_jpeg, gradient_disc, pixels, sample
+from logo_samples import BLUE, RED, as_jpeg, document, gradient_disc, pixels, rendered, sample
 from rlrepro import InputError
 from rlrepro.studies.logos.v1.images import Raster, as_raster, draw
 from rlrepro.studies.logos.v1.similarity import drawn, similarity, windows
@@ -42,17 +42,17 @@ def test_a_radial_gradient_gets_its_centre():
 def test_a_shaded_disc_becomes_one_path_with_a_gradient(shape):
     source = pixels(gradient_disc(256, radial=shape == "radial"))
     tracer = Tracer(Raster(source))
-    svg = tracer(Setting("clean", 2, gradients=True))
-    assert (svg.count("<path"), svg.count(f"<{shape}Gradient")) == (2, 1)
+    svg = tracer(Setting("clean", True, 0.2))
+    assert (svg.count("<path"), svg.count(f"<{shape}Gradient")) == (1, 1)
     assert likeness(svg, source).faults() == []
     assert likeness(tracer(DEFAULTS), source).faults() != []
-    assert "Gradient" not in tracer(Setting("clean", 2, gradients=False))
+    assert "Gradient" not in tracer(Setting("clean", False, 0.2))
 
 
 def test_a_jpeg_of_one_colour_is_snapped_to_it():
     image = sample((256, 192), colours=(RED, RED))
     tracer = Tracer(Raster(pixels(as_jpeg(image, 40))))
-    svg = tracer(Setting("noisy", 2))
+    svg = tracer(Setting("noisy", True, 0.2))
     paper, *ink = (list(bytes.fromhex(code)) for code in re.findall('fill="#(.{6})"', svg))
     assert paper == pytest.approx([255] * 3, abs=3)
     assert ink[:2] == [pytest.approx(RED, abs=6)] * 2
@@ -61,7 +61,51 @@ def test_a_jpeg_of_one_colour_is_snapped_to_it():
     assert tracer(DEFAULTS).count("<path") > 20
 
 
-@pytest.mark.parametrize("setting", SETTINGS[2:], ids=str)
+def test_rings_in_a_jpeg_stay_flat_and_their_gaps_white():
+    rings = "".join(f'<circle cx="90" cy="90" r="{radius}"/>' for radius in (40, 56, 72))
+    source = document(f'<g fill="none" stroke="#d02090" stroke-width="9">{rings}</g>', 180, 180)
+    image = pixels(as_jpeg(Image.fromarray(draw(source, 180, 180)), 60))
+    svg = Tracer(Raster(image))(Setting("noisy", True, 0.2))
+    assert "Gradient" not in svg
+    assert draw(svg, 180, 180)[90, [90 + 48, 90 + 64]].min() >= 252
+
+
+def test_steep_gradients_side_by_side_stay_one_gradient_each():
+    ends = [("#f00", "#ff0"), ("#00f", "#0ff"), ("#030", "#8f8")]
+    source = document(
+        "".join(
+            f'<linearGradient id="g{n}" x2="{n % 2}" y2="{1 - n % 2}"><stop stop-color="{start}"/>'
+            f'<stop offset="1" stop-color="{end}"/></linearGradient>'
+            f'<rect x="{4 + 40 * n}" y="18" width="40" height="60" fill="url(#g{n})"/>'
+            for n, (start, end) in enumerate(ends)
+        )
+    )
+    image = draw(source, 128, 96)
+    svg = Tracer(Raster(image))(Setting("clean", True, 0.2))
+    assert (svg.count("<path"), svg.count("<linearGradient")) == (3, 3)
+    assert likeness(svg, image).faults() == []
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '<circle cx="40" cy="50" r="30" fill="#d21" opacity=".3"/>',
+        '<g opacity=".6"><path d="M9 9h70v60H9z" fill="red"/><path d="M30 30h90v20H30z"/></g>',
+        '<path d="M9 9h99v80H9z"/><path d="M9 30h110v20H9z" fill="#0af" opacity=".5"/>',
+        '<linearGradient id="a"><stop stop-color="#d21"/><stop offset="1" stop-color="#d21" '
+        'stop-opacity="0"/></linearGradient><path d="M10 30h100v40H10z" fill="url(#a)"/>',
+    ],
+)
+def test_partial_transparency_looks_the_same_on_any_background(markup):
+    source = document(markup)
+    svg = Tracer(as_raster(rendered(source)))(Setting("clean", True, 0.1))
+    assert svg.count("<path") <= 4
+    for backdrop in ("#ffffff", "#004000"):
+        ours, true = (draw(each, 128, 96, backdrop).astype(int) for each in (svg, source))
+        assert np.percentile(np.abs(ours - true), 98) <= 4
+
+
+@pytest.mark.parametrize("setting", SETTINGS[1:], ids=str)
 def test_a_palette_keeps_colours_and_holes(setting):
     image = sample((96, 72), background=(0, 0, 0, 0))
     image.paste((0, 0, 0, 0), (26, 30, 38, 42))

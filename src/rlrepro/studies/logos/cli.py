@@ -32,7 +32,7 @@ def vectorise_files(
         typer.Option("--policy", help="A policy.json that the study's export stage wrote."),
     ] = None,
 ) -> None:
-    """Turn logos into SVG with VTracer, and say how like its image each result is."""
+    """Turn logos into SVG, and say how many nodes each has and how like its image it is."""
     require_extra("logos", "vtracer", "resvg_py")
     from rlrepro.studies.logos.v1.policy import SHIPPED, read_policy
     from rlrepro.studies.logos.v1.vectorising import convert, destinations

@@ -19,7 +19,7 @@ def _check() -> None:
 
 @app.command()
 def prepare(params: Params = PARAMS, workers: Workers = None) -> None:
-    """Draw the logos and measure every trace of each, into data/logos-v1 and results/logos-v1."""
+    """Draw the logos and measure every trace of each, into data/logos and results/logos."""
     from rlrepro.studies.logos.v1 import prepare as stage
 
     stage.prepare(params, workers)
@@ -39,7 +39,7 @@ def fit(
 
 @app.command()
 def export(data: Path, baselines: Path, results: Path, runs: Path, out: Path) -> None:
-    """Write whichever of the presets in BASELINES and the policies in RUNS does best on the
+    """Write whichever of the BASELINES and the policies in RUNS does best on the
     validation logos in DATA to OUT, for rlrepro-vectorise."""
     from rlrepro.studies.logos.v1.export import export
 

@@ -14,10 +14,21 @@ import simple_icons_pack
 from PIL import Image
 
 from rlrepro import InputError
+from rlrepro.studies.logos.v1 import wordmarks
+from rlrepro.studies.logos.v1.dataset import Identity
 from rlrepro.studies.logos.v1.images import Pixels, draw
 
-STAGES = {"geometric": 1, "text": 2, "flat": 2, "gradient": 3, "complex": 3, "jpeg": 4}
-SIDES = (256, 320, 384, 448, 512)
+STAGES = {
+    "geometric": 1,
+    "text": 2,
+    "flat": 2,
+    "gradient": 3,
+    "complex": 3,
+    "wordmark": 3,
+    "jpeg": 4,
+}
+SIDES = (256, 320, 384)
+WIDE = 512  # the side for a wordmark, whose lettering is small
 _SKETCH = 128  # the side at which an artwork's box is found
 _MARGIN = 8  # pixels of the sketch that are left around it
 
@@ -32,17 +43,11 @@ class Artwork:
 
 
 @dataclass(frozen=True)
-class Specimen:
-    """A logo as pixels: what is traced, and its source, the same before any damage."""
+class Specimen(Identity):
+    """A logo to trace."""
 
-    name: str
-    brand: str
-    kind: str
-    stage: int
-    split: str
-    credit: str
     image: Pixels
-    source: Pixels
+    source: str | Pixels  # the SVG that it was drawn from, or else the image before any damage
 
 
 def lot(text: str) -> int:
@@ -58,8 +63,10 @@ def packaged(counts: Mapping[Any, Mapping[Any, int]], side: int | None = None) -
     """`counts[kind][split]` logos. A larger count keeps the logos of a smaller one."""
     wanted = {(kind, split): n for kind, splits in counts.items() for split, n in splits.items()}
     chosen = []
-    for artwork in sorted([*_icons(), *_emoji()], key=lambda artwork: lot(artwork.name)):
-        spare = lot("spare " + artwork.name) % 6 == 0  # these appear only damaged
+    artworks = [*_icons(), *_emoji(), *(_wordmarks() if "wordmark" in counts else ())]
+    for artwork in sorted(artworks, key=lambda artwork: lot(artwork.name)):
+        # These appear only damaged. No wordmark does, so that the other kinds need no download.
+        spare = lot("spare " + artwork.name) % 6 == 0 and artwork.kind != "wordmark"
         place = ("jpeg" if spare else artwork.kind, split_of(artwork.brand))
         if wanted.get(place, 0) and (specimen := _drawn(artwork, side)):
             chosen.append(damaged(specimen) if spare else specimen)
@@ -126,11 +133,23 @@ def _emoji() -> Iterator[Artwork]:
             yield Artwork(f"emoji-{code}", f"emoji-{code[:-1]}", kind, credit, svg)
 
 
+def _wordmarks() -> Iterator[Artwork]:
+    """Logos of two colours or more that are at least twice as wide as high, which nearly always
+    means lettering. Those with masks, filters or copies are left out: nodes do not measure them."""
+    for name, logo in wordmarks.collection().items():
+        body, width, height = logo["body"], logo["width"], logo["height"]
+        colours = set(re.findall(r'(?:fill|stop-color)="(#\w+)"', body))
+        if width >= 2 * height and len(colours) > 1 and not re.search("<(mask|filter|use)", body):
+            left, top = logo["left"] - width / 30, logo["top"] + height / 2 - width * 8 / 15
+            svg = _document(f"{left:g} {top:g} {width * 16 / 15:g} {width * 16 / 15:g}", body)
+            yield Artwork(f"wordmark-{name}", name[:3], "wordmark", f"{name} (SVG Logos)", svg)
+
+
 def _document(view: str, body: str) -> str:
     return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="{view}">{body}</svg>'
 
 
-def _box(artwork: Artwork) -> tuple[int, int, int, int] | None:
+def _box(artwork: Artwork) -> tuple[int, ...] | None:
     """The artwork's box with its margin in the sketch, or None if its shape is not its kind's."""
     image = draw(artwork.svg, _SKETCH, _SKETCH)
     ink = Image.fromarray((image != image[0, 0]).any(axis=2))
@@ -138,19 +157,25 @@ def _box(artwork: Artwork) -> tuple[int, int, int, int] | None:
     aspect = (right - left) / (bottom - top)
     if (artwork.kind == "text" and aspect < 2.5) or (artwork.kind == "geometric" and aspect > 2):
         return None
-    return max(left - _MARGIN, 0), max(top - _MARGIN, 0), right + _MARGIN, bottom + _MARGIN
+    box = np.array([left, top, right, bottom]) + _MARGIN * np.array([-1, -1, 1, 1])
+    return tuple(box.clip(0, _SKETCH).tolist())
 
 
 def _drawn(artwork: Artwork, side: int | None) -> Specimen | None:
-    """The artwork on a canvas of `side`, or else of one of `SIDES`, and cropped to its margin."""
-    side = side or SIDES[lot("side " + artwork.name) % len(SIDES)]
+    """The artwork on a canvas of `side`, or else of its own, and cropped to its margin."""
+    sides = (WIDE,) if artwork.kind == "wordmark" else SIDES
+    side = side or sides[lot("side " + artwork.name) % len(sides)]
     if (box := _box(artwork)) is None:
         return None
     left, top, right, bottom = (edge * side // _SKETCH for edge in box)
-    image = draw(_with_any_gradient(artwork), side, side)[top:bottom, left:right].copy()
+    width, height = right - left, bottom - top
+    body = artwork.svg if artwork.kind == "wordmark" else _with_any_gradient(artwork)
+    canvas = body.replace("<svg ", f'<svg width="{side}" height="{side}" ', 1)
+    svg = _document(f"{left} {top} {width} {height}", canvas)
+    image = draw(svg, width, height)
     stage, split = STAGES[artwork.kind], split_of(artwork.brand)
     return Specimen(
-        artwork.name, artwork.brand, artwork.kind, stage, split, artwork.credit, image, image
+        artwork.name, artwork.brand, artwork.kind, stage, split, artwork.credit, image, svg
     )
 
 

@@ -1,12 +1,22 @@
 """The scripted arms. Like the agent, they act on the observation alone."""
 
 from pathlib import Path
+from typing import Any
 
+from rlrepro import InputError
 from rlrepro.studies.logos.v1.dataset import FORMAT
 from rlrepro.studies.logos.v1.env import LogoEnv
+from rlrepro.studies.logos.v1.fit import follow_rule
 from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS, Setting
 from rlrepro.studies.logos.v1.tries import MAX_TRACES, Observation, features_in, tries_in
 from rlrepro.toolkit.files import read_versioned
+
+
+def _fitted(file: str) -> dict[str, Any]:
+    document = read_versioned(Path(file), FORMAT)
+    if document["format"] != FORMAT:
+        raise InputError(f"{file} holds settings that Logos-v1 lacks; run the stage `fit` again")
+    return document
 
 
 def defaults(env: LogoEnv, observation: Observation) -> int:
@@ -14,7 +24,7 @@ def defaults(env: LogoEnv, observation: Observation) -> int:
 
 
 class RandomSearch:
-    """Different settings at random, all with a palette: those without one are seldom the best."""
+    """Different settings at random, but never VTracer's defaults, which are seldom the best."""
 
     def __call__(self, env: LogoEnv, observation: Observation) -> int:
         if not tries_in(observation):
@@ -27,7 +37,7 @@ class Presets:
     """The best set of `traces` settings on the training logos, in turn."""
 
     def __init__(self, file: str, traces: int) -> None:
-        self._settings = read_versioned(Path(file), FORMAT)["presets"][str(traces)]
+        self._settings = _fitted(file)["presets"][str(traces)]
 
     def __call__(self, env: LogoEnv, observation: Observation) -> int:
         turn = tries_in(observation) % len(self._settings)
@@ -38,10 +48,7 @@ class Rule:
     """One setting, from the fitted decision tree over the image's features."""
 
     def __init__(self, file: str) -> None:
-        self._tree = read_versioned(Path(file), FORMAT)["rule"]
+        self._tree = _fitted(file)["rule"]
 
     def __call__(self, env: LogoEnv, observation: Observation) -> int:
-        features, node = features_in(observation), self._tree
-        while "feature" in node:
-            node = node["below" if features[node["feature"]] <= node["threshold"] else "above"]
-        return SETTINGS.index(Setting(**node))
+        return SETTINGS.index(follow_rule(self._tree, features_in(observation)))

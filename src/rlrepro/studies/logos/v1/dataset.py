@@ -17,7 +17,7 @@ from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS, Setting
 from rlrepro.studies.logos.v1.tries import Try
 from rlrepro.toolkit.files import read_versioned
 
-FORMAT = 2
+FORMAT = 3
 SPLITS = ("train", "validation", "test")
 PREPARE = "python -m rlrepro.studies.logos.v1 prepare"
 SMALL_GAP = 0.005
@@ -25,23 +25,28 @@ WORST_REWARD = -1.0  # so that one logo cannot outweigh all the others
 
 
 @dataclass(frozen=True)
-class Logo:
-    folder: Path
-    number: int
+class Identity:
     name: str
-    brand: str
+    brand: str  # all logos of a brand are in one split
     kind: str
     stage: int
     split: str
     credit: str
+
+
+@dataclass(frozen=True)
+class Logo(Identity):
+    folder: Path
+    number: int
     features: Features  # of the input
-    curved: float  # of the source, so only the objective may use it
+    source_nodes: int | None  # None if the source is no SVG
     against_input: dict[Setting, Try]
     against_source: dict[Setting, Try]
 
     @cached_property
     def scores(self) -> dict[Setting, float]:
-        return {setting: each.score(self.curved) for setting, each in self.against_source.items()}
+        free = self.source_nodes or 1
+        return {setting: each.score(free) for setting, each in self.against_source.items()}
 
     @cached_property
     def oracle(self) -> Setting:
@@ -50,8 +55,8 @@ class Logo:
     def gap_closed(self, setting: Setting) -> float:
         return gap_closed(self.scores[setting], self.scores[DEFAULTS], self.scores[self.oracle])
 
-    def is_close(self, setting: Setting) -> bool:
-        return not self.against_source[setting].similarity.faults()
+    def is_success(self, setting: Setting) -> bool:
+        return self.against_source[setting].is_success(self.source_nodes)
 
     def raster(self) -> Raster:
         return Raster(np.array(Image.open(picture(self.folder, self.number))))
@@ -85,15 +90,17 @@ def read_logos(folder: Path) -> tuple[Logo, ...]:
 def _read(index: Path, modified: int) -> tuple[Logo, ...]:
     document = read_versioned(index, FORMAT)
     if document["format"] != FORMAT:
-        raise InputError(f"{index} is not for Logos-v1; make it again with `{PREPARE}`")
+        raise InputError(
+            f"{index} has other measures than Logos-v1 needs; make it again with `{PREPARE}`"
+        )
     logos = []
     for number, row in enumerate(document["logos"]):
         for reference in ("against_input", "against_source"):
             row[reference] = {
-                setting: Try(setting, Similarity(*measures), size)
-                for setting, (*measures, size) in zip(SETTINGS, row[reference], strict=True)
+                setting: Try(setting, Similarity(*measures), nodes)
+                for setting, (*measures, nodes) in zip(SETTINGS, row[reference], strict=True)
             }
-        logos.append(Logo(index.parent, number, **row))
+        logos.append(Logo(folder=index.parent, number=number, **row))
     return tuple(logos)
 
 

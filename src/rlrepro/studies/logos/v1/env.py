@@ -12,10 +12,11 @@ from PIL import Image, ImageDraw, ImageOps
 from rlrepro import InputError
 from rlrepro.studies.logos.v1.dataset import SPLITS, in_turn, read_logos
 from rlrepro.studies.logos.v1.images import Pixels, draw
-from rlrepro.studies.logos.v1.tracer.settings import SETTINGS
+from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS
 from rlrepro.studies.logos.v1.tracer.tracing import Tracer
 from rlrepro.studies.logos.v1.tries import (
     LIMIT,
+    MAX_NODE_RATIO,
     MAX_TRACES,
     OBSERVATION_SIZE,
     Observation,
@@ -42,7 +43,7 @@ class LogoEnv(gym.Env[Observation, Any]):
 
     def __init__(
         self,
-        data: str = "data/logos-v1",
+        data: str = "data/logos",
         split: str = "train",
         traces: int = MAX_TRACES,
         render_mode: str | None = None,
@@ -74,7 +75,7 @@ class LogoEnv(gym.Env[Observation, Any]):
         logo, setting = self._logo, SETTINGS[int(action)]
         new = all(setting != earlier.setting for earlier in self._tries)
         self._tries.append(logo.against_input[setting])
-        worth = logo.gap_closed(kept(self._tries, logo.features).setting)
+        worth = logo.gap_closed(kept(self._tries).setting)
         reward, self._paid = worth - self._paid, worth
         # A try that is not kept earns nothing, however bad. This term tells such tries apart.
         info: dict[str, Any] = {"reward_terms": {"quality": new * logo.gap_closed(setting)}}
@@ -85,28 +86,33 @@ class LogoEnv(gym.Env[Observation, Any]):
 
     def _outcome(self) -> dict[str, float]:
         logo = self._logo
-        best = kept(self._tries, logo.features)
-        setting, similarity, size = logo.against_source[best.setting]
-        return {
-            "is_success": logo.is_close(setting),
-            f"{logo.kind}_success": float(logo.is_close(setting)),
+        best = kept(self._tries)
+        setting, similarity, nodes = logo.against_source[best.setting]
+        outcome = {
+            "is_success": logo.is_success(setting),
+            f"{logo.kind}_success": float(logo.is_success(setting)),
             "gap_closed": round(logo.gap_closed(setting), 6),
-            "colour_ssim": similarity.ssim,
-            "structure": similarity.structure,
+            "ssim": similarity.ssim,
+            "colour_ssim": similarity.colour_ssim,
+            "outline_error": similarity.outline_error,
             "colour_error": similarity.colour_error,
             "warned": float(bool(best.similarity.faults())),
-            "bytes": size,
+            "nodes": nodes,
+            "fewer_than_vtracer": float(nodes < logo.against_source[DEFAULTS].nodes),
             "traces": len({attempt.setting for attempt in self._tries}),
             "logo": logo.number,
             "setting": SETTINGS.index(setting),
         }
+        if logo.source_nodes:
+            outcome["few_nodes"] = float(nodes <= MAX_NODE_RATIO * logo.source_nodes)
+        return outcome
 
     def render(self) -> Pixels:
         from rlrepro.toolkit.frames import font  # training needs no video libraries
 
         tracer = Tracer(self._logo.raster())
         height, width, _ = tracer.raster.rgb.shape
-        shown = [self._tries[-1], kept(self._tries, self._logo.features)] if self._tries else []
+        shown = [self._tries[-1], kept(self._tries)] if self._tries else []
         panels = [tracer.raster.rgb, *(draw(tracer(each.setting), width, height) for each in shown)]
         frame = Image.new("RGB", (3 * PANEL_SIDE, TITLE_HEIGHT + PANEL_SIDE), "white")
         for place, (panel, name) in enumerate(zip(panels, PANELS, strict=False)):

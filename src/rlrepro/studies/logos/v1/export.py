@@ -1,4 +1,4 @@
-"""The stage that ships whichever does best on the validation logos: presets, or a run of PPO."""
+"""The stage that ships whichever does best on the validation logos: presets, the rule or PPO."""
 
 import json
 from pathlib import Path
@@ -16,12 +16,12 @@ from rlrepro.toolkit.files import read_versioned, write_atomically
 
 
 def export(data: Path, baselines: Path, results: Path, runs: Path, out: Path) -> None:
-    """A tie goes to the fewest presets, and among runs to the first in the results."""
-    tables = load_results(results)
+    """A tie goes to the fewest presets, then to the rule, and then to the first run."""
+    tables, fitted = load_results(results), read_versioned(baselines, FORMAT)
     candidates: dict[str, dict[str, Any]] = {
-        f"presets-{count}": {"presets": presets}
-        for count, presets in read_versioned(baselines, FORMAT)["presets"].items()
+        f"presets-{count}": {"presets": presets} for count, presets in fitted["presets"].items()
     }
+    candidates["rule"] = {"rule": fitted["rule"]}
     for arm, seed in tables.updates[["arm", "seed"]].drop_duplicates().itertuples(index=False):
         candidates[f"{arm}, seed {seed}"] = {
             "traces": tables.settings[arm]["env"]["kwargs"].get("traces", MAX_TRACES),
@@ -55,6 +55,6 @@ def exported_layers(tables: Results, runs: Path, arm: str, seed: int) -> list[di
 def gap_closed(policy: Policy, logos: list[Logo]) -> float:
     def of(logo: Logo) -> float:
         tries = policy.tries(logo.features, logo.against_input.__getitem__)
-        return logo.gap_closed(kept(tries, logo.features).setting)
+        return logo.gap_closed(kept(tries).setting)
 
     return round(fmean(map(of, logos)), 6)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrepro.studies.logos.v1.dataset import FORMAT, in_turn, read_logos
-from rlrepro.studies.logos.v1.features import NAMES
-from rlrepro.studies.logos.v1.tracer.settings import SETTINGS
+from rlrepro.studies.logos.v1.features import NAMES, Features
+from rlrepro.studies.logos.v1.tracer.settings import SETTINGS, Setting
 from rlrepro.studies.logos.v1.tries import MAX_TRACES
 from rlrepro.toolkit.files import write_json
 
@@ -23,12 +23,7 @@ def fit(data: Path, out: Path, stage: int = 4) -> None:
     """Each maximises what the agent does: the mean return over the training logos up to `stage`."""
     logos = in_turn(read_logos(data), "train", stage)
     worth = np.array([[logo.gap_closed(setting) for setting in SETTINGS] for logo in logos])
-    seen = np.array(
-        [
-            [attempt.score(logo.features["curved"]) for attempt in logo.against_input.values()]
-            for logo in logos
-        ]
-    )
+    seen = np.array([[each.score() for each in logo.against_input.values()] for logo in logos])
     features = np.array([[logo.features[name] for name in NAMES] for logo in logos])
     presets = {
         str(count): [SETTINGS[column]._asdict() for column in best_presets(worth, seen, count)]
@@ -66,6 +61,12 @@ def best_rule(worth: Table, features: Table, depth: int) -> tuple[float, Any]:
             if below[0] + above[0] > best[0] + 1e-6:
                 best = (below[0] + above[0], (feature, float(threshold), below[1], above[1]))
     return best
+
+
+def follow_rule(rule: dict[str, Any], features: Features) -> Setting:
+    while "feature" in rule:
+        rule = rule["below" if features[rule["feature"]] <= rule["threshold"] else "above"]
+    return Setting(**rule)
 
 
 def _named(rule: Any) -> dict[str, Any]:

@@ -21,6 +21,7 @@ SUFFIXES = (".png", ".jpg", ".jpeg")
 MAX_PIXELS = 25_000_000
 MAX_BYTES = 100_000_000
 MIN_SIDE = 8  # SSIM's window must fit
+MIN_ALPHA = 8  # of 255, for the most opaque pixel
 BACKDROPS = ("#ffffff", "#181818", "#808080", "#4060a0")
 
 
@@ -123,14 +124,16 @@ def fitted(image: Image.Image, side: int) -> Image.Image:
 def as_raster(image: Image.Image) -> Raster:
     pixels = np.array(image)
     rgb, alpha = pixels[..., :3].copy(), pixels[..., 3].copy()
-    solid = alpha >= 128
+    if alpha.min() == 255:
+        return Raster(rgb)
+    if alpha.max() < MIN_ALPHA:
+        raise InputError("it is transparent everywhere; there is nothing to trace")
+    solid = alpha > alpha.max() // 2
     if solid.all():
-        return Raster(rgb) if alpha.min() == 255 else Raster(rgb, alpha)
-    if not solid.any():
-        raise InputError("it is more than half transparent everywhere; there is nothing to trace")
+        return Raster(rgb, alpha)
     # Clear pixels hide arbitrary colours, which upscaling would blend into the outline.
     nearest = ndimage.distance_transform_edt(~solid, return_distances=False, return_indices=True)
-    bled = np.where((alpha < 32)[..., None], rgb[tuple(nearest)], rgb)
+    bled = np.where((alpha <= alpha.max() // 8)[..., None], rgb[tuple(nearest)], rgb)
     return Raster(bled, alpha, _backdrop(rgb[solid]))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rlrepro import InputError
-from rlrepro.studies.logos.v1.artwork import SIDES, Specimen, damaged, lot
+from rlrepro.studies.logos.v1.artwork import WIDE, Specimen, damaged, lot
 from rlrepro.studies.logos.v1.features import describe
 from rlrepro.studies.logos.v1.images import as_raster, fitted, image_files, read_image
 
@@ -32,7 +32,7 @@ def from_folder(folder: Path) -> list[Specimen]:
         except InputError as error:
             log.warning("%s is left out: %s", path, error)
             continue
-        if unique.setdefault(specimen.source.tobytes(), specimen) is not specimen:
+        if unique.setdefault(specimen.image.tobytes(), specimen) is not specimen:
             log.warning("%s is left out: it is a copy of another image", path)
     brands = sorted({specimen.brand for specimen in unique.values()}, key=lot)
     if len(brands) < 3:
@@ -53,7 +53,7 @@ def from_folder(folder: Path) -> list[Specimen]:
 
 
 def _specimen(path: Path, relative: Path) -> Specimen:
-    image = as_raster(fitted(read_image(path), max(SIDES))).seen
+    image = as_raster(fitted(read_image(path), WIDE)).seen
     brand = relative.parts[0] if relative.parent.name else re.split(r"[-_ @.]", relative.stem)[0]
     name = relative.as_posix()
     return Specimen(name, brand.casefold(), "", 0, "", name, image, image)

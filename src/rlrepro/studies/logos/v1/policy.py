@@ -1,25 +1,30 @@
-"""A way to choose settings, as a file holds it: presets or a small network, run without torch."""
+"""A way to choose settings, as a file holds it: presets, a rule or a small network."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rlrepro import InputError
-from rlrepro.studies.logos.v1 import format_1
+from rlrepro.studies.logos.v1 import earlier_policies as earlier
 from rlrepro.studies.logos.v1.dataset import FORMAT
-from rlrepro.studies.logos.v1.features import Features, describe
+from rlrepro.studies.logos.v1.features import NAMES, Features, describe
+from rlrepro.studies.logos.v1.fit import follow_rule
 from rlrepro.studies.logos.v1.images import Raster
+from rlrepro.studies.logos.v1.nodes import count_nodes
 from rlrepro.studies.logos.v1.similarity import Floats, drawn, similarity, windows
 from rlrepro.studies.logos.v1.tracer.settings import SETTINGS, Setting
 from rlrepro.studies.logos.v1.tracer.tracing import Tracer
 from rlrepro.studies.logos.v1.tries import (
     MAX_TRACES,
     OBSERVATION_SIZE,
+    OF_SETTINGS,
     Observation,
     Try,
+    features_in,
     kept,
     observe,
     tries_in,
@@ -43,22 +48,24 @@ class Policy:
 
     def best_trace(self, raster: Raster) -> tuple[Setting, str]:
         tracer, reference, features = Tracer(raster), windows(raster.seen), describe(raster.seen)
-        measured: dict[str, Try] = {}  # by document, since settings often agree on a large image
+        measured: dict[str, Try] = {}  # by document, since settings often agree
 
         def attempt(setting: Setting) -> Try:
             if (svg := tracer(setting)) not in measured:
-                measured[svg] = Try(setting, similarity(drawn(svg, raster), reference), len(svg))
+                measured[svg] = Try(
+                    setting, similarity(drawn(svg, raster), reference), count_nodes(svg)
+                )
             return measured[svg]._replace(setting=setting)
 
-        setting = kept(self.tries(features, attempt), features).setting
+        setting = kept(self.tries(features, attempt)).setting
         return setting, tracer(setting)
 
 
-def read_policy(path: Path = SHIPPED) -> Policy | format_1.Policy:
+def read_policy(path: Path = SHIPPED) -> Policy | earlier.VTracerPolicy:
     try:
         document = read_versioned(path, FORMAT)
         if document["format"] == 1:
-            return format_1.Policy(_network(document, format_1.INPUTS, format_1.OUTPUTS))
+            return earlier.VTracerPolicy(_network(document, earlier.INPUTS, earlier.OUTPUTS))
         return from_document(document)
     except InputError:
         raise
@@ -70,9 +77,17 @@ def read_policy(path: Path = SHIPPED) -> Policy | format_1.Policy:
 
 def from_document(document: dict[str, Any]) -> Policy:
     """Raises ValueError if the document does not fit `Logos-v1`."""
+    second = document.get("format") == 2
     if "presets" in document:
-        presets = [SETTINGS[SETTINGS.index(Setting(**fields))] for fields in document["presets"]]
+        setting = earlier.nearest_setting if second else Setting
+        presets = [SETTINGS[SETTINGS.index(setting(**fields))] for fields in document["presets"]]
         policy = Policy(len(presets), lambda observation: presets[tries_in(observation)])
+    elif "rule" in document:
+        rule = _checked(document["rule"])
+        policy = Policy(1, lambda observation: follow_rule(rule, features_in(observation)))
+    elif second:
+        logits = _network(document, OF_SETTINGS + len(earlier.ACTIONS_2), len(earlier.ACTIONS_2))
+        policy = Policy(document["traces"], partial(earlier.nearest_choice, logits))
     else:
         logits = _network(document, OBSERVATION_SIZE, len(SETTINGS))
         policy = Policy(
@@ -81,6 +96,13 @@ def from_document(document: dict[str, Any]) -> Policy:
     if policy.traces not in range(1, MAX_TRACES + 1):
         raise ValueError(f"a policy makes 1 to {MAX_TRACES} traces")
     return policy
+
+
+def _checked(rule: dict[str, Any]) -> dict[str, Any]:
+    if "feature" not in rule:
+        return SETTINGS[SETTINGS.index(Setting(**rule))]._asdict()
+    test = {"feature": NAMES[NAMES.index(rule["feature"])], "threshold": float(rule["threshold"])}
+    return test | {side: _checked(rule[side]) for side in ("below", "above")}
 
 
 def _network(

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from dataclasses import fields
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -10,11 +11,20 @@ from typing import Any, Literal
 
 from rlrepro import InputError
 from rlrepro.studies.logos.v1.artwork import Specimen, packaged
-from rlrepro.studies.logos.v1.dataset import FORMAT, SPLITS, Logo, in_turn, picture, read_logos
+from rlrepro.studies.logos.v1.dataset import (
+    FORMAT,
+    SPLITS,
+    Identity,
+    Logo,
+    in_turn,
+    picture,
+    read_logos,
+)
 from rlrepro.studies.logos.v1.features import describe
 from rlrepro.studies.logos.v1.images import Raster, write_png
+from rlrepro.studies.logos.v1.nodes import count_nodes
 from rlrepro.studies.logos.v1.own_images import from_folder
-from rlrepro.studies.logos.v1.similarity import drawn, similarity, windows
+from rlrepro.studies.logos.v1.similarity import ENLARGED, drawn, similarity, windows
 from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS
 from rlrepro.studies.logos.v1.tracer.tracing import Tracer
 from rlrepro.toolkit.files import (
@@ -30,12 +40,12 @@ from rlrepro.toolkit.stages import map_in_workers
 
 log = logging.getLogger(__name__)
 
-DATA, SUMMARY = Path("data/logos-v1"), Path("results/logos-v1")
+DATA, SUMMARY = Path("data/logos"), Path("results/logos")
 HARDEST = 3  # logos in the gallery, beside the first of each kind
-_MEASURING = ("features.py", "images.py", "prepare.py", "similarity.py", "tracer/*.py")
-_LIBRARIES = ("numpy", "pillow", "resvg_py", "scipy", "vtracer")
+_MEASURING = ("features.py", "images.py", "nodes.py", "prepare.py", "similarity.py", "tracer/*.py")
+_LIBRARIES = ("fonttools", "numpy", "pillow", "resvg_py", "scipy", "vtracer")
 
-Kind = Literal["geometric", "text", "flat", "gradient", "complex", "jpeg"]
+Kind = Literal["geometric", "text", "flat", "gradient", "complex", "wordmark", "jpeg"]
 Split = Literal["train", "validation", "test"]
 
 
@@ -58,6 +68,8 @@ def prepare(params: Path, workers: int | None = None) -> None:
     log.info("Tracing %d logos in %d ways each", len(specimens), len(SETTINGS))
     # Processes, since neither VTracer nor resvg releases the GIL.
     rows = map_in_workers(_row, specimens, workers=workers, label=lambda logo: logo.name)
+    for stale in DATA.glob("images/*.png"):
+        stale.unlink()
     for number, specimen in enumerate(specimens):
         write_png(picture(DATA, number), specimen.image)
     write_json(DATA / "logos.json", {"format": FORMAT, "logos": rows})
@@ -69,13 +81,14 @@ def prepare(params: Path, workers: int | None = None) -> None:
 
 def _row(specimen: Specimen) -> dict[str, Any]:
     """Each logo's measures are kept, so that a stage that is killed or extended repeats none."""
-    pixels = hashlib.sha256(specimen.image.tobytes() + specimen.source.tobytes()).hexdigest()
+    source = specimen.source.encode() if isinstance(specimen.source, str) else specimen.source
+    pixels = hashlib.sha256(specimen.image.tobytes() + bytes(source)).hexdigest()
     key = value_digest([pixels, specimen.image.shape, _measuring_code()])[:24]
-    file = state_folder(Path.cwd()) / "logos-v1" / f"{key}.json"
+    file = state_folder(Path.cwd()) / "logos" / f"{key}.json"
     if not file.is_file():
         write_json(file, {"format": 1, "measures": _measured(specimen)})
-    labels = ("name", "brand", "kind", "stage", "split", "credit")
-    return {name: getattr(specimen, name) for name in labels} | {**read_versioned(file)["measures"]}
+    identity = {field.name: getattr(specimen, field.name) for field in fields(Identity)}
+    return identity | {**read_versioned(file)["measures"]}
 
 
 @cache
@@ -85,25 +98,37 @@ def _measuring_code() -> list[str]:
 
 
 def _measured(specimen: Specimen) -> dict[str, Any]:
-    tracer = Tracer(Raster(specimen.image))
+    tracer, source = Tracer(Raster(specimen.image)), specimen.source
     documents = [tracer(setting) for setting in SETTINGS]
-    pictures = {svg: drawn(svg, tracer.raster) for svg in set(documents)}
     references = {
         "against_input": windows(specimen.image),
-        "against_source": windows(specimen.source),
+        "against_source": (
+            drawn(source, tracer.raster, ENLARGED) if isinstance(source, str) else windows(source)
+        ),
     }
-    return {"features": describe(specimen.image), "curved": describe(specimen.source)["curved"]} | {
-        name: [[*similarity(pictures[svg], reference), len(svg)] for svg in documents]
-        for name, reference in references.items()
+    nodes = {svg: count_nodes(svg) for svg in set(documents)}
+    row: dict[str, Any] = {
+        "features": describe(specimen.image),
+        "source_nodes": count_nodes(source) if isinstance(source, str) else None,
     }
+    for name, reference in references.items():
+        found = {
+            svg: similarity(drawn(svg, tracer.raster, reference.scale), reference) for svg in nodes
+        }
+        row[name] = [[*found[svg], nodes[svg]] for svg in documents]
+    return row
 
 
 def _write_summary(logos: Sequence[Logo]) -> None:
     """A row for each logo, and the gallery's inputs: the first test logos, and the hardest."""
     rows = [
         {name: getattr(logo, name) for name in ("number", "name", "kind", "split", "credit")}
+        | {"source_nodes": logo.source_nodes}
         | {"gap": round(logo.scores[logo.oracle] - logo.scores[DEFAULTS], 7)}
-        | {"oracle": SETTINGS.index(logo.oracle), "oracle_success": int(logo.is_close(logo.oracle))}
+        | {
+            "oracle": SETTINGS.index(logo.oracle),
+            "oracle_success": int(logo.is_success(logo.oracle)),
+        }
         for logo in logos
     ]
     write_table(SUMMARY / "logos.csv", rows, 10, ())
@@ -111,6 +136,8 @@ def _write_summary(logos: Sequence[Logo]) -> None:
         stale.unlink()
     tested = in_turn(logos, "test")
     first = tested[: len({logo.kind for logo in tested})]
-    hardest = sorted(tested, key=lambda logo: logo.against_source[logo.oracle].similarity.ssim)
+    hardest = sorted(
+        tested, key=lambda logo: logo.against_source[logo.oracle].similarity.colour_ssim
+    )
     for logo in (*first, *hardest[:HARDEST]):
         write_png(SUMMARY / "examples" / f"{logo.number}.png", logo.raster().rgb)

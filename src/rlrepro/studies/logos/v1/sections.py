@@ -1,4 +1,4 @@
-"""The study's sections of a report. They read `results/NAME` and `results/logos-v1`."""
+"""The study's sections of a report. They read `results/NAME` and `results/logos`."""
 
 import textwrap
 from pathlib import Path
@@ -13,9 +13,11 @@ from statsmodels.stats.proportion import proportion_confint
 from rlrepro import InputError, Results, Section
 from rlrepro.studies.logos.v1.dataset import PREPARE
 from rlrepro.studies.logos.v1.images import Raster, draw
+from rlrepro.studies.logos.v1.nodes import count_nodes
 from rlrepro.studies.logos.v1.similarity import (
+    ENLARGED,
+    MAX_OUTLINE_ERROR,
     MAX_WRONG,
-    MIN_STRUCTURE,
     NOTICEABLE,
     PLAIN,
     drawn,
@@ -24,23 +26,26 @@ from rlrepro.studies.logos.v1.similarity import (
 )
 from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS
 from rlrepro.studies.logos.v1.tracer.tracing import Tracer
-from rlrepro.studies.logos.v1.tries import FACET_WEIGHT, SIZE_WEIGHT
+from rlrepro.studies.logos.v1.tries import MAX_NODE_RATIO, NODE_WEIGHT, OUTLINE_WEIGHT
 from rlrepro.toolkit.sections import median_seed
 
-SUMMARY = Path("results/logos-v1")
+SUMMARY = Path("results/logos")
 TARGET = 0.8
 _MEASURES = {
     "success": "success",
     "gap_closed": "gap closed",
+    "ssim": "SSIM",
     "colour_ssim": "colour SSIM",
+    "outline_error": "outline error",
     "colour_error": "colour error",
     "traces": "traces",
 }
 _CREDIT = (
-    "Icons are from Simple Icons (CC0), in their brand colours or with a gradient added; the "
-    "marks belong to their owners. Emoji are from Twemoji, copyright Twitter, Inc. and other "
-    "contributors, under CC BY 4.0 (https://creativecommons.org/licenses/by/4.0/). Both are "
-    "rasterised and traced here, in the gallery and the videos."
+    "Icons are from Simple Icons (CC0), in their brand colours or with a gradient added, and "
+    "wordmarks from Gil Barbara's SVG Logos (CC0); the marks belong to their owners. Emoji are "
+    "from Twemoji, copyright Twitter, Inc. and other contributors, under CC BY 4.0 "
+    "(https://creativecommons.org/licenses/by/4.0/). All are rasterised and traced here, in the "
+    "gallery and the videos."
 )
 
 
@@ -48,28 +53,32 @@ def scores(results: Results) -> Section:
     episodes = _episodes(results)
     logos, by_arm = episodes.drop_duplicates("number"), episodes.groupby("arm", sort=False)
     table = by_arm[list(_MEASURES)].mean().rename(columns=_MEASURES)
-    table["median bytes"] = by_arm["bytes"].median().round().astype(int)
+    table["median nodes"] = by_arm["nodes"].median()
+    table["median of nodes / source's"] = by_arm["node_ratio"].median()
     warned = episodes.groupby(["arm", "success"], sort=False)["warned"].mean().unstack()
     warned = warned.reindex(index=results.arms, columns=[0, 1])
     warned.columns = ["of the failures", "of the successes"]
     return Section(
         "Scores on the test logos",
         [
-            "A success is close to the source, whatever VTracer can do. Over the windows of 8x8 "
-            f"pixels that show the logo, its structure is at least {MIN_STRUCTURE}, its mean "
+            f"A success has at most {MAX_NODE_RATIO} times the nodes of its source SVG. Drawn at "
+            f"{ENLARGED} times the size, its outlines are on average within {MAX_OUTLINE_ERROR} "
+            "pixels of the source's. Over the windows of 8x8 pixels that show the logo, its mean "
             f"colour error (CIE76) is at most {NOTICEABLE}, and at most {MAX_WRONG:.0%} of the "
-            f"windows are off by over {PLAIN:g}. A JPEG's source is the image before it was saved.",
-            f"The objective is the colour SSIM, minus {SIZE_WEIGHT} for each doubling of the "
-            f"bytes, and for polygons minus {FACET_WEIGHT} times the share of the outline that is "
-            f"curved. The gap runs from VTracer's defaults to the best of the {len(SETTINGS)} "
+            f"windows are off by over {PLAIN:g}. A logo with no SVG is compared with its undamaged "
+            "image, and may have any number of nodes.",
+            f"The objective is the colour SSIM, minus {OUTLINE_WEIGHT} times the outline error in "
+            f"pixels of the input, minus {NODE_WEIGHT} for each doubling of the nodes beyond the "
+            f"source's. The gap runs from VTracer's defaults to the best of the {len(SETTINGS)} "
             f"settings for that logo, the oracle, and averages {logos['gap'].mean():.3f}. The "
             f"oracle is a success on {logos['oracle_success'].mean():.1%} of the {len(logos)} "
             "logos.",
-            "`rlrepro-vectorise` has no source. It calls a trace poor when the same thresholds "
-            "fail against its input, and the second table shows how well that finds the failures.",
+            "`rlrepro-vectorise` has no source. It calls a trace poor when its outlines or "
+            "colours fail against its input, and the second table shows how well that finds the "
+            "failures.",
         ],
         tables={
-            "Means over logos and seeds": table.round(3),
+            "Means over logos and seeds": table.dropna(axis="columns").round(3),
             "Share of traces that would be called poor": warned.round(3),
         },
     )
@@ -80,7 +89,11 @@ def kinds(results: Results) -> Section:
     names = list(episodes.sort_values("number")["kind"].unique())
     tables = {
         f"{title} by kind": episodes.pivot_table(metric, "arm", "kind").loc[results.arms, names]
-        for metric, title in [("success", "Success rate"), ("gap_closed", "Gap closed")]
+        for metric, title in [
+            ("success", "Success rate"),
+            ("gap_closed", "Gap closed"),
+            ("ssim", "SSIM"),
+        ]
     }
     rows = -(-len(names) // 3)
     figure = Figure(
@@ -121,8 +134,8 @@ def gallery(results: Results) -> Section:
     }
     worst = rows.nsmallest(5, "colour_ssim").set_index("name").rename_axis("logo")
     worst["setting"] = [str(SETTINGS[int(number)]) for number in worst["setting"]]
-    packaged = rows["credit"].str.endswith(("(Simple Icons)", "(Twemoji)")).any()
-    columns = ["kind", "colour_ssim", "colour_error", "setting"]
+    packaged = rows["credit"].str.endswith(("(Simple Icons)", "(Twemoji)", "(SVG Logos)")).any()
+    columns = ["kind", "colour_ssim", "outline_error", "nodes", "setting"]
     return Section(
         "Gallery",
         [
@@ -152,7 +165,7 @@ def _traces(results: Results, logos: pd.DataFrame, arm: str) -> Figure:
             svg = tracer(setting)
             found = similarity(drawn(svg, tracer.raster), windows(tracer.raster.rgb))
             title = f"{label}: {'poor' if found.faults() else 'close'}\n"
-            title += f"colour SSIM {found.ssim:.3f}, {len(svg):,} bytes"
+            title += f"colour SSIM {found.colour_ssim:.3f}, {count_nodes(svg):,} nodes"
             _show(axes, draw(svg, width, height), title)
     return figure
 
@@ -165,10 +178,13 @@ def _show(axes: Any, pixels: np.ndarray, title: str) -> None:
 
 def _episodes(results: Results) -> pd.DataFrame:
     """The test episodes, each with what is known of its logo."""
+    if "info.nodes" not in results.test:
+        raise InputError("these results count no nodes; train again, or empty `report.sections`")
     file = _summary(results) / "logos.csv"
     logos = pd.read_csv(file, keep_default_na=False, dtype={"name": str, "credit": str})
     test = results.test.rename(columns=lambda column: column.removeprefix("info."))
-    return test.astype({"logo": int}).merge(logos, "left", left_on="logo", right_on="number")
+    rows = test.astype({"logo": int}).merge(logos, "left", left_on="logo", right_on="number")
+    return rows.assign(node_ratio=rows["nodes"] / pd.to_numeric(rows["source_nodes"]))
 
 
 def _example(results: Results, number: int) -> Path:

@@ -8,17 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rlrepro.studies.logos.v1.features import NAMES, Features
-from rlrepro.studies.logos.v1.similarity import Similarity
+from rlrepro.studies.logos.v1.similarity import ENLARGED, Similarity
 from rlrepro.studies.logos.v1.tracer.settings import SETTINGS, Setting
 
 Observation = NDArray[np.float32]
 
-SIZE_WEIGHT = 0.005  # per doubling of the file
-FACET_WEIGHT = 0.04  # for drawing an outline that is all curves with straight segments
+OUTLINE_WEIGHT = 0.3  # per pixel of outline error
+NODE_WEIGHT = 0.02  # per doubling of the nodes
+MAX_NODE_RATIO = 2.5  # of a success's nodes to its source's
 MAX_TRACES = 4
 LIMIT = 3.0
-_OF_SETTINGS = len(NAMES) + MAX_TRACES + 4  # where the entries for the settings begin
-OBSERVATION_SIZE = _OF_SETTINGS + len(SETTINGS)
+OF_SETTINGS = len(NAMES) + MAX_TRACES + 4  # where the entries for the settings begin
+OBSERVATION_SIZE = OF_SETTINGS + len(SETTINGS)
 
 
 class Try(NamedTuple):
@@ -26,18 +27,24 @@ class Try(NamedTuple):
 
     setting: Setting
     similarity: Similarity
-    size: int  # bytes
+    nodes: int
 
-    def score(self, curved: float) -> float:
-        """Higher is better. `curved` is the share of the reference's outline that is curved."""
-        facets = curved * (self.setting.curves == "polygon")
-        costs = SIZE_WEIGHT * math.log2(self.size) + FACET_WEIGHT * facets
-        return round(self.similarity.ssim - costs, 7)
+    def score(self, free_nodes: int = 1) -> float:
+        """Higher is better. Nodes cost nothing up to the source's number, if that is given."""
+        doublings = math.log2(max(self.nodes / free_nodes, 1))
+        costs = OUTLINE_WEIGHT * self.similarity.outline_error + NODE_WEIGHT * doublings
+        return round(self.similarity.colour_ssim - costs, 7)
+
+    def is_success(self, source_nodes: int | None) -> bool:
+        """Of a try against the source. One that is no SVG has no nodes, nor a larger size."""
+        if source_nodes is None:
+            return not self.similarity.faults()
+        return self.nodes <= MAX_NODE_RATIO * source_nodes and not self.similarity.faults(ENLARGED)
 
 
-def kept(tries: Sequence[Try], features: Features) -> Try:
+def kept(tries: Sequence[Try]) -> Try:
     """The try that scores best against the input. Every arm's result is picked this way."""
-    return max(tries, key=lambda attempt: attempt.score(features["curved"]))
+    return max(tries, key=Try.score)
 
 
 def observe(tries: Sequence[Try], features: Features) -> Observation:
@@ -47,13 +54,13 @@ def observe(tries: Sequence[Try], features: Features) -> Observation:
     values = [2 * features[name] - 1 for name in NAMES]
     values += [2.0 * (len(tries) == number) for number in range(MAX_TRACES)]
     if tries:
-        best, curved = kept(tries, features), features["curved"]
-        ssim, structure, colour_error, _ = best.similarity
-        values += [20 * (ssim - 0.95), 40 * (structure - 0.975), colour_error - 1]
-        values.append(math.log2(best.size) / 2 - 7)
+        best = kept(tries)
+        _, colour_ssim, outline_error, colour_error, _ = best.similarity
+        values += [20 * (colour_ssim - 0.95), 1 - 5 * outline_error, colour_error - 1]
+        values.append(math.log2(1 + best.nodes) / 2 - 4)
         for attempt in tries:
-            behind = min(50 * (best.score(curved) - attempt.score(curved)), 1.0)
-            observation[_OF_SETTINGS + SETTINGS.index(attempt.setting)] = 2 - behind
+            behind = min(50 * (best.score() - attempt.score()), 1.0)
+            observation[OF_SETTINGS + SETTINGS.index(attempt.setting)] = 2 - behind
     observation[: len(values)] = values
     return observation.clip(-LIMIT, LIMIT).round(4).astype(np.float32)
 

@@ -1,24 +1,22 @@
 """A user's images to SVG files, with an honest account of how like its image each one is."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
-from scipy import ndimage
 from typer import format_filename
 
 from rlrepro import InputError
-from rlrepro.studies.logos.v1 import format_1
+from rlrepro.studies.logos.v1.earlier_policies import VTracerPolicy
 from rlrepro.studies.logos.v1.images import as_raster, fitted, image_files, read_image
+from rlrepro.studies.logos.v1.nodes import count_nodes
 from rlrepro.studies.logos.v1.policy import Policy
-from rlrepro.studies.logos.v1.similarity import Similarity, drawn, similarity, windows
+from rlrepro.studies.logos.v1.similarity import drawn, similarity, windows
 from rlrepro.studies.logos.v1.tracer.plain import trace
-from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, Setting
-from rlrepro.studies.logos.v1.tries import SIZE_WEIGHT
+from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS
+from rlrepro.studies.logos.v1.tries import Try
 from rlrepro.toolkit.files import write_atomically
 
 
@@ -26,9 +24,8 @@ from rlrepro.toolkit.files import write_atomically
 class Vectorised:
     svg: str
     setting: str
-    likeness: Similarity  # against the input
-    defaults: Similarity
-    default_size: int  # bytes
+    ours: Try  # against the input
+    defaults: Try
     notes: list[str]
 
 
@@ -64,7 +61,7 @@ def _identity(path: Path) -> str:
 
 
 def convert(
-    image: Path, svg: Path, policy: Policy | format_1.Policy, max_side: int, overwrite: bool
+    image: Path, svg: Path, policy: Policy | VTracerPolicy, max_side: int, overwrite: bool
 ) -> str:
     """Write the SVG and describe it."""
     picture = read_image(image)
@@ -75,45 +72,45 @@ def convert(
         write_atomically(svg, result.svg)
     except OSError as error:
         raise InputError(f"cannot write {format_filename(svg)} ({error.strerror})") from error
-    ours, theirs = result.likeness, result.defaults
     lines = [
         f"{format_filename(image)} -> {format_filename(svg)}",
         f"settings: {result.setting}",
-        f"colour SSIM {ours.ssim:.3f}, colour error {ours.colour_error:.2f}, "
-        f"{len(result.svg):,} bytes "
-        f"(defaults: {theirs.ssim:.3f}, {theirs.colour_error:.2f}, {result.default_size:,})",
+        f"{_described(result.ours)}, {len(result.svg):,} bytes",
+        f"VTracer's defaults: {_described(result.defaults)}",
         *(f"note: {note}" for note in result.notes),
     ]
     return "\n  ".join(lines)
 
 
-def vectorise(image: Image.Image, policy: Policy | format_1.Policy, max_side: int) -> Vectorised:
-    """The policy's trace, unless that of VTracer's defaults is more like the image."""
+def _described(attempt: Try) -> str:
+    _, likeness, nodes = attempt
+    return (
+        f"{nodes:,} nodes, colour SSIM {likeness.colour_ssim:.3f}, "
+        f"colour error {likeness.colour_error:.2f}"
+    )
+
+
+def vectorise(image: Image.Image, policy: Policy | VTracerPolicy, max_side: int) -> Vectorised:
+    """The policy's trace, unless that of VTracer's defaults scores better against the image."""
     reduced = fitted(image, max_side)
     raster = as_raster(reduced)
     reference = windows(raster.seen)
     setting, svg = policy.best_trace(raster)
-    plain = trace(
-        raster, path_precision=None
-    )  # unlike the study's own, with all VTracer's decimals
-    likeness, defaults = (similarity(drawn(each, raster), reference) for each in (svg, plain))
-    # Copying an input's noise makes a trace more like it, so there the extra bytes count too.
-    noisy = isinstance(setting, Setting) and setting.palette == "noisy"
-    if defaults.ssim - noisy * SIZE_WEIGHT * math.log2(len(plain) / len(svg)) > likeness.ssim:
-        setting, svg, likeness = DEFAULTS, plain, defaults
+    plain = trace(raster, path_precision=None)  # with all VTracer's decimals, unlike the study's
+    ours, defaults = (
+        Try(DEFAULTS, similarity(drawn(each, raster), reference), count_nodes(each))
+        for each in (svg, plain)
+    )
+    if defaults.score() > ours.score():
+        setting, svg, ours = DEFAULTS, plain, defaults
     notes = []
-    if faults := likeness.faults():
+    if faults := ours.similarity.faults():
         notes.append(f"this trace is poor, so look at it before you use it: {'; '.join(faults)}")
     if reduced.size != image.size:
         size = 'width="{}" height="{}"'
         stretched = size.format(*image.size) + ' preserveAspectRatio="none"'
         svg = svg.replace(size.format(*reduced.size), stretched, 1)
         notes.append(f"traced and measured at {reduced.width}x{reduced.height}; see --max-side")
-    if raster.alpha is not None and _translucent(raster.alpha):
-        notes.append("a trace has no partial transparency: those areas are now opaque or clear")
-    return Vectorised(svg, str(setting), likeness, defaults, len(plain), notes)
-
-
-def _translucent(alpha: np.ndarray) -> bool:
-    """Whether there is more partial alpha than an anti-aliased rim."""
-    return bool(ndimage.binary_erosion((alpha > 16) & (alpha < 240), iterations=2).any())
+    if raster.alpha is not None and (setting == DEFAULTS or isinstance(policy, VTracerPolicy)):
+        notes.append("VTracer made this trace, so each pixel is either opaque or clear")
+    return Vectorised(svg, str(setting), ours, defaults, notes)

@@ -1,13 +1,15 @@
 """A region's fill: one colour, or a linear or radial gradient fitted to its pixels."""
 
+import hashlib
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from rlrepro.studies.logos.v1.tracer.palette import Floats, as_rgb, length
+from rlrepro.studies.logos.v1.tracer.palette import Floats, as_rgba, length
 
 SAMPLES = 400
+_UNSEEN = 4  # of 255: alpha this near to clear or to opaque is taken for that
 STOPS = (2, 3, 5, 9)
 _SEARCH_STOPS = 5
 _WORTH = 0.3  # the fall in error for which a more elaborate gradient is taken
@@ -32,26 +34,48 @@ class Fill(NamedTuple):
     def error(self, points: Floats, colours: Floats) -> float:
         return _root_mean_square(self.at(points) - colours)
 
-    def markup(self, name: str, scale: int) -> tuple[str, str]:
-        """The value of a `fill` attribute, and the element that it refers to, if any."""
-        codes = [
-            f"#{bytes(rgb).hex()}" for rgb in as_rgb(self.stops).round().clip(0, 255).astype("B")
-        ]
-        if len(codes) == 1:
-            return codes[0], ""
+    @property
+    def opaque(self) -> bool:
+        return bool(self.stops[:, 3].min() >= 255 - _UNSEEN)
+
+    @property
+    def clear(self) -> bool:
+        return bool(self.stops[:, 3].max() <= _UNSEEN)
+
+    def element(self, tag: str, geometry: str) -> str:
+        """A shape with this fill, after the gradient that it refers to, if any."""
+        if len(self.stops) == 1:
+            return f"<{tag} {self._paints('fill', 'fill-opacity')[0]} {geometry}/>"
         (x, y), start, end = self.anchor, self.start, self.end
         if self.radial:
-            tag, first, place = "radialGradient", start / end, {"cx": x, "cy": y, "r": end}
+            kind, first, place = "radialGradient", start / end, {"cx": x, "cy": y, "r": end}
         else:
-            tag, first = "linearGradient", 0.0
+            kind, first = "linearGradient", 0.0
             place = {"x1": x * start, "y1": y * start, "x2": x * end, "y2": y * end}
-        attributes = " ".join(f'{key}="{scale * value:.1f}"' for key, value in place.items())
+        attributes = " ".join(f'{key}="{value:.1f}"' for key, value in place.items())
+        offsets = np.linspace(first, 1, len(self.stops)).round(3)
         stops = "".join(
-            f'<stop offset="{offset:.3g}" stop-color="{code}"/>'
-            for offset, code in zip(np.linspace(first, 1, len(codes)).round(3), codes, strict=True)
+            f'<stop offset="{offset:.3g}" {paint}/>'
+            for offset, paint in zip(
+                offsets, self._paints("stop-color", "stop-opacity"), strict=True
+            )
         )
-        element = f'<{tag} id="{name}" gradientUnits="userSpaceOnUse" {attributes}>{stops}</{tag}>'
-        return f"url(#{name})", element
+        # Named by its content, so that two SVGs pasted into one page cannot clash.
+        name = "g" + hashlib.sha256((attributes + stops).encode()).hexdigest()[:8]
+        return (
+            f'<{kind} id="{name}" gradientUnits="userSpaceOnUse" {attributes}>{stops}</{kind}>'
+            f'<{tag} fill="url(#{name})" {geometry}/>'
+        )
+
+    def _paints(self, colour: str, opacity: str) -> list[str]:
+        """The attributes of each stop. One too faint to show a colour takes its neighbour's."""
+        rgba = as_rgba(self.stops).round().astype(np.uint8)
+        shown = np.flatnonzero(rgba[:, 3] >= rgba[:, 3].max() / 8)
+        return [
+            f'{colour}="#{bytes(rgba[shown[np.abs(shown - place).argmin()], :3]).hex()}"'
+            + f' {opacity}="{alpha / 255:.3g}"' * (not self.opaque)
+            for place, alpha in enumerate(rgba[:, 3].tolist())
+        ]
 
 
 def fit_gradient(points: Floats, colours: Floats) -> Fill:
@@ -86,7 +110,7 @@ def _first_guesses(points: Floats, colours: Floats) -> tuple[Floats, Floats]:
     down = np.column_stack([j * x**i * y ** max(j - 1, 0) for i, j in powers]) @ weights
     angle = np.arctan2(2 * (across * down).sum(), (across**2 - down**2).sum()) / 2
     normals = np.column_stack([-down.ravel(), across.ravel()])
-    focus = _solve(normals, (normals * points.repeat(3, axis=0)).sum(axis=1), 1e-3)
+    focus = _solve(normals, (normals * points.repeat(colours.shape[1], axis=0)).sum(axis=1), 1e-3)
     # Rounded, like the errors, so that the last bits of a platform's BLAS decide nothing.
     return np.array([np.cos(angle), np.sin(angle)]).round(4), focus.clip(-3, 3).round(3)
 

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from rlrepro.studies.logos.v1.images import Pixels
+from rlrepro.studies.logos.v1.images import Raster
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.int32]
 Mask = NDArray[np.bool_]
+Tone = tuple[float, float, float, float]
 
 MAX_COLOURS = 48
 # Luma and chroma. JPEG keeps less of the chroma, so that counts for less.
@@ -23,7 +24,7 @@ _WINDOW = 9
 _FAINT = 30.0  # a variance of luma that is noise, and says nothing of an edge
 
 
-class Tolerance(NamedTuple):
+class Noise(NamedTuple):
     """How much of an image is taken for noise. Distances are between `tones`."""
 
     same: float  # colours within this distance are one
@@ -31,17 +32,24 @@ class Tolerance(NamedTuple):
     reach: int  # pixels over which an edge is blurred
     speckle: int  # the area of the smallest region, in pixels
     fringe: float  # the width up to which a region may be only the blur of an edge
+    bleed: int  # pixels over which the colour of a region stains its neighbours
+    step: float  # the change of colour between neighbouring pixels that may be no edge
 
 
-TOLERANCES = {
-    "clean": Tolerance(same=6.0, blend=12.0, reach=2, speckle=4, fringe=1.5),
-    "noisy": Tolerance(same=9.0, blend=26.0, reach=3, speckle=6, fringe=3.0),
+NOISES = {
+    "clean": Noise(same=6.0, blend=12.0, reach=2, speckle=4, fringe=1.5, bleed=1, step=0.0),
+    "noisy": Noise(same=9.0, blend=26.0, reach=3, speckle=6, fringe=3.0, bleed=4, step=12.0),
 }
 
 
-def tones(rgb: Pixels | Floats) -> Floats:
-    """Colours along axes in which a blend is still a straight line, and JPEG's noise is small."""
-    return np.einsum("...c,ac->...a", rgb.astype(float), _AXES)
+def tones(raster: Raster) -> Floats:
+    """Luma, two chromas and alpha. The first three are multiplied by the opacity, so that a blend
+    of two colours is a straight line also where one of them is transparent."""
+    image = np.full((*raster.rgb.shape[:2], 4), 255.0)
+    image[..., :3] = np.einsum("...c,ac->...a", raster.rgb.astype(float), _AXES)
+    if raster.alpha is not None:
+        image *= raster.alpha[..., None] / 255
+    return image
 
 
 def sharpened(tones: Floats) -> Floats:
@@ -59,50 +67,53 @@ def sharpened(tones: Floats) -> Floats:
     for chroma in (tones[..., 1], tones[..., 2]):
         slope = (local(chroma * blurred) - local(chroma) * mean) / (variance + _FAINT)
         channels.append(chroma + slope * (luma - blurred))
-    return np.dstack(channels).round(4)
+    return np.dstack([*channels, tones[..., 3]]).round(4)
 
 
-def as_rgb(colours: Floats) -> Floats:
-    return np.einsum("...a,ca->...c", colours, _FROM_AXES)
+def as_rgba(colours: Floats) -> Floats:
+    """Rows of tones as red, green, blue and alpha, from 0 to 255."""
+    alpha = colours[:, 3:].clip(0, 255)
+    rgb = np.einsum("na,ca->nc", colours[:, :3], _FROM_AXES) * 255 / alpha.clip(1)
+    return np.hstack([rgb.clip(0, 255), alpha])
 
 
 def length(steps: Floats) -> Floats:
     return np.sqrt(np.einsum("...c,...c", steps, steps))
 
 
-def snap(image: Floats, solid: Mask, tolerance: Tolerance) -> tuple[Floats, Labels]:
-    """The palette of the `solid` pixels of an image of `tones`, and each pixel's place in it.
+def snap(image: Floats, noise: Noise) -> tuple[Floats, Labels]:
+    """The palette of an image of `tones`, and each pixel's place in it.
 
     Flat areas give the palette. Thin strokes have none, so their ridges add any colour that is no
     blend of those. A gradient becomes a row of colours.
     """
-    flat, ridge = _flat_and_ridge(image, tolerance.same)
-    flat &= solid
-    palette = _commonest(image[flat if flat.any() else solid], tolerance.same, tolerance.speckle)
-    strokes = image[ridge & solid & ~flat]
+    flat, ridge = _flat_and_ridge(image, noise.same)
+    palette = _commonest(image[flat] if flat.any() else image[0], noise.same, noise.speckle)
+    strokes = image[ridge & ~flat]
     strokes = strokes[:: 1 + len(strokes) // 20_000]
     while len(palette) < MAX_COLOURS:
-        strokes = strokes[off_every_blend(strokes, palette) > tolerance.blend]
-        if len(strokes) < 2 * tolerance.speckle:
+        strokes = strokes[off_every_blend(strokes, palette) > noise.blend]
+        if len(strokes) < 2 * noise.speckle:
             break
-        colour = _commonest(strokes, tolerance.same, 0, most=1)
-        near = length(strokes - colour) <= tolerance.blend
-        if near.sum() >= 2 * tolerance.speckle:
+        colour = _commonest(strokes, noise.same, 0, most=1)
+        near = length(strokes - colour) <= noise.blend
+        if near.sum() >= 2 * noise.speckle:
             palette = np.concatenate([palette, colour])
-        elif near.sum() < tolerance.speckle:
+        elif near.sum() < noise.speckle:
             break
         strokes = strokes[~near]
-    return palette, _assign(image, flat, palette, tolerance.reach, tolerance.blend)
+    return palette, _assign(image, flat, palette, noise.reach, noise.blend)
 
 
 def _commonest(pixels: Floats, same: float, least: int, most: int = MAX_COLOURS - 8) -> Floats:
     """The commonest colour, then the commonest that is not the `same` as one so far, and so on."""
-    cells = (pixels / 3 + 32).astype(np.int32)
-    keys = (cells[:, 0] * 64 + cells[:, 1]) * 64 + cells[:, 2]
-    counts = np.bincount(keys)
-    used = np.flatnonzero(counts)
-    counts = counts[used]
-    means = np.column_stack([np.bincount(keys, axis)[used] / counts for axis in pixels.T])
+    pixels = pixels[:: 1 + len(pixels) // 500_000 * 2]
+    keys = np.einsum("nc,c", (pixels / 3 + 64).astype(np.int32), 1 << np.arange(0, 32, 8))
+    runs = np.flatnonzero(np.diff(keys, prepend=-1))  # far fewer to sort than pixels
+    _, cell = np.unique(keys[runs], return_inverse=True)
+    counts = np.bincount(cell, np.diff(runs, append=len(keys)))
+    sums = np.add.reduceat(pixels, runs)
+    means = np.column_stack([np.bincount(cell, axis) / counts for axis in sums.T]).round(4)
     while True:
         palette: list[Floats] = []
         left = counts.copy()
@@ -117,13 +128,20 @@ def _commonest(pixels: Floats, same: float, least: int, most: int = MAX_COLOURS 
         same *= 1.3  # an image of more colours than that gets them further apart
 
 
-@numba.njit(cache=True, inline="always")
-def _apart(one: Floats, other: Floats) -> float:
-    return (one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 + (one[2] - other[2]) ** 2
+@numba.njit(cache=True)
+def _tone(values: Floats, row: int) -> Tone:
+    """A tuple, which unlike a slice costs nothing to make."""
+    return values[row, 0], values[row, 1], values[row, 2], values[row, 3]
 
 
-@numba.njit(cache=True, inline="always")
-def _as_blend(pixel: Floats, one: Floats, other: Floats) -> tuple[float, float]:
+@numba.njit(cache=True)
+def _apart(one: Tone, other: Tone) -> float:
+    a, b, c, d = one[0] - other[0], one[1] - other[1], one[2] - other[2], one[3] - other[3]
+    return a * a + b * b + c * c + d * d
+
+
+@numba.njit(cache=True)
+def _as_blend(pixel: Tone, one: Tone, other: Tone) -> tuple[float, float]:
     """The share of `other` in the blend that is nearest to `pixel`, and its squared distance."""
     span, to_one = _apart(one, other), _apart(pixel, one)
     along = (to_one + span - _apart(pixel, other)) / 2
@@ -135,13 +153,17 @@ def _as_blend(pixel: Floats, one: Floats, other: Floats) -> tuple[float, float]:
 def _flat_and_ridge(image: Floats, same: float) -> tuple[Mask, Mask]:
     """Pixels that are like their four neighbours, and pixels that lie between no two of them."""
     height, width, _ = image.shape
+    pixels = image.reshape(-1, 4)
     flat, ridge = np.ones((height, width), np.bool_), np.ones((height, width), np.bool_)
     for y in range(height):
         for x in range(width):
+            pixel = _tone(pixels, y * width + x)
             for down in range(2):
-                before = image[max(y - down, 0), max(x - 1 + down, 0)]
-                after = image[min(y + down, height - 1), min(x + 1 - down, width - 1)]
-                back, on = _apart(image[y, x], before), _apart(image[y, x], after)
+                before = _tone(pixels, max(y - down, 0) * width + max(x - 1 + down, 0))
+                after = _tone(
+                    pixels, min(y + down, height - 1) * width + min(x + 1 - down, width - 1)
+                )
+                back, on = _apart(pixel, before), _apart(pixel, after)
                 if max(back, on) > same * same:
                     flat[y, x] = False
                     if _apart(before, after) - back - on > 2 * same * same:
@@ -156,7 +178,9 @@ def off_every_blend(pixels: Floats, palette: Floats) -> Floats:
         least = np.inf
         for a in range(len(palette)):
             for b in range(a + 1):
-                least = min(least, _as_blend(pixels[n], palette[a], palette[b])[1])
+                least = min(
+                    least, _as_blend(_tone(pixels, n), _tone(palette, a), _tone(palette, b))[1]
+                )
         nearest[n] = np.sqrt(max(least, 0.0))
     return nearest
 
@@ -167,12 +191,13 @@ def _assign(image: Floats, flat: Mask, palette: Floats, reach: int, blend: float
     larger part. The colours of flat pixels close by are preferred: otherwise the rim of black on
     white would snap to any grey that the logo has elsewhere."""
     height, width, _ = image.shape
+    pixels = image.reshape(-1, 4)
     nearest = np.zeros((height, width), np.int32)
     for y in range(height):
         for x in range(width):
             least = np.inf
             for a in range(len(palette)):
-                distance = _apart(image[y, x], palette[a])
+                distance = _apart(_tone(pixels, y * width + x), _tone(palette, a))
                 if distance < least:
                     least, nearest[y, x] = distance, a
     labels = nearest.copy()
@@ -186,13 +211,13 @@ def _assign(image: Floats, flat: Mask, palette: Floats, reach: int, blend: float
             for j in range(max(y - reach, 0), min(y + reach + 1, height)):
                 for i in range(max(x - reach, 0), min(x + reach + 1, width)):
                     a = nearest[j, i]
-                    cost = 0.0 if flat[j, i] else blend * blend + _apart(image[j, i], palette[a])
-                    absent[a] = min(absent[a], cost)
-            least = np.inf
+                    cost = _apart(_tone(pixels, j * width + i), _tone(palette, a)) + blend * blend
+                    absent[a] = 0.0 if flat[j, i] else min(absent[a], cost)
+            least, pixel = np.inf, _tone(pixels, y * width + x)
             for a in range(len(palette)):
-                for b in range(a + 1):
+                for b in range(a + 1 if absent[a] < least else 0):
                     if absent[a] + absent[b] < least:
-                        share, cost = _as_blend(image[y, x], palette[a], palette[b])
+                        share, cost = _as_blend(pixel, _tone(palette, a), _tone(palette, b))
                         if cost + absent[a] + absent[b] < least:
                             least = cost + absent[a] + absent[b]
                             labels[y, x] = b if share > 0.5 else a

@@ -1,82 +1,118 @@
-"""Cuts an image into regions of one fill each, and finds their edges to a fraction of a pixel."""
+"""Cuts an image into regions of one fill each."""
 
 import heapq
 from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from rlrepro.studies.logos.v1.tracer.fills import SAMPLES, Fill, fit_gradient
-from rlrepro.studies.logos.v1.tracer.palette import Floats, Labels, Mask, Tolerance, length
-from rlrepro.studies.logos.v1.tracer.patches import CLEAR, Patches, borders_of
+from rlrepro.studies.logos.v1.tracer.palette import Floats, Labels, Mask, Noise, length
+from rlrepro.studies.logos.v1.tracer.patches import Patches, borders_of
 
 _SOFT = 0.6  # of the difference between two patches' colours, the most that a soft border shows
 _MIN_SAMPLES = 24
+_MAX_SPLITS = 60  # of groups that no fill suits. A photograph has thousands, and gains nothing.
 
-Box = tuple[slice, slice]
+Samples = NDArray[np.int64]  # the rows of some pixels, and their columns
 
 
 class Regions(NamedTuple):
-    """Numbered from 1, in the order of painting: a region comes before those that it encloses."""
+    """In the order of painting: a region comes before those that it encloses."""
 
     labels: Labels
     fills: list[Fill]  # by label
-    other: Labels  # the region that shares each pixel
-    share: Floats  # how much of the pixel that one covers
 
 
-def regions(
-    image: Floats, opacity: Floats, found: Patches, tolerance: Tolerance, gradients: bool
-) -> Regions:
-    """Patches with no edge between them become one region, if one fill suits them all.
+class Group(NamedTuple):
+    """Patches with no edge between them, and the two groups that were joined to make it."""
+
+    patches: list[int]
+    parts: tuple["Group", ...] = ()
+
+
+def regions(image: Floats, found: Patches, noise: Noise, gradients: bool) -> Regions:
+    """Patches with no edge between them become one region, if one fill suits them all. If none
+    does, they are parted where their border is hardest, and each part is tried again.
 
     So the bands of a gradient become that gradient, and JPEG's blotches join their surroundings.
     """
     labels = found.labels
-    groups = _soft_groups(image, found, tolerance)
-    group_of = np.zeros(len(found.colours), np.int32)
-    for number, group in enumerate(groups, 1):
-        group_of[group] = number
-    grouped = group_of[labels]
-    inner = _inner(grouped, tolerance.reach - 1)
-    areas = np.bincount(labels.ravel())
-    region_of, fills = np.zeros_like(group_of), [Fill(found.colours[:1])]
-
-    def fitted(members: list[int], mask: Mask, box: Box) -> tuple[Fill, bool]:
-        """A fill for some patches, and whether it does about as well as their own colours."""
+    areas, boxes = np.bincount(labels.ravel()), ndimage.find_objects(labels + 1)
+    corners = np.array([[y.start, x.start, y.stop, x.stop] for y, x in boxes])
+    region_of, splits = np.zeros(len(areas), np.int32), 0
+    fills: list[Fill] = []
+    slivers = []
+    waiting = sorted(
+        _soft_groups(image, found, noise), key=lambda group: areas[group.patches].sum()
+    )
+    while waiting:
+        members, parts = waiting.pop()
         fill = Fill(found.colours[[max(members, key=lambda patch: areas[patch])]])
-        y, x = np.nonzero(mask & inner[box])
-        if len(y) < _MIN_SAMPLES:
-            return fill, True
-        # Steps of the golden ratio fall into step with no width of region.
-        picked = (np.arange(min(len(y), SAMPLES)) * 0.6180339887 % 1 * len(y)).astype(int)
-        y, x = y[picked] + box[0].start, x[picked] + box[1].start
-        points, colours = np.column_stack([x, y]) + 0.5, image[y, x]
-        error = fill.error(points, colours)
-        if gradients and error > tolerance.same / 4:
-            gradient = fit_gradient(points, colours)
-            if (left := gradient.error(points, colours)) < min(
-                0.6 * error, error - tolerance.same / 6
-            ):
-                fill, error = gradient, left
-        apart = np.sqrt((length(found.colours[labels[y, x]] - colours) ** 2).mean())
-        return fill, error < apart + tolerance.same / 4
-
-    for number, box in enumerate(ndimage.find_objects(grouped), 1):
-        group = groups[number - 1]
-        fill, suits = fitted(group, grouped[box] == number, box)
-        if suits or len(group) == 1:
-            region_of[group] = len(fills)
+        start, stop = corners[members, :2].min(axis=0), corners[members, 2:].max(axis=0)
+        mask = np.isin(np.arange(len(areas)), members)[labels[*map(slice, start, stop)]]
+        inner, suits = _samples(mask, noise.reach - 1) + start[:, None], True
+        if inner.size:
+            if gradients:
+                deep = _samples(mask, noise.bleed) + start[:, None]
+                fill = _shaded(fill, image, inner, deep, noise)
+            apart = np.sqrt((length(found.colours[labels[*inner]] - image[*inner]) ** 2).mean())
+            # A gradient can mimic the step between two flat colours, so there it gets no slack.
+            slack = noise.same / 4 * (len(fill.stops) == 1 or len(members) > 2)
+            suits = fill.error(_centres(inner), image[*inner]) < apart + slack
+        if suits or not parts:
+            if gradients and not inner.size:
+                slivers.append((members, np.array(np.nonzero(mask)) + start[:, None]))
+            region_of[members] = len(fills)
             fills.append(fill)
-            continue
-        for patch in group:
-            region_of[patch] = len(fills)
-            fills.append(fitted([patch], labels[box] == patch, box)[0])
-    return _with_edges(image, opacity, *_in_painting_order(region_of[labels], fills))
+        elif gradients and (splits := splits + 1) <= _MAX_SPLITS:
+            waiting += parts
+        else:
+            waiting += [Group([patch]) for patch in members]
+    for members, pixels in slivers:  # the last band of a gradient may be cut off by an edge's blur
+        beside = np.hstack([pixels + np.c_[step] for step in ([0, 1], [1, 0], [0, -1], [-1, 0])])
+        for region in np.unique(region_of[labels[*beside.clip(0, np.c_[[*labels.shape]] - 1)]]):
+            fill = fills[region]
+            if len(fill.stops) > 1 and fill.error(_centres(pixels), image[*pixels]) < noise.same:
+                region_of[members] = region
+    used, numbers = np.unique(region_of, return_inverse=True)
+    return _in_painting_order(numbers.astype(np.int32)[labels], [fills[region] for region in used])
 
 
-def _soft_groups(image: Floats, found: Patches, tolerance: Tolerance) -> list[list[int]]:
+def _samples(mask: Mask, depth: int) -> Samples:
+    """Some pixels that are over `depth` steps inside, or none if few are."""
+    inner = np.pad(mask, 1)
+    for _ in range(depth):
+        inner[1:-1, 1:-1] &= inner[2:, 1:-1] & inner[:-2, 1:-1] & inner[1:-1, 2:] & inner[1:-1, :-2]
+    places = np.flatnonzero(inner[1:-1, 1:-1])
+    count = min(len(places), SAMPLES) if len(places) >= _MIN_SAMPLES else 0
+    # Steps of the golden ratio fall into step with no width of region.
+    picked = (np.arange(count) * 0.6180339887 % 1 * len(places)).astype(int)
+    return np.array(np.divmod(places[picked], mask.shape[1]))
+
+
+def _centres(pixels: Samples) -> Floats:
+    return np.asarray(pixels[::-1].T + 0.5, float)
+
+
+def _shaded(flat: Fill, image: Floats, inner: Samples, deep: Samples, noise: Noise) -> Fill:
+    """A gradient, if it explains the region better than noise does: it must account for most of a
+    variation that is too large for noise, also `deep` inside where no neighbour's colour bleeds,
+    run for longer than a blotch does, and rest on many pixels for each stop."""
+    judged = deep if deep.size else inner
+    points, colours = _centres(judged), image[*judged]
+    spread = Fill(colours.mean(axis=0)[None]).error(points, colours)
+    if spread < max(noise.same / 4, noise.step / (4 if deep.size else 2)):
+        return flat
+    gradient = fit_gradient(_centres(inner), image[*inner])
+    explains = gradient.error(points, colours) < min(0.6 * spread, spread - noise.same / 6)
+    long = gradient.end - gradient.start > 6 * noise.bleed
+    return gradient if explains and long and inner.shape[1] >= 16 * len(gradient.stops) else flat
+
+
+def _soft_groups(image: Floats, found: Patches, noise: Noise) -> list[Group]:
     """Joins patches across soft borders, the softest first. A border is judged whole, also after
     joins have made it longer, so one gap in an edge does not join its two sides."""
     borders: dict[int, dict[int, Floats]] = defaultdict(dict)
@@ -84,21 +120,23 @@ def _soft_groups(image: Floats, found: Patches, tolerance: Tolerance) -> list[li
 
     def softness(totals: Floats) -> float:
         pixels, step, contrast = totals.tolist()
-        return round(step / min(_SOFT * contrast + 1e-9, 2 * tolerance.same * pixels), 6)
+        allowed = min(max(_SOFT * contrast, noise.step * pixels), 2 * noise.same * pixels)
+        return round(step / (allowed + 1e-9), 6)
 
     def add(one: int, other: int, totals: Floats) -> None:
         totals = borders[one][other] = borders[other][one] = borders[one].get(other, 0) + totals
         if softness(totals) < 1:
             heapq.heappush(queue, (softness(totals), one, other))
 
-    for (one, other), totals in borders_of(image, found).items():
+    for (one, other), totals in borders_of(image, found, steep=not noise.step).items():
         add(one, other, totals)
-    groups = {patch: [patch] for patch in range(1, len(found.colours))}
+    groups = {patch: Group([patch]) for patch in range(len(found.colours))}
     while queue:
         queued, one, other = heapq.heappop(queue)
         if other in borders[one] and softness(borders[one][other]) == queued:
             one, other = sorted((one, other), key=lambda patch: -len(borders[patch]))
-            groups[one] += groups.pop(other)
+            parts = groups[one], groups.pop(other)
+            groups[one] = Group(parts[0].patches + parts[1].patches, parts)
             for neighbour, totals in borders.pop(other).items():
                 del borders[neighbour][other]
                 if neighbour != one:
@@ -106,47 +144,7 @@ def _soft_groups(image: Floats, found: Patches, tolerance: Tolerance) -> list[li
     return list(groups.values())
 
 
-def _inner(labels: Labels, depth: int) -> Mask:
-    """The pixels with no other label within `depth` steps."""
-    inner = np.ones(labels.shape, bool)
-    for step in range(1, depth + 1):
-        for mask, values in ((inner, labels), (inner.T, labels.T)):
-            same = values[step:] == values[:-step]
-            mask[step:] &= same
-            mask[:-step] &= same
-    return inner
-
-
-def _in_painting_order(labels: Labels, fills: list[Fill]) -> tuple[Labels, list[Fill]]:
-    sizes = [labels[box].size for box in ndimage.find_objects(labels)]
-    order = [CLEAR, *(1 + np.argsort(np.negative(sizes), kind="stable"))]
-    return np.argsort(order).astype(np.int32)[labels], [fills[region] for region in order]
-
-
-def _with_edges(image: Floats, opacity: Floats, labels: Labels, fills: list[Fill]) -> Regions:
-    """Reads each pixel of a border as a blend of its own fill and of a neighbour's."""
-    y, x = np.nonzero(~_inner(labels, 1))
-    own, points = labels[y, x], np.column_stack([x + 0.5, y + 0.5]).astype(float)
-    padded = np.pad(labels, 1, "edge")
-    around = np.array(
-        [padded[y, x + 1], padded[y + 2, x + 1], padded[y + 1, x], padded[y + 1, x + 2]]
-    )
-    flat = np.array([fill.stops[0] for fill in fills])
-    candidates = np.concatenate([own[None], around])
-    painted = flat[candidates]
-    for region, fill in enumerate(fills):
-        if len(fill.stops) > 1:
-            side, pixel = np.nonzero(candidates == region)
-            painted[side, pixel] = fill.at(points[pixel])
-    span, offset = painted[1:] - painted[0], image[y, x] - painted[0]
-    shares = ((span * offset).sum(axis=2) / (length(span) ** 2 + 1e-9)).clip(0, 1)
-    misfit = length(offset - shares[..., None] * span)
-    shares[length(span) < 12] = 0  # between like colours noise would decide
-    shares = np.where(around == CLEAR, 1 - opacity[y, x], shares)
-    shares = np.where(own == CLEAR, opacity[y, x], shares)
-    misfit[around == CLEAR] = -1
-    misfit[around == own] = np.inf
-    best = misfit.round(6).argmin(axis=0), np.arange(len(y))
-    other, share = labels.copy(), np.zeros(labels.shape)
-    other[y, x], share[y, x] = around[best], shares[best]
-    return Regions(labels, fills, other, share)
+def _in_painting_order(labels: Labels, fills: list[Fill]) -> Regions:
+    sizes = [labels[box].size for box in ndimage.find_objects(labels + 1)]
+    order = np.argsort(np.negative(sizes), kind="stable")
+    return Regions(np.argsort(order).astype(np.int32)[labels], [fills[region] for region in order])

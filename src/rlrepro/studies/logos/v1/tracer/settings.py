@@ -5,22 +5,19 @@ from typing import NamedTuple
 
 
 class Setting(NamedTuple):
-    """One way to trace. With no palette VTracer finds the regions, on its default settings."""
+    """One way to trace. With no palette VTracer does all the work, on its default settings."""
 
     palette: str = "none"
-    upscale: int = 1
     gradients: bool = False
-    curves: str = "spline"
+    tolerance: float = 0.0  # pixels
 
     def __str__(self) -> str:
-        shown = self._fields[:2] if self.palette == "none" else self._fields
-        return " ".join(f"{name}={getattr(self, name)}".lower() for name in shown)
+        if self.palette == "none":
+            return "VTracer's defaults"
+        return " ".join(f"{name}={value}".lower() for name, value in self._asdict().items())
 
 
 DEFAULTS = Setting()
+TOLERANCES = (0.1, 0.2, 0.4)
 # An action is a place in this list, and so is a setting in a table of results.
-SETTINGS = (
-    DEFAULTS,
-    Setting(upscale=2),
-    *map(Setting._make, product(("clean", "noisy"), (2, 4), (False, True), ("spline", "polygon"))),
-)
+SETTINGS = (DEFAULTS, *map(Setting._make, product(("clean", "noisy"), (False, True), TOLERANCES)))

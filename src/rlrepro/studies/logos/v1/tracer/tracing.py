@@ -1,29 +1,19 @@
 """One image to SVG under any setting. Settings share whatever work they have in common."""
 
-import hashlib
-import math
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeVar, cast
 
-import numpy as np
-from scipy import ndimage
-
 from rlrepro.studies.logos.v1.images import Raster
-from rlrepro.studies.logos.v1.tracer.outlines import Shape, outline, shape
-from rlrepro.studies.logos.v1.tracer.palette import TOLERANCES, Floats, sharpened, tones
+from rlrepro.studies.logos.v1.tracer.boundaries import Boundary, boundaries
+from rlrepro.studies.logos.v1.tracer.curves import fit_boundaries
+from rlrepro.studies.logos.v1.tracer.outlines import Layers, layers, path_data
+from rlrepro.studies.logos.v1.tracer.palette import NOISES, Floats, sharpened, tones
 from rlrepro.studies.logos.v1.tracer.patches import Patches, patches
 from rlrepro.studies.logos.v1.tracer.plain import trace
 from rlrepro.studies.logos.v1.tracer.regions import Regions, regions
 from rlrepro.studies.logos.v1.tracer.settings import Setting
 
-SMALL = 256  # regions of a smaller image are enlarged to this size, before any upscaling
-# Upscaling is cut back to stay within these. Past them it costs time and bytes, and does not show.
-MAX_SIDE = 2048
-MAX_AREA = 36_000_000  # pixels in the boxes of all regions
-
 T = TypeVar("T")
-Shapes = tuple[int, list[Shape | None]]
 
 
 def _once(method: Callable[..., T]) -> Callable[..., T]:
@@ -40,53 +30,47 @@ def _once(method: Callable[..., T]) -> Callable[..., T]:
 class Tracer:
     def __init__(self, raster: Raster) -> None:
         self.raster = raster
-        alpha = raster.alpha
-        self._opacity = np.ones(raster.rgb.shape[:2]) if alpha is None else alpha / 255
         self._known: dict[tuple[Any, ...], Any] = {}
-        self._outline = cache(outline)
 
     def __call__(self, setting: Setting) -> str:
         """An SVG document of the raster's own size."""
-        if setting.palette == "none":
-            return trace(self.raster, setting.upscale)
-        height, width, _ = self.raster.rgb.shape
-        fills = self._regions(setting.palette, setting.gradients).fills[1:]
-        scale, shapes = self._shapes(setting.palette, setting.gradients, setting.upscale)
-        canvas = f"M0 0h{scale * width}v{scale * height}H0z"
-        lines = [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-            f'viewBox="0 0 {scale * width} {scale * height}">'
-        ]
-        for fill, figure in zip(fills, shapes, strict=True):
-            if data := self._outline(figure, setting.curves) if figure else canvas:
-                # Named by its content, so that two SVGs pasted into one page cannot clash.
-                name = "g" + hashlib.sha256(fill.markup("", scale)[1].encode()).hexdigest()[:8]
-                paint, gradient = fill.markup(name, scale)
-                lines.append(f'{gradient}<path fill="{paint}" d="{data}"/>')
-        return "\n".join([*lines, "</svg>\n"])
+        palette, gradients, tolerance = setting
+        if palette == "none":
+            return trace(self.raster)
+        # Where no gradient is found, the setting without them gives the same.
+        gradients = gradients and any(len(f.stops) > 1 for f in self._regions(palette, True).fills)
+        return self._document(palette, gradients, tolerance)
 
     @_once
     def _snapped(self, palette: str) -> tuple[Floats, Patches]:
-        image = tones(self.raster.rgb)
+        image = tones(self.raster)
         if palette == "noisy":
             image = sharpened(image)
-        return image, patches(image, self._opacity > 0.5, TOLERANCES[palette])
+        return image, patches(image, NOISES[palette])
 
     @_once
     def _regions(self, palette: str, gradients: bool) -> Regions:
-        image, found = self._snapped(palette)
-        return regions(image, self._opacity, found, TOLERANCES[palette], gradients)
+        return regions(*self._snapped(palette), NOISES[palette], gradients)
 
     @_once
-    def _shapes(self, palette: str, gradients: bool, upscale: int) -> Shapes:
-        """The scale, and each region's shape at it. None stands for the whole canvas, which the
-        first region of an opaque image fills."""
+    def _layers(self, palette: str, gradients: bool) -> tuple[list[Boundary], Layers]:
         found = self._regions(palette, gradients)
-        boxes = dict(enumerate(ndimage.find_objects(found.labels), 1))
-        canvas = [boxes.pop(1)] if found.labels.all() else []
-        area = sum(found.labels[box].size for box in boxes.values())
-        side = max(found.labels.shape)
-        wanted = upscale * max(1, SMALL // side)
-        scale = max(1, min(wanted, MAX_SIDE // side, math.isqrt(MAX_AREA // (area + 1))))
-        shapes = [shape(found, region, box, scale) for region, box in boxes.items()]
-        return scale, [*[None] * len(canvas), *shapes]
+        edges = boundaries(self._snapped(palette)[0], found)
+        return edges, layers(found, edges)
+
+    @_once
+    def _document(self, palette: str, gradients: bool, tolerance: float) -> str:
+        fills, (edges, stack) = (
+            self._regions(palette, gradients).fills,
+            self._layers(palette, gradients),
+        )
+        fitted = fit_boundaries(edges, tolerance)
+        height, width, _ = self.raster.rgb.shape
+        size = f'width="{width}" height="{height}"'
+        lines = [f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {width} {height}">']
+        if stack.canvas:
+            lines.append(fills[0].element("rect", size))
+        for region in stack.sides:
+            if data := path_data(region, stack, fitted):
+                lines.append(fills[region].element("path", f'd="{data}"'))
+        return "\n".join([*lines, "</svg>\n"])

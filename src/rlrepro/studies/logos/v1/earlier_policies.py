@@ -1,13 +1,15 @@
-"""Runs a stored policy of format 1, which chooses among VTracer's own settings.
+"""Runs the stored policies of formats 1 and 2, whose actions are not today's settings.
 
-No setting of `Logos-v1` matches its actions, so such a file cannot be converted. Its network is
-given the observations that it was trained on, and the numbers here must not change.
+Format 1 chooses among VTracer's own settings, and still does. Its network is given the observations
+that it was trained on, so the numbers here must not change. Format 2 chose an enlargement and a
+kind of curve where there is now a tolerance, and gets the nearest setting.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +20,8 @@ from rlrepro.studies.logos.v1.features import describe
 from rlrepro.studies.logos.v1.images import Pixels, Raster, draw
 from rlrepro.studies.logos.v1.similarity import Floats, pixel_colour_error
 from rlrepro.studies.logos.v1.tracer.plain import trace
-from rlrepro.studies.logos.v1.tries import Observation
+from rlrepro.studies.logos.v1.tracer.settings import DEFAULTS, SETTINGS, TOLERANCES, Setting
+from rlrepro.studies.logos.v1.tries import OF_SETTINGS, Observation
 
 LEVELS: dict[str, tuple[Any, ...]] = {
     "upscale": (1, 2),
@@ -41,6 +44,25 @@ _COUNTS = np.array([len(levels) for levels in LEVELS.values()])
 OUTPUTS = int(_COUNTS.sum())
 
 
+def nearest_setting(
+    palette: str = "none", upscale: int = 1, gradients: bool = False, curves: str = "spline"
+) -> Setting:
+    """Enlarging gave closer outlines, and polygons fewer nodes."""
+    if palette == "none":
+        return DEFAULTS
+    return Setting(palette, gradients, TOLERANCES[(upscale < 4) + (curves == "polygon")])
+
+
+def nearest_choice(logits: Callable[[Observation], Floats], observation: Observation) -> Setting:
+    """The choice of a network of format 2, which sees each of its actions tried as today's is."""
+    seen = np.concatenate([observation[:OF_SETTINGS], observation[OF_SETTINGS:][ACTIONS_2]])
+    return SETTINGS[ACTIONS_2[logits(seen).argmax()]]
+
+
+_CHOICES_2 = product(("clean", "noisy"), (2, 4), (False, True), ("spline", "polygon"))
+ACTIONS_2 = [0, 0, *(SETTINGS.index(nearest_setting(*choices)) for choices in _CHOICES_2)]
+
+
 class Try(NamedTuple):
     levels: tuple[int, ...]
     svg: str
@@ -49,7 +71,7 @@ class Try(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Policy:
+class VTracerPolicy:
     logits: Callable[[Observation], Floats]
 
     def best_trace(self, raster: Raster) -> tuple[str, str]:
