@@ -65,15 +65,17 @@ def judge_hypothesis(
     described = arms if judgement.difference is not None and not unscaled else ()
     averaged = bool(results.tasks) and not is_joined(metric)
     where = f" on {hypothesis.task}" if hypothesis.task else " over the suite" * averaged
+    normalised = bool(scope.references) and rule.statistic != CHANCE
     return {
         **asdict(judgement),
         **hypothesis.model_dump(),
-        "claim": hypothesis.claim or worded(metric, *arms, rule, where),
+        "claim": hypothesis.claim
+        or worded("normalised " * normalised + metric, *arms, rule, where),
         "bounds": rule.bounds,
         "confidence": rule.confidence,
         "arms": [scope.spread(arm, lower, judgement.seeds_used) for arm in described],
         "seeds": used,
-        "normalised": bool(scope.references) and rule.statistic != CHANCE,
+        "normalised": normalised,
         "items": items,
         "interval_over_seeds": _over_seeds(scope, arms, rule, judgement) if items else None,
         "rule": rule.worded(len(scope.tasks), items),

@@ -1,7 +1,7 @@
 """The top of a report: the verdict, the targets, and what a reader must know beside them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
 from rlrepro.analysis.summary import Analysis
@@ -207,23 +207,33 @@ def _on_looks(analysis: Analysis, unit: str) -> list[str]:
     return [f"Seeds were added in batches, and {'; '.join(told)} per {unit}."] if told else []
 
 
+def _on_items(analysis: Analysis) -> Iterator[str]:
+    hypotheses = analysis.hypotheses
+    shared = [
+        f"{h['items']:,}" if h["interval"] and h["interval_over_seeds"] else "" for h in hypotheses
+    ]
+    for items, of in _places(shared).items():
+        spans = [span(hypotheses[index - 1]["interval_over_seeds"]) for index in of]
+        noun, verb, pronoun = (
+            ("intervals", "cover", "they") if of[1:] else ("interval", "covers", "it")
+        )
+        yield (
+            f"The {noun} of {_named(of, analysis)} {verb} the luck of the seeds and of the {items} "
+            f"test items that they share. Over seeds alone {pronoun} would be {'; '.join(spans)}."
+        )
+
+
 def _on_hypotheses(analysis: Analysis) -> list[str]:
     hypotheses, unit = analysis.hypotheses, "arm and task" if analysis.tasks else "arm"
     several, lines = len(hypotheses) > 1, []
     if several:  # the answer says the same of a lone one
         for reason, of in _places([entry["reason"] for entry in hypotheses]).items():
             lines.append(f"There is no verdict on {_named(of, analysis)}: {reason}.")
-    lines += _on_looks(analysis, unit)
+    lines += [*_on_looks(analysis, unit), *_on_items(analysis)]
     for index, entry in enumerate(hypotheses, 1):
         name = _named([index], analysis)
         if entry["interval"] is None:
             continue
-        if entry["interval_over_seeds"]:
-            lines.append(
-                f"The interval of {name} covers the luck of the seeds and of the "
-                f"{entry['items']:,} test items that they share. Over seeds alone it would be "
-                f"{span(entry['interval_over_seeds'])}."
-            )
         if entry["veto"] and several:
             lines.append(f"The interval of {name} would decide, but {entry['veto']}.")
         if entry["verdict"] != "inconclusive" and entry["interval"][0] == entry["interval"][1]:
@@ -235,18 +245,20 @@ def _on_hypotheses(analysis: Analysis) -> list[str]:
 
 def _what_would_settle(analysis: Analysis, unit: str) -> list[str]:
     amounts: list[str] = []
-    lines = []
+    short_of_items = []
     for index, entry in enumerate(analysis.hypotheses, 1):
         name, needed = _named([index], analysis), entry["seeds_needed"]
         if entry["verdict"] != "inconclusive" or entry["interval"] is None:
             continue
         seeds = f"about {needed:,}" if needed else f"more than {MAX_SEEDS:,}"
         if not needed and entry["items"]:
-            lines.append(f"seeds alone cannot settle {name}: add items")
+            short_of_items.append(index)
         elif amounts:
             amounts.append(f"{seeds} for {name}")
         else:
             amounts.append(f"{seeds} seeds per {unit} for an {POWER:.0%} chance to settle {name}")
+    unsettled = f"seeds alone cannot settle {_named(short_of_items, analysis)}: add items"
+    lines = [unsettled] if short_of_items else []
     lines += [f"a fresh experiment needs {listing(amounts, len(amounts))}"] if amounts else []
     return [f"If the difference is as observed, {line}." for line in lines]
 

@@ -94,7 +94,7 @@ def test_claims_are_about_the_suite_or_one_task():
         False,
         pytest.approx(80),
     )
-    assert whole["claim"] == "The mean return of a over the suite is higher than that of b."
+    assert whole["claim"].startswith("The mean normalised return of a over the suite is higher")
     assert [t["measured"] for t in analysis.targets] == pytest.approx([0.8, 1, 2000])
     assert [t["met"] for t in analysis.targets] == [True, False, True]
     assert analysis.tasks["y"].hypotheses == [one]

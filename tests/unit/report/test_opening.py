@@ -95,6 +95,10 @@ def test_with_items_the_interval_over_seeds_alone_is_shown_beside_the_one_that_d
     assert opening.headline(analysis).startswith("Inconclusive")
     line = opening.first_screen(analysis)[-1].items[0]
     assert line.endswith("10 test items that they share. Over seeds alone it would be 80 to 120.")
+    claims = [claim, claim | {"margin": 1}]
+    twice = analysed({"a": 100, "b": 0}, test, hypotheses=claims, items="independent")
+    (line,) = (line for line in opening.first_screen(twice)[-2].items if "Over seeds" in line)
+    assert line.startswith("The intervals of hypotheses 1 and 2 cover the luck")
     assert effects.verdicts(analysis.hypotheses).panels[0].rows == [
         "seeds and items",
         "seeds alone",

@@ -28,7 +28,9 @@ def every_seed(results: Results, metrics: list[str], targets: list[dict[str, Any
         for row in results.scores.to_dict("records")
         if row.get("reached_threshold") == 0
     }
-    panels = []
+    # Another program's or another tool's runs may be scored in training.
+    is_tested = not any("training" in str(run.get("scored_by")) for run in runs)
+    labels, panels = LABELS if is_tested else LABELS | {"return": "Return"}, []
     for metric in metrics[:MAX_PANELS]:
         marked = unusual | unreached if metric == "steps_to_threshold" else unusual
         scores = {arm: results.per_seed(arm, metric) for arm in results.arms}
@@ -38,7 +40,7 @@ def every_seed(results: Results, metrics: list[str], targets: list[dict[str, Any
             for bound in ("at_least", "at_most")
             if target["metric"] == metric and not target["per"] and target[bound] is not None
         ]
-        panels.append(Panel(metric, LABELS.get(metric, metric), "", marks, rows=results.arms))
+        panels.append(Panel(metric, labels.get(metric, metric), "", marks, rows=results.arms))
     caption = "A dot is one seed's score; below them are the mean and its 95% interval."
     if any(isinstance(mark, Rule) for panel in panels for mark in panel.marks):
         caption += " A dotted line is a target."
