@@ -52,6 +52,11 @@ def here():
     return {name: fused_bits.bits_of(name) for name in fused_bits.RUNS}
 
 
+@pytest.fixture(scope="module")
+def caches(tmp_path_factory):
+    return tmp_path_factory.mktemp("kernels")
+
+
 def elsewhere(cache, variables, launcher=(), runs=fused_bits.RUNS):
     variables |= {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_CACHE_DIR": str(cache)}
     command = [*launcher, sys.executable, fused_bits.__file__, *runs]
@@ -60,8 +65,8 @@ def elsewhere(cache, variables, launcher=(), runs=fused_bits.RUNS):
 
 
 @pytest.mark.parametrize("cpu", CPUS)
-def test_the_bits_do_not_depend_on_what_libraries_take_the_cpu_for(cpu, here, tmp_path):
-    there, witnesses = elsewhere(tmp_path, dict(CPUS[cpu])), fused_bits.witnesses()
+def test_the_bits_do_not_depend_on_what_libraries_take_the_cpu_for(cpu, here, caches):
+    there, witnesses = elsewhere(caches / cpu, dict(CPUS[cpu])), fused_bits.witnesses()
     assert there["target"] != witnesses["target"]
     if cpu == "no vector extensions":
         assert there["libraries"] != witnesses["libraries"]
@@ -69,11 +74,13 @@ def test_the_bits_do_not_depend_on_what_libraries_take_the_cpu_for(cpu, here, tm
     assert {run["status"] for run in here.values()} == {"finished"}
 
 
-@pytest.mark.slow
 @needs_qemu
-def test_the_bits_are_the_same_on_an_emulated_intel_cpu(here, tmp_path):
-    there = elsewhere(tmp_path, {}, QEMU)
-    assert there["target"][1] == "haswell"
+def test_the_bits_are_the_same_on_an_emulated_intel_cpu(here, caches):
+    name = "from llvmlite.binding import get_host_cpu_name as name; print(name(), end='')"
+    assert subprocess.check_output([*QEMU, sys.executable, "-c", name]) == b"haswell"
+    # The kernels come from the test above, since compiling under QEMU is most of the time.
+    target = {k: v for k, v in CPUS["Haswell"].items() if k.startswith("NUMBA_CPU")}
+    there = elsewhere(caches / "Haswell", target, QEMU)
     assert there["runs"] == here
 
 
