@@ -111,7 +111,7 @@ def curves(families: Sequence[Family], colours: dict[str, str]) -> Chart:
         )
     if len(places) > MAX_PANELS:
         caption += f" The first {MAX_PANELS} of {len(places)} panels are shown."
-    return Chart(name, caption, panels, own, 3 if len(panels) > 4 else 2)
+    return Chart(name, caption, panels, own, 3 if len(panels) > 6 else 2)
 
 
 def _heat_map(family: Family) -> Panel | None:
@@ -135,7 +135,10 @@ def _heat_map(family: Family) -> Panel | None:
         if family.space[key].choices:
             return [written(value) for value, _ in found[key]]
         ends = ((own[0].values[key], own[-1].values[key]) for _, own in found[key])
-        return [" to ".join(f"{value:.3g}" for value in dict.fromkeys(pair)) for pair in ends]
+        return [
+            " to ".join(f"{float(f'{value:.3g}'):g}" for value in dict.fromkeys(pair))
+            for pair in ends
+        ]
 
     low, high = float(np.nanmin(cells)), float(np.nanmax(cells))
     room = 0 if high > low else 1
