@@ -88,12 +88,13 @@ def items(name: str, metric: str, task: str = "") -> dict[str, np.ndarray]:
 
 
 def item_sets() -> dict[str, list[dict[str, np.ndarray]]]:
-    """By kind. The rule's constants were chosen on the logos."""
+    """By kind. The rule's constants were chosen on other traces of such logos."""
     months = stored()["trading-parts"].tasks
     return {
-        "Logos, gap closed": [items("logos-wide", "gap_closed")],
-        "Logos, success": [items("logos-wide", "success_rate")],
-        "Logos, other metrics": [items("logos-wide", name) for name in ("colour_ssim", "bytes")],
+        "Logos, gap closed": [items("logos-presets", "gap_closed")],
+        "Logos, success": [items("logos-presets", "success_rate")],
+        "Logos, colour SSIM": [items("logos-presets", "colour_ssim")],
+        "Logos, nodes": [items("logos-presets", "nodes")],
         "Months, Sharpe ratio": [
             items("trading-parts", "sharpe", task) for task in list(months)[:2]
         ],

@@ -94,14 +94,14 @@ def speed():
 
 
 def logos():
-    report = summary("logos-wide")
+    report = summary("logos-presets")
     ours, defaults = (percent(mean(report, arm, "success_rate")) for arm in ("ppo-4", "defaults"))
-    leads = {h["control"]: h["difference"] for h in report["hypotheses"]}
-    assert min(leads[f"presets-{n}"] for n in (1, 2, 4)) > 0 > leads["rule"]
-    assert all("too few" in entry["reason"] for entry in report["hypotheses"])
+    verdicts = {h["control"]: h["verdict"] for h in report["hypotheses"]}
+    assert verdicts["presets-1"] == "supported"
+    assert {verdicts[name] for name in ("presets-2", "presets-4", "rule")} == {"inconclusive"}
     return [
-        f"{ours} of its traces are close to the source, against {defaults} for VTracer's defaults",
-        "above fitted presets and below a small decision tree, on too few seeds for a verdict",
+        f"{ours} of its traces are close to the source SVG and have few nodes, against {defaults}",
+        "beats the best preset, but it is not shown to beat several presets or a small decision",
     ]
 
 

@@ -43,7 +43,7 @@ def test_the_default_rarely_errs_on_real_suites(simulation, real):
 @pytest.mark.parametrize("metric", ["gap_closed", "success_rate"])
 @pytest.mark.parametrize("items", [10, 100])
 def test_the_default_rarely_errs_on_real_logos(simulation, real, metric, items):
-    arms = list(real.items("logos-wide", metric).values())[::2]
+    arms = list(real.items("logos-presets", metric).values())[::2]
     rates = [simulation.real_item_errors(two, 5, items, 500).max() for two in combinations(arms, 2)]
     rates += [simulation.item_target_errors(arm, 5, items, 500) for arm in arms]
     assert max(rates) <= allowed(500)
