@@ -204,14 +204,14 @@ def item_errors(drawn: list[np.ndarray], true: typical.Typical, order: str) -> n
     """Of the default rule, where `true` is the difference on all the items that there are."""
     rule, ((first, moves), (second, others)) = Rule(), map(on_items, drawn)
     limits = (-1, 1) if np.isin(drawn, (0, 1)).all() else None
-    found = rule.with_items(typical.difference(first, second), moves - others, order, limits)
+    found = rule.with_items(typical.difference(first, second), (moves, others), order, limits)
     return worst(np.array(errors_of(rule, found, true)))
 
 
 def item_target_errors(values: np.ndarray, seeds: int, items: int, repeats: int) -> float:
     rule, (sample, moves) = Rule(), on_items(*drawn_items([values], seeds, items, repeats))
     limits = (0, 1) if np.isin(values, (0, 1)).all() else None
-    ends = rule.interval(rule.with_items(rule.measure(sample), moves, "independent", limits))
+    ends = rule.interval(rule.with_items(rule.measure(sample), [moves], "independent", limits))
     return float(beside_the_level(*ends, np.median(values.mean(axis=-1))).mean(axis=-1).max())
 
 
@@ -224,7 +224,7 @@ def ratio_errors(
         on_items(*drawn_items([values], seeds, items, repeats)) for values in (hits, cases)
     )
     found, size = ratio(won, played, rule), played.tasks[0].mean(axis=-1, keepdims=True)
-    found = rule.with_items(found, (moves - found.value[:, None] * others) / size, "independent")
+    found = rule.with_items(found, [(moves - found.value[:, None] * others) / size], "independent")
     level = hits.sum() / cases.sum()
     return float(beside_the_level(*rule.interval(found), level).mean(axis=-1).max())
 
@@ -281,5 +281,5 @@ def false_support_on_items(statistic: str, values: np.ndarray, order: str) -> tu
     rule = Rule(statistic=statistic)
     (first, moves), (second, others) = (on_items(arm, statistic) for arm in values)
     plain = rule.compare(first, second)[0]
-    covering = rule.with_items(plain, moves - others, order)
+    covering = rule.with_items(plain, (moves, others), order)
     return worse_side(rule.decide(covering)), worse_side(rule.decide(plain))

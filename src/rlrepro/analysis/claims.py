@@ -126,7 +126,7 @@ def judge_arms(
     limits = (-1.0, 1.0) if is_rate(scope, arms) else None
 
     def widen(found: Found, first: Sample, second: Sample) -> Found:
-        moves = luck[0].of(first, rule.statistic) - luck[1].of(second, rule.statistic)
+        moves = luck[0].of(first, rule.statistic), luck[1].of(second, rule.statistic)
         return rule.with_items(found, moves, items.order, limits)
 
     return apply(rule, treatment, control, widen, fill, advise), shared

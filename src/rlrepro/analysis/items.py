@@ -16,6 +16,7 @@ from rlrepro.experiments.claims import Items, fewest_seeds
 from rlrepro.results.loading import Results
 
 FEWEST_ITEMS = 10
+LONGEST_TAIL = 10
 Limits = tuple[Array | float, Array | float]
 
 
@@ -48,15 +49,38 @@ def widened(estimate: Estimate, moves: Array, order: str) -> Estimate:
     return replace(estimate.plus(luck), floors=(less, replace(luck, value=estimate.value)))
 
 
+def long_tail(moves: Array, score: Array) -> Array:
+    """How much further an unseen item may take an arm whose scores have a long tail, as counts do.
+
+    It is long if it leads away from zero, further than the other tail and than half the median.
+
+    >>> [round(float(long_tail(np.array([-10, -5, 15]) / 3, np.array(s)))) for s in (100, 10)]
+    [0, 75]
+    """
+    values = np.copysign(1, score)[..., None] * (score[..., None] + moves.shape[-1] * moves)
+    lowest, middle, highest = np.quantile(values, [0, 0.5, 1], axis=-1)
+    away = highest - middle
+    towards = np.max([middle - lowest, middle / 2, away / LONGEST_TAIL], axis=0)
+    times = np.divide(away, towards, out=np.ones_like(away), where=away > towards)
+    return np.asarray((highest - lowest) * (times - 1))
+
+
 def reach(
-    moves: Array, order: str, alpha: float, value: Array, size: Array, limits: Limits | None
+    moves: Array,
+    order: str,
+    alpha: float,
+    value: Array,
+    size: Array,
+    tails: Sequence[Array],
+    limits: Limits | None,
 ) -> tuple[Array, Array]:
     """How far below and above its value a score may lie on all the items that there are.
 
     A few items rarely show the rare one on which an arm fails, so each end allows for one unseen.
     `limits` say how far from the score it can lie, if that is known. Else the range of the others
-    tells. Items that tie, as at a ceiling, show no range. For their share the unseen one may undo
-    the whole `value`, and for the share on which the arms score alike, the `size` of their scores.
+    tells, with the arms' long `tails`. Items that tie, as at a ceiling, show no range. For their
+    share the unseen one may undo the whole `value`, and for the share on which the arms score
+    alike, the `size` of their scores. That has half an item more, for those that nearly tie.
     In time order, a sign test over blocks of neighbours must agree.
     """
     items = moves.shape[-1]
@@ -67,6 +91,7 @@ def reach(
     by_range, by_size = 1 + 20 / items, np.clip(300 / items, 1, 6)
     alike = (abs(alone + value[..., None]) <= 1e-9 * size[..., None]).mean(axis=-1)
     room = np.max([by_range * (highest - lowest), tied * abs(value), by_size * alike * size], 0)
+    room += by_range * np.max(tails, axis=0) + by_size * size / (2 * items)
     least, most = limits or (lowest - room, highest + room)
     limits = np.minimum(least, lowest), np.maximum(most, highest)
     low, high = with_one_unseen(alone, limits, alpha / 2)

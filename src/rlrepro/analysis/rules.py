@@ -1,13 +1,14 @@
 """The rule that turns two arms' scores into an interval, and the interval into a verdict."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rlrepro.analysis import betting, estimates, typical
 from rlrepro.analysis.estimates import ROUNDING, Array, Estimate, Sample, level_per_look
-from rlrepro.analysis.items import reach, widened
+from rlrepro.analysis.items import long_tail, reach, widened
 from rlrepro.analysis.typical import SLACK, Typical
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.claims import (
@@ -94,14 +95,23 @@ class Rule:
         return replace(ESTIMATORS[self.statistic](sample), allowance=self.allowance, floors=floors)
 
     def with_items(
-        self, found: Found, moves: Array, order: str, limits: tuple[float, float] | None = None
+        self,
+        found: Found,
+        by_arm: Sequence[Array],
+        order: str,
+        limits: tuple[float, float] | None = None,
     ) -> Found:
-        """`found`, covering also the items that moved it by `moves`. No item passes `limits`."""
+        """`found`, covering also the items, which moved its one or two arms so far each.
+
+        No item passes `limits`.
+        """
+        moves = by_arm[0] - sum(by_arm[1:])
         if isinstance(found, Typical):
             means = widened(replace(found.means, allowance=self.allowance), moves, order)
             within = limits and (limits[0] - means.value, limits[1] - means.value)
-            size = np.maximum(*(abs(estimates.mean(arm).value) for arm in found.arms))
-            luck = reach(moves, order, self.alpha, means.value, size, within)
+            scores = [estimates.mean(arm).value for arm in found.arms]
+            size, tails = np.abs(scores).max(axis=0), list(map(long_tail, by_arm, scores))
+            luck = reach(moves, order, self.alpha, means.value, size, tails, within)
             return replace(found, means=means, luck=luck)
         return widened(found, moves, order)
 

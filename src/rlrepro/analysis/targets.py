@@ -129,7 +129,7 @@ def _of_runs(
         if reason := why_too_few_items(shared := len(moves), rule.alpha):
             return Measurement(value, reason=reason)
         limits = (0.0, 1.0) if is_rate(scope, [arm]) else None
-        found = rule.with_items(found, moves, items.order, limits)
+        found = rule.with_items(found, [moves], items.order, limits)
     return Measurement(value, _floats(rule.interval(found)), items=shared)
 
 

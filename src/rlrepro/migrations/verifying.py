@@ -93,7 +93,7 @@ def _stop(results: Results, hypothesis: Hypothesis, entry: Entry) -> int:
         if entry.items and hypothesis.metric not in OF_TRAINING:
             if (luck := luck_of(scope, arms, entry.items)) is None:
                 break
-            moves = luck[0].of(first, statistic) - luck[1].of(second, statistic)
+            moves = luck[0].of(first, statistic), luck[1].of(second, statistic)
             found = rule.with_items(found, moves, entry.items.order)
             found = replace(found, floors=()) if isinstance(found, Estimate) else found
         if rule.decide(found):

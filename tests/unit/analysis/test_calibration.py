@@ -40,7 +40,7 @@ def test_the_default_rarely_errs_on_real_suites(simulation, real):
         assert simulation.errors(pair, (3, 3), 1000).max() <= 0.05
 
 
-@pytest.mark.parametrize("metric", ["gap_closed", "success_rate"])
+@pytest.mark.parametrize("metric", ["gap_closed", "success_rate", "nodes"])
 @pytest.mark.parametrize("items", [10, 100])
 def test_the_default_rarely_errs_on_real_logos(simulation, real, metric, items):
     arms = list(real.items("logos-presets", metric).values())[::2]

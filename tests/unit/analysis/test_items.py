@@ -161,8 +161,8 @@ def test_allowing_for_more_luck_never_narrows_an_interval(statistic, seeds, item
     moves = scales[2] * rng.standard_t(3, (300, items)) / items
     moves -= moves.mean(axis=-1, keepdims=True)
     for found in (rule.compare(first, second)[0], rule.measure(first)):
-        steps = [found, *(rule.with_items(found, m * moves, "independent") for m in (0.3, 1, 3))]
-        steps.append(rule.with_items(found, 3 * moves, "time"))
+        steps = [found, *(rule.with_items(found, [m * moves], "independent") for m in (0.3, 1, 3))]
+        steps.append(rule.with_items(found, [3 * moves], "time"))
         for less, more in pairwise(steps):
             assert holds(rule.interval(more), rule.interval(less))
             assert np.all((rule.decide(more) == 0) | (rule.decide(more) == rule.decide(less)))
