@@ -10,7 +10,7 @@ SCORING = 1  # test episodes, and the scores made from them; raising it retrains
 
 # These enter the plan and no key, so raising one repeats its stage and retrains nothing.
 TABLES = 1  # the files of `results/`, beyond the scores
-STOPPING = 2  # how many seeds the looks of a sequential experiment ask for
+STOPPING = 3  # how many seeds the looks of a sequential experiment ask for
 FILMING = 1  # which episodes are filmed, and their videos
 SEARCHING = 2  # the trials that a search proposes, and its winner
 
