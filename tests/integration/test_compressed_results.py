@@ -15,7 +15,14 @@ from toy_runs import ALGORITHMS, contents, write_experiment
 ARMS = {"fused": ALGORITHMS["fused"], "random": {"agent": {"algorithm": "random"}}}
 ONE = ("--workers", 1)
 RESULTS = "results/toy"
-BY_ITEM = "def gains(run):\n    return {'gain': [row['return'] for row in run.test]}\n"
+BY_ITEM = """
+def gains(run):
+    return {"gain": [row["return"] for row in run.test]}
+
+def all_gains(runs):
+    return gains(runs[0])
+"""
+SCORED = {"scores": "by_item:gains", "joined": "by_item:all_gains"}
 
 
 @pytest.fixture(scope="module")
@@ -23,11 +30,11 @@ def made(tmp_path_factory, forked):
     """A project that was run without `compress` and then with it, and its first results."""
     folder, plain = tmp_path_factory.mktemp("made"), tmp_path_factory.mktemp("plain")
     (folder / "by_item.py").write_text(BY_ITEM)
-    write_experiment(folder, ARMS, scores="by_item:gains")
+    write_experiment(folder, ARMS, **SCORED)
     for stage in ("train", "evaluate"):
         forked(folder, stage, "toy.yaml", *ONE)
     shutil.copytree(folder / RESULTS, plain, dirs_exist_ok=True)
-    write_experiment(folder, ARMS, scores="by_item:gains", compress=True)
+    write_experiment(folder, ARMS, compress=True, **SCORED)
     assert "0 to train" in forked(folder, "run", "toy.yaml", *ONE).output
     return folder, plain
 

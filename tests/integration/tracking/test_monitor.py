@@ -56,7 +56,8 @@ def test_a_message_is_logged_once_even_from_a_run_shorter_than_a_poll(
         show_progress(runs[0].folder, 1000, messages=["resumed"])
         complete(watcher, runs[0])
         watcher.finished(RunId("b", "", 0))
-    assert [m for m in messages() if "resumed" in m] == ["demo: arm a, seed 0: resumed"]
+    told = [m for m in messages() if "resumed" in m]  # of whichever twin is read first
+    assert told in ([f"demo: arm {arm}, seed 0: resumed"] for arm in "ab")
     assert not any("earlier" in message for message in messages())
 
 
