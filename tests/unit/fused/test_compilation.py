@@ -32,5 +32,5 @@ def test_kernels_are_cached_until_a_file_that_they_can_call_changes(tmp_path):
         unrelated.write("# changed\n")
     assert loss_and_hits() == [b"-1.0", b"1"]
     callee = package / "training/kernels/elementary.py"
-    callee.write_text(callee.read_text().replace("return power *", "return 2 * power *"))
+    callee.write_text(callee.read_text().replace("within = power *", "within = 2 * power *"))
     assert loss_and_hits() == [b"-2.0", b"0"]
