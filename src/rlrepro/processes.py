@@ -84,6 +84,12 @@ class Child:
             return int(psutil.Process(self._process.pid).memory_info().rss)
         return 0
 
+    def never_preempt(self) -> None:
+        """Or, woken by `send`, it may take this process's core before the others are woken."""
+        if sys.platform == "linux":
+            with suppress(OSError):  # a sandbox may forbid it, which costs only time
+                os.sched_setscheduler(self._process.pid, os.SCHED_BATCH, os.sched_param(0))
+
     def send(self, method: str, *args: Any) -> None:
         with suppress(OSError):  # a dead child is reported by `receive`
             self._requests.write(pickle.dumps((method, args)))

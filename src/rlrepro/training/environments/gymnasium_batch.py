@@ -122,6 +122,7 @@ class SubprocessBatch:
         ]
         for child in self._children:
             child.receive()
+            child.never_preempt()
         self._homes = [
             (child, place)
             for child, share in zip(self._children, self._shares, strict=True)
