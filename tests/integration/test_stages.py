@@ -47,7 +47,7 @@ def pool():
 def made(tmp_path_factory):
     """A whole experiment, run by two workers through the public function."""
     out = tmp_path_factory.mktemp("made")
-    file = write_experiment(out, ARMS, hypotheses=[CLAIM])
+    file = write_experiment(out, ARMS, hypotheses=[CLAIM], compress=False)  # unlike params.yaml
     return file, out, rlrepro.run(file, out=out, workers=2)
 
 

@@ -69,9 +69,9 @@ def settings_of(*layers, arm=None):
 def write_experiment(folder, arms, name="toy", base=None, **keys):
     file = folder / f"{name}.yaml"
     document = {"seeds": 2, "base": layered(BASE, base or {}), "arms": arms, **keys}
-    # Or the repository's own params.yaml would fill these in.
-    usual = {"tracking": {"wandb": "disabled", "tensorboard": False}, "compress": False}
-    file.write_text(json.dumps(usual | document))
+    file.write_text(
+        json.dumps({"tracking": {"wandb": "disabled", "tensorboard": False}} | document)
+    )
     return file
 
 
