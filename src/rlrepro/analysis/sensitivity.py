@@ -68,13 +68,11 @@ def _as_drawn(search: Search) -> dict[str, Range]:
 def searched_families(tuned: Tunings) -> list[Family]:
     return [
         Family(
-            *(
-                arm,
-                arm,
-                part,
-                _as_drawn(tuning.search),
-                [trial for trial in trials if trial.scores],
-            ),
+            arm,
+            arm,
+            part,
+            _as_drawn(tuning.search),
+            [trial for trial in trials if trial.scores],
             "normalised " * tuning.scaled + measure_of(tuning.search),
             tuning.search.direction,
             tuning.winner(part),

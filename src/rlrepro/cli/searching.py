@@ -13,6 +13,7 @@ from pathlib import Path
 from rlrepro.cli.filling import RefusedError
 from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.plan import Arm, Plan
+from rlrepro.experiments.schema import Reference
 from rlrepro.experiments.tuning import START, Trial, Tuning, Tunings, Values, ranked
 from rlrepro.files import read_versioned
 from rlrepro.formatting import count, number, on_task, written
@@ -64,6 +65,11 @@ class Searches:
     def reads(self) -> lists.Reads:
         folders = sorted({run.folder for runs in self.runs.values() for run in runs})
         return lists.united(read_versioned(f / "run.json").get("reads", {}) for f in folders)
+
+    def scales(self, tuning: Tuning) -> dict[str, Reference | None]:
+        """By task, and empty if the search takes scores as they are measured."""
+        tasks = self.plan.experiment.tasks if tuning.scaled else {}
+        return {name: task.reference for name, task in tasks.items()}
 
     def of_tuned_arms(self) -> dict[str, Tuning]:
         """An arm that starts from a tuned one is searched after it."""
@@ -148,8 +154,7 @@ class Searches:
     def _scored(
         self, search: _Search, batch: dict[str, Values], refused: dict[str, str]
     ) -> Iterator[Trial]:
-        tasks = self.plan.experiment.tasks if search.tuning.scaled else {}
-        scales = {name: task.reference for name, task in tasks.items()}
+        scales = self.scales(search.tuning)
         for name, values in batch.items():
             if (label := search.label(name)) in refused:
                 yield Trial(name, values, note=f"not trained: {refused[label]}")

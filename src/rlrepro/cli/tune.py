@@ -62,8 +62,7 @@ def _check_outputs(folder: Path, preset: Path) -> None:
 
 
 def _curves(searches: Searches, tuning: Tuning) -> page.Curves:
-    tasks = searches.plan.experiment.tasks if tuning.scaled else {}
-    scales = {name: task.reference for name, task in tasks.items()}
+    scales = searches.scales(tuning)
     return {
         name: [
             {
@@ -115,10 +114,8 @@ def tune(
     winners = (variants.settings(arm, task, values) for task in found.tasks)
     recipe = shared_settings([own.model_dump(mode="json", exclude_unset=True) for own in winners])
     write_atomically(preset, preset_text(recipe, values, found.search))
-    found, command = (
-        _with_values_of_start(plan, arm, found),
-        regenerating_command("tune", file, overrides, out),
-    )
+    found = _with_values_of_start(plan, arm, found)
+    command = regenerating_command("tune", file, overrides, out)
     page.write_search(folder, arm, found, _curves(searches, found), command)
     log.info("%s\n%s", page.winner_in_words(found), page.CAUTION)
     log.info("The preset is %s, and the plots are in %s.", preset, folder / "README.md")

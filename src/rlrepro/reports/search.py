@@ -66,11 +66,9 @@ def write_search(folder: Path, arm: str, tuning: Tuning, curves: Curves, command
 
 def written_before(folder: Path) -> tuple[str, ...]:
     record = read_json_object(folder / "search.json")
-    return (
-        (*FILES, *[_HEAT_MAP] * (_HEAT_MAP in record.get("figures", ())))
-        if "winner" in record
-        else ()
-    )
+    if "winner" not in record:
+        return ()
+    return (*FILES, _HEAT_MAP) if _HEAT_MAP in record.get("figures", ()) else FILES
 
 
 def _write(folder: Path, name: str, tuning: Tuning, charts: Sequence[Chart], command: str) -> None:
