@@ -6,7 +6,7 @@ Success is judged by what the simulator did, never by what a mechanic says of it
 import cmath
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -222,14 +222,18 @@ def play(scenario: Scenario, seed: int, with_mechanic: bool) -> Trace:
     arena = Arena(scenario.start(rng))
     rivals = [Controls(throttle=1.0, steer=rng.uniform(-0.15, 0.15))] * (len(arena.cars) - 1)
     seat = Seat(arena.frame, 0)
-    trace = [replace(seat.view, car=arena.car(0))]
+    view, performer = seat.view, seat.performer
+
+    def now() -> View:
+        return View(view.attack, view.goal, arena.car(0), view.ball, view.rival, view.touched)
+
+    trace = [now()]
     for _ in range(round(scenario.seconds * STEPS_PER_SECOND)):
-        view, performer = seat.view, seat.performer
         if with_mechanic and not performer.calls.total():
             performer.call(scenario.mechanic)
         arena.step([performer.controls or drive(view.car, (view.rival or view.ball).at), *rivals])
         seat.advance()
-        trace.append(replace(seat.view, car=arena.car(0)))
+        trace.append(now())
     return trace
 
 

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
-import RocketSim as rs  # noqa: N813  # noqa: N813
+import RocketSim as rs  # noqa: N813
 
 from rlrepro.studies.rocket.league.compiled.frame import (
     BALL,
@@ -36,7 +37,6 @@ from rlrepro.studies.rocket.league.physics import (
     Car,
     Controls,
     Start,
-    View,
     new_arena,
 )
 
@@ -118,14 +118,14 @@ Row = list[float]
 _JUMP = rs.CarControls(jump=True)
 
 
-def _moving(state: rs.BallState | rs.CarState, row: Row) -> None:
+def _moving(state: Any, row: Row) -> Any:
     state.pos, state.vel = rs.Vec(*row[POS:VEL]), rs.Vec(*row[VEL:SPIN])
     state.ang_vel = rs.Vec(*row[SPIN:PITCH])
+    return state
 
 
 def _car(row: Row) -> Car:
-    state = rs.CarState()
-    _moving(state, row)
+    state = _moving(rs.CarState(), row)
     state.rot_mat = rs.RotMat(*row[FORWARD:RIGHT], *row[RIGHT:UP], *row[UP : UP + 3])
     state.boost, state.is_demoed = row[BOOST], not row[PRESENT]
     state.is_on_ground, state.is_flipping = bool(row[GROUNDED]), bool(row[FLIPPING])
@@ -142,12 +142,39 @@ def _struck(car: Row, rival: Row, before: Row) -> bool:
     return not rival[PRESENT] or math.dist(rival[VEL:SPIN], before[VEL:SPIN]) > 500
 
 
-def view_of(frame: Frame, team: int) -> View:
-    rows = frame[: 2 * BEFORE].tolist()
-    own, other, attack = rows[team], rows[1 - team], 1 - 2 * team
-    ball, car = rs.BallState(), _car(own)
-    _moving(ball, rows[BALL])
-    # The bump ends when this timer rises.
-    car.state.car_contact_cooldown_timer = _struck(own, other, rows[BEFORE + 1 - team])
-    rival = _car(other) if other[PRESENT] else None
-    return View(attack, attack * BACK_WALL * 1j, car, Body(ball), rival, bool(own[TOUCHED]))
+class FrameView:
+    """A `View` that builds each part when it is first looked at. Most drivers need only some."""
+
+    def __init__(self, frame: Frame, team: int) -> None:
+        self._frame, self._team, self.attack = frame, team, 1 - 2 * team
+        self.goal = self.attack * BACK_WALL * 1j
+        self.built: dict[str, Any] = {}  # to be emptied when the frame changes
+
+    def _row(self, row: int) -> Row:
+        return self._frame[row].tolist()
+
+    @property
+    def car(self) -> Car:
+        if "car" not in self.built:
+            own, rival = self._row(self._team), 1 - self._team
+            car = self.built["car"] = _car(own)
+            if _struck(own, self._row(rival), self._row(BEFORE + rival)):
+                car.state.car_contact_cooldown_timer = 1  # the bump ends when this timer rises
+        return self.built["car"]
+
+    @property
+    def ball(self) -> Body:
+        if "ball" not in self.built:
+            self.built["ball"] = Body(_moving(rs.BallState(), self._row(BALL)))
+        return self.built["ball"]
+
+    @property
+    def rival(self) -> Car | None:
+        if "rival" not in self.built:
+            row = self._row(1 - self._team)
+            self.built["rival"] = _car(row) if row[PRESENT] else None
+        return self.built["rival"]
+
+    @property
+    def touched(self) -> bool:
+        return bool(self._frame.item(self._team, TOUCHED))

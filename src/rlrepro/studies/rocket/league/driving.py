@@ -42,10 +42,10 @@ def orient(car: Car, forward: Vec, up: Vec) -> Controls:
     """In the air, turn the nose to `forward` and the roof as near to `up` as that allows."""
     nose = forward.unit()
     right = up.cross(nose).unit()
-    pairs = (car.forward, nose), (car.right, right), (car.up, nose.cross(right))
+    roof, now = nose.cross(right), (car.forward, car.right, car.up)
     # The rotation between two frames: its axis scaled by twice the sine, and its cosine.
-    axis = sum((now.cross(then) for now, then in pairs), Vec(0, 0, 0))
-    cosine = (sum(now.dot(then) for now, then in pairs) - 1) / 2
+    axis = Vec(0, 0, 0) + now[0].cross(nose) + now[1].cross(right) + now[2].cross(roof)
+    cosine = (now[0].dot(nose) + now[1].dot(right) + now[2].dot(roof) - 1) / 2
     error = car.local(axis.unit() * math.atan2(abs(axis) / 2, cosine))
     spin = car.local(car.spin)
     return Controls(

@@ -128,12 +128,12 @@ class Body:
 
 
 class Car(Body):
-    __slots__ = ("boost", "grounded", "heading", "speed", "upright")
+    __slots__ = ("_axes", "boost", "grounded", "heading", "speed", "upright")
     state: rs.CarState
 
     def __init__(self, state: rs.CarState) -> None:
         Body.__init__(self, state)
-        nose, _, roof = state.rot_mat.as_tuple()
+        nose, _, roof = self._axes = state.rot_mat.as_tuple()
         self.heading = direction(complex(nose[0], nose[1]))
         self.upright = roof[2]  # 1 on the floor, 0 on a wall, -1 on the roof
         self.speed = self.motion.real * nose[0] + self.motion.imag * nose[1] + self.rise * nose[2]
@@ -142,15 +142,15 @@ class Car(Body):
 
     @property
     def forward(self) -> Vec:
-        return Vec(*self.state.rot_mat.forward.as_tuple())
+        return Vec(*self._axes[0])
 
     @property
     def right(self) -> Vec:
-        return Vec(*self.state.rot_mat.right.as_tuple())
+        return Vec(*self._axes[1])
 
     @property
     def up(self) -> Vec:
-        return Vec(*self.state.rot_mat.up.as_tuple())
+        return Vec(*self._axes[2])
 
     @property
     def spin(self) -> Vec:
@@ -158,7 +158,7 @@ class Car(Body):
 
     def local(self, offset: Vec) -> Vec:
         """`offset` as ahead, right and above."""
-        return Vec(offset.dot(self.forward), offset.dot(self.right), offset.dot(self.up))
+        return Vec(*[offset.x * x + offset.y * y + offset.z * z for x, y, z in self._axes])
 
 
 @dataclass(slots=True)

@@ -1,10 +1,11 @@
 """A car as its player has it: the game out, and an action or controls in."""
 
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
-from rlrepro.studies.rocket.league.arena import Arena, pads, view_of
+from rlrepro.studies.rocket.league.arena import Arena, FrameView, pads
 from rlrepro.studies.rocket.league.compiled.frame import GROUNDED, JUMP_HELD, PADS, Floats, Frame
 from rlrepro.studies.rocket.league.compiled.observations import SIZE, observe, offers
 from rlrepro.studies.rocket.league.mechanics import MECHANICS, Performer
@@ -90,19 +91,10 @@ class Seat:
         self.goals = [0, 0]  # blue, orange
         self.overtime = False
         self.succeeded = False  # whether a mechanic has just ended in success
-        self._view = view_of(frame, team)
-        self._stale = self._mirrored = False
-        self.performer = Performer(self._view)
-
-    @property
-    def view(self) -> View:
-        """Always the same object, so that a running mechanic stays current."""
-        view = self._view
-        if self._stale:
-            now, self._stale = view_of(self.frame, self.team), False
-            view.car, view.ball, view.rival = now.car, now.ball, now.rival
-            view.touched = now.touched
-        return view
+        view = FrameView(frame, team)
+        self.view = cast(View, view)  # always this object, so that a running mechanic stays current
+        self._forget, self._mirrored = view.built.clear, False
+        self.performer = Performer(self.view)
 
     @property
     def full_pads(self) -> list[tuple[complex, bool]]:
@@ -111,14 +103,12 @@ class Seat:
 
     def advance(self) -> None:
         """Take in a new frame."""
-        self._stale, self.succeeded = True, False
-        if self.performer.controls is not None:
-            _ = self.view
-            self.succeeded = self.performer.advance()
+        self._forget()
+        self.succeeded = self.performer.advance()
 
     def restart(self) -> None:
         """Take in a frame that does not follow from the last, as at a kickoff."""
-        self._stale = True
+        self._forget()
         self.performer.stop()
 
     def observe(self, mechanics: bool = True) -> Floats:
@@ -132,10 +122,9 @@ class Seat:
             return running
         frame, team = self.frame, self.team
         if action >= _FIRST_MECHANIC:
-            if offers(frame, team)[action - _FIRST_MECHANIC]:
-                _ = self.view
-                if controls := self.performer.call(_MECHANICS[action - _FIRST_MECHANIC]):
-                    return controls
+            index = action - _FIRST_MECHANIC
+            if offers(frame, team)[index] and (controls := self.performer.call(_MECHANICS[index])):
+                return controls
             action = _FALLBACK
         grounded, held = frame.item(team, GROUNDED) > 0, frame.item(team, JUMP_HELD) > 0
         return _CONTROLS[self._mirrored][grounded][held][action]

@@ -4,7 +4,7 @@ import cmath
 import math
 from collections.abc import Callable
 
-import RocketSim as rs  # noqa: N813  # noqa: N813
+import RocketSim as rs  # noqa: N813
 from numpy.random import Generator
 
 from rlrepro.studies.rocket.league.physics import (
