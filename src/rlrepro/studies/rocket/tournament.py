@@ -1,6 +1,6 @@
 """Games among trained policies: those that rate checkpoints, and those that pick one to ship."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -17,6 +17,8 @@ from rlrepro.toolkit.files import read_versioned, write_atomically, write_json, 
 from rlrepro.toolkit.stages import map_in_workers, read_outline, unseen_seed
 
 Row = dict[str, Any]
+# The player, the rival, the seed and the kickoffs. A name is a bot, and a path a snapshot.
+Pairing = tuple[str | Path, str | Path, int, int]
 VALIDATION_BOTS = ("aimer", "mechanic")  # never the keeper, which is kept for the test
 VALIDATION_SECONDS = 60
 VALIDATION = 0x7A11D  # sets these games' seeds apart from those of training and of the test
@@ -31,10 +33,9 @@ class Rules:
     overtime: float
 
 
-def play_pairing(
-    player: str | Path, rival: str | Path, seed: int, kickoffs: int, rules: Rules
-) -> list[Row]:
-    """A row for each game. A name is a scripted bot, and a path a snapshot."""
+def play_pairing(pairing: Pairing, rules: Rules) -> list[Row]:
+    """A row for each game."""
+    player, rival, seed, kickoffs = pairing
     pair = [who if isinstance(who, str) else read_policy(who) for who in (player, rival)]
     rows = []
     for number in range(kickoffs):
@@ -55,28 +56,23 @@ def spaced(steps: list[int], count: int) -> list[int]:
     return sorted({steps[-(-len(steps) * rank // count) - 1] for rank in range(1, count + 1)})
 
 
-def play_checkpoints(run: FinishedRun, rules: Rules) -> tuple[str, list[Row]]:
-    """The digest of a run's weights, and the games of its rated checkpoints."""
-    snapshots, (arm, _, seed) = run.folder / "snapshots", run.id
-    kept = sorted(int(folder.name) for folder in snapshots.glob("*"))
-    if not kept:
+def _snapshots(run: FinishedRun) -> tuple[str, Path]:
+    """The digest of a run's weights, and the folder of its snapshots."""
+    if not any((run.folder / "snapshots").glob("*")):
         raise InputError("it kept no snapshots to rate; set base.snapshots: true")
-    steps, rows = spaced(kept, rules.checkpoints), []
+    return read_versioned(run.folder / "run.json")["weights"], run.folder / "snapshots"
+
+
+def _pairings(arm: str, seed: int, snapshots: Path, rules: Rules) -> Iterator[tuple[Row, Pairing]]:
+    """Each rated checkpoint meets the bots, and the rated checkpoints before it."""
+    steps = spaced(sorted(int(folder.name) for folder in snapshots.glob("*")), rules.checkpoints)
     for place, step in enumerate(steps):
         rivals: dict[str, str | Path] = {bot: bot for bot in BOTS}
         rivals |= {f"{arm}/{seed}/{earlier}": snapshots / str(earlier) for earlier in steps[:place]}
         kickoffs = rules.final_kickoffs if step == steps[-1] else rules.kickoffs
         head = {"arm": arm, "seed": seed, "step": step, "player": f"{arm}/{seed}/{step}"}
         for name, rival in rivals.items():
-            games = play_pairing(snapshots / str(step), rival, seed, kickoffs, rules)
-            rows += [head | {"rival": name} | game for game in games]
-    return read_versioned(run.folder / "run.json")["weights"], rows
-
-
-def play_bots(pair: tuple[str, str], rules: Rules) -> list[Row]:
-    rival, player = pair
-    games = play_pairing(player, rival, 0, 2 * rules.final_kickoffs, rules)
-    return [{"player": player, "rival": rival} | game for game in games]
+            yield head | {"rival": name}, (snapshots / str(step), rival, seed, kickoffs)
 
 
 def tournament(
@@ -85,12 +81,16 @@ def tournament(
     outline = read_outline(file, overrides)
     if outline.tasks:
         raise InputError(f"{file}: the tournament rates the runs of one task; remove `tasks`")
-    runs = rlrepro.map_runs(
-        partial(play_checkpoints, rules=rules), file, overrides, out, workers=workers
-    )
-    pairs = list(combinations(BOTS, 2))
-    bots = map_in_workers(partial(play_bots, rules=rules), pairs, workers=workers)
-    rows = [row for games in (*bots, *(games for _, games in runs.values())) for row in games]
+    runs = rlrepro.map_runs(_snapshots, file, overrides, out, workers=workers)
+    pairings: list[tuple[Row, Pairing]] = [
+        ({"player": player, "rival": rival}, (player, rival, 0, 2 * rules.final_kickoffs))
+        for rival, player in combinations(BOTS, 2)
+    ]
+    for run, (_, snapshots) in runs.items():
+        pairings += _pairings(run.arm, run.seed, snapshots, rules)
+    heads, pairs = zip(*pairings, strict=True)
+    played = map_in_workers(partial(play_pairing, rules=rules), pairs, workers=workers)
+    rows = [head | game for head, games in zip(heads, played, strict=True) for game in games]
     weights = {f"{run.arm}/{run.seed}": digest for run, (digest, _) in runs.items()}
     folder = out / "results" / f"{outline.name}-tournament"
     write_table(folder / "games.csv", rows, 7, ("arm", "seed", "step"))
