@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import pickle
 import pkgutil
+import select
 import signal
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import psutil
 
@@ -28,6 +29,7 @@ from rlrepro.errors import InputError, RunError
 
 _PR_SET_PDEATHSIG = 1
 _WATCHING = "exit_with"  # the name of its thread
+_KEEP_AWAKE, _PATIENCE = "keep awake", 0.002  # a request, and its seconds
 
 
 class CrashError(RunError):
@@ -44,6 +46,15 @@ def _surroundings(
 def expect_children(environ: Mapping[str, str | None], preload: Sequence[str]) -> None:
     """Begin their imports, and return at once."""
     forking.warm_up(preload, *_surroundings(environ))
+
+
+def _watch(pipe: IO[bytes], seconds: float) -> None:
+    """Wait without sleeping: a core that sleeps wakes late, and with cold caches."""
+    if seconds and sys.platform == "linux":
+        until, poll = time.monotonic() + seconds, select.poll()
+        poll.register(pipe, select.POLLIN)
+        while not poll.poll(0) and time.monotonic() < until:
+            os.sched_yield()
 
 
 class Child:
@@ -68,7 +79,7 @@ class Child:
             env=variables,
             cwd=cwd,
         )
-        self.is_fork = bool(fork)
+        self.is_fork, self._patience = bool(fork), 0.0
         assert self._process.stdin and self._process.stdout
         self._requests, self._answers = self._process.stdin, self._process.stdout
         self.send(factory, *args)
@@ -84,11 +95,10 @@ class Child:
             return int(psutil.Process(self._process.pid).memory_info().rss)
         return 0
 
-    def never_preempt(self) -> None:
-        """Or, woken by `send`, it may take this process's core before the others are woken."""
-        if sys.platform == "linux":
-            with suppress(OSError):  # a sandbox may forbid it, which costs only time
-                os.sched_setscheduler(self._process.pid, os.SCHED_BATCH, os.sched_param(0))
+    def keep_awake(self) -> None:
+        """For calls that follow closely: each side watches for the other before it sleeps."""
+        self._patience = _PATIENCE
+        self.call(_KEEP_AWAKE)
 
     def send(self, method: str, *args: Any) -> None:
         with suppress(OSError):  # a dead child is reported by `receive`
@@ -96,6 +106,7 @@ class Child:
             self._requests.flush()
 
     def receive(self) -> Any:
+        _watch(self._answers, self._patience)
         try:
             error, value = pickle.load(self._answers)
         except (EOFError, pickle.UnpicklingError):
@@ -183,12 +194,14 @@ def serve(parent: int) -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    held = None
+    held, patience = None, 0.0
     while requests.peek(1):
         try:
             name, args = pickle.load(requests)
             if held is None:
                 held, value = pkgutil.resolve_name(name)(*args), None
+            elif name == _KEEP_AWAKE:
+                patience, value = _PATIENCE, None
             else:
                 value = getattr(held, name)(*args)
             answer = pickle.dumps((None, value))
@@ -197,3 +210,4 @@ def serve(parent: int) -> None:
         sys.stdout.flush()
         answers.write(answer)
         answers.flush()
+        _watch(requests, patience)

@@ -15,6 +15,7 @@ from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.files import read_json
 from rlrepro.results.testing import play_test
 from rlrepro.training import checkpoints
+from rlrepro.training.engines.fused.ppo import FusedPPO
 from rlrepro.training.environments.episode_rows import means
 from rlrepro.training.episodes import play
 from rlrepro.training.loop import train
@@ -152,6 +153,15 @@ def test_subprocess_environments_give_the_same_bytes_and_resume(tmp_path):
     spread = settings_of(FUSED, STATEFUL, three, {"env": {"processes": 2}})
     trained(rewind(tmp_path / "inside", tmp_path / "outside"), spread)
     assert contents(tmp_path / "outside") == contents(tmp_path / "inside")
+
+
+def test_a_wide_update_on_two_cores_gives_the_same_bytes(tmp_path, monkeypatch):
+    agent = {"n_steps": 64, "batch_size": 256, "policy_kwargs": {"net_arch": [256, 256]}}
+    wide = {"env": {"n_envs": 4}, "agent": agent, "steps": 768}
+    trained(tmp_path / "one", settings_of(FUSED, wide))
+    monkeypatch.delattr(FusedPPO, "_epoch")  # the kernel for one core
+    trained(tmp_path / "two", settings_of(FUSED, wide, {"env": {"processes": 2}}))
+    assert contents(tmp_path / "two") == contents(tmp_path / "one")
 
 
 @pytest.mark.parametrize("damage", ["flipped", "empty", "log"])

@@ -64,7 +64,7 @@ def test_a_rollout_in_one_kernel_has_the_bits_of_one_stepped_from_python(
     monkeypatch.setattr(CompiledEnvs, "step", lambda *given: calls.append(1) or step(*given))
     summary = trained(tmp_path / "kernel", settings)
     assert len(calls) == (64 if settings.curriculum else 0)  # until the last stage
-    monkeypatch.setattr(CompiledEnvs, "unattended", False)
+    monkeypatch.setattr(CompiledEnvs, "steps_in_kernel", False)
     assert trained(tmp_path / "python", settings) == summary
     assert contents(tmp_path / "python") == contents(tmp_path / "kernel")
     assert summary["episodes"] > 1

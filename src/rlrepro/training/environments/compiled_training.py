@@ -177,12 +177,12 @@ class CompiledEnvs(TrainingEnvs):
         return Step(self.observations, tally.rewards.copy(), tally.dones.copy(), endings)
 
     @property
-    def unattended(self) -> bool:
+    def steps_in_kernel(self) -> bool:
         curriculum = self.state.curriculum
         return not self._settings.reward.terms and curriculum.index == len(curriculum.stages) - 1
 
-    def run_unattended(self, kernel: Callable[..., Any], steps: int, *arguments: Any) -> None:
-        """Let `kernel` take `steps` steps of every copy, by `stepping.step_unattended`.
+    def run_in_kernel(self, kernel: Callable[..., Any], steps: int, *arguments: Any) -> None:
+        """Let `kernel` take `steps` steps of every copy, by `stepping.step_in_kernel`.
 
         It takes (copies, tally, scalers, endings, start, stop, *arguments). It gives the step that
         it reached, which is short of `stop` only at a fault, and the rows of `endings` before that.

@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from itertools import chain, pairwise
+from functools import partial
+from itertools import chain, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -63,16 +64,16 @@ class GymnasiumBatch:
     def reset_some(self, starts: list[Start]) -> list[Any]:
         return [self.reset(*start) for start in starts]
 
-    def step(self, actions: list[Any]) -> Iterable[Sequence[Any]]:
+    def step(self, actions: Sequence[Any]) -> Iterable[Sequence[Any]]:
         """The five parts of a transition, each by copy."""
-        actions = actions.copy()
+        actions = list(actions)
         for index in self._firsts:
             actions[index] = actions[index], actions[index + 1]
         return zip(*[env.step(actions[i]) for i, env in enumerate(self._envs)], strict=True)
 
     def step_for_parent(self, actions: Sequence[Any]) -> list[Sequence[Any]]:
         """`step`, in types that are quick to send."""
-        observations, rewards, *ends, infos = self.step(list(actions))
+        observations, rewards, *ends, infos = self.step(actions)
         flags = ([bool(flag) for flag in end] for end in ends)
         return [_together(observations), list(map(as_reward, rewards)), *flags, infos]
 
@@ -108,62 +109,83 @@ class GymnasiumBatch:
             env.close()
 
 
+class _OwnShare:
+    """Answers as a `Child` would, in this process, and works while the children do."""
+
+    alive = True
+
+    def __init__(self, *args: Any) -> None:
+        self._batch = GymnasiumBatch(*args)
+
+    def send(self, method: str, *args: Any) -> None:
+        self._asked = partial(getattr(self._batch, method.removesuffix("_for_parent")), *args)
+
+    def receive(self) -> Any:
+        return self._asked()
+
+    def call(self, method: str, *args: Any) -> Any:
+        return getattr(self._batch, method)(*args)
+
+
 class SubprocessBatch:
-    """A `GymnasiumBatch` shared out in order among subprocesses, which step at the same time."""
+    """A `GymnasiumBatch` shared out in order among processes, which step at the same time.
+
+    This process is the first of them, unless the settings keep each copy apart from it.
+    """
 
     def __init__(self, settings: EnvSettings, count: int, kwargs: dict[str, Any]) -> None:
         together = 2 if settings.pairs else 1
         processes = min(settings.processes, count // together)
         starts = [count // together * rank // processes * together for rank in range(processes)]
         self._shares = [range(*ends) for ends in pairwise([*starts, count])]
-        self._children = [
-            Child(f"{__name__}:GymnasiumBatch", settings, len(share), kwargs, share.start)
-            for share in self._shares
-        ]
+        arguments = [(settings, len(share), kwargs, share.start) for share in self._shares]
+        own = int(1 < settings.processes < count)
+        self._children = [Child(f"{__name__}:GymnasiumBatch", *each) for each in arguments[own:]]
+        self._holders: list[Any] = [*starmap(_OwnShare, arguments[:own]), *self._children]
         for child in self._children:
             child.receive()
-            child.never_preempt()
+            child.keep_awake()
         self._homes = [
-            (child, place)
-            for child, share in zip(self._children, self._shares, strict=True)
+            (holder, place)
+            for holder, share in zip(self._holders, self._shares, strict=True)
             for place in range(len(share))
         ]
 
     def translation(self) -> Translation:
-        return self._children[0].call("translation")
+        return self._holders[0].call("translation")
 
     def reset_some(self, starts: list[Start]) -> list[Any]:
         """`starts` are in the order of their copies."""
         busy = []
-        for child, share in zip(self._children, self._shares, strict=True):
+        for holder, share in zip(self._holders, self._shares, strict=True):
             if own := [(index - share.start, *rest) for index, *rest in starts if index in share]:
-                child.send("reset_some", own)
-                busy.append(child)
-        return [observation for child in busy for observation in child.receive()]
+                holder.send("reset_some", own)
+                busy.append(holder)
+        return [observation for holder in busy for observation in holder.receive()]
 
     def step(self, actions: list[Any]) -> Iterable[Sequence[Any]]:
         together = _together(actions)
-        for child, share in zip(self._children, self._shares, strict=True):
-            child.send("step_for_parent", together[share.start : share.stop])
-        answers = [child.receive() for child in self._children]
+        for holder, share in zip(self._holders, self._shares, strict=True):
+            holder.send("step_for_parent", together[share.start : share.stop])
+        answers = [holder.receive() for holder in self._holders]
         return [list(chain(*shares)) for shares in zip(*answers, strict=True)]
 
     def __getattr__(self, method: str) -> Any:
         """The methods of `GymnasiumBatch` that concern one copy go to the process that holds it."""
 
         def forward(index: int, *args: Any) -> Any:
-            child, place = self._homes[index]
-            return child.call(method, place, *args)
+            holder, place = self._homes[index]
+            return holder.call(method, place, *args)
 
         return forward
 
     def close(self) -> None:
-        for child in self._children:
-            child.send("close")
+        for holder in self._holders:
+            holder.send("close")
         try:
-            for child in self._children:
-                if child.alive:
-                    child.receive()
+            for holder in self._holders:
+                if holder.alive:
+                    holder.receive()
         finally:
             for child in self._children:
                 child.close()

@@ -262,7 +262,7 @@ class TrainingEnvs:
         return next_lives
 
     @property
-    def unattended(self) -> bool:
+    def steps_in_kernel(self) -> bool:
         """Whether a kernel may step the copies, with no Python between the steps."""
         return False
 
@@ -270,18 +270,19 @@ class TrainingEnvs:
         reward, state = self._settings.reward, self.state
         if not reward.terms:
             return rewards * (reward.scale * reward.environment)
-        shaped = rewards * reward.environment
+        shaper, running = self._shaper, state.running
         weights = {
-            stage: self._shaper.weights(state.curriculum.stages[stage].weights, state.steps)
-            for stage in {episode.stage for episode in state.running}
+            stage: shaper.weights(state.curriculum.stages[stage].weights, state.steps)
+            for stage in {episode.stage for episode in running}
         }
-        for i, episode in enumerate(state.running):
-            seen = (take(state.raw, i), take(raw, i)) if self._shaper.functions else (None, None)
-            transition = (seen[0], actions[i], seen[1], self.infos[i])
-            shaped[i] += self._shaper.pay(weights[episode.stage], transition, episode.paid)
-            if not math.isfinite(shaped[i]):
+        paid = []
+        for i, (episode, info) in enumerate(zip(running, self.infos, strict=True)):
+            seen = (take(state.raw, i), take(raw, i)) if shaper.functions else (None, None)
+            transition = (seen[0], actions[i], seen[1], info)
+            paid.append(shaper.pay(weights[episode.stage], transition, episode.paid))
+            if not math.isfinite(paid[i]):
                 require_finite(episode.paid, "reward term")
-        return shaped * reward.scale
+        return (rewards * reward.environment + paid) * reward.scale
 
     def _record(self, index: int, total: float, length: int, info: dict[str, Any]) -> None:
         state, settings, episode = self.state, self._settings, self.state.running[index]

@@ -68,7 +68,7 @@ def kernel(function: Function) -> Function:
     # numba watches only a function's own file, so it would keep a stale copy of a callee from
     # another. Cache files are named after the function: this ties them to all that it can call.
     function.__qualname__ += f"_{_reach(Path(function.__code__.co_filename))}"
-    compiled = compile_with(function, cache=True)
+    compiled = compile_with(function, cache=True, nogil=True)
     compile_now, folder = compiled.compile, compiled.stats.cache_path
 
     def compile_once(signature: Any) -> Any:

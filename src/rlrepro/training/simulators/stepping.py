@@ -1,7 +1,7 @@
 """A training step of all the copies, in two halves: `advance`, and then `settle`.
 
 Between them an ended episode is still whole, so Python can shape its reward or move a curriculum
-on. Where there is nothing of that kind to do, `step_unattended` takes both inside a kernel.
+on. Where there is nothing of that kind to do, `step_in_kernel` takes both inside a kernel.
 """
 
 import math
@@ -107,7 +107,7 @@ STEP, COPY, RETURN, LENGTH, STATE = range(5)
 
 
 @subkernel
-def step_unattended(
+def step_in_kernel(
     copies: Copies, tally: Tally, scalers: Scalers, endings: Doubles, rows: int, step: int
 ) -> int:
     """Adds the episodes that end to the `rows` of `endings`. Gives the new count, or `FAULT`."""

@@ -16,7 +16,7 @@ from rlrepro.training.kernels.compilation import borrowing, kernel
 from rlrepro.training.kernels.elementary import Floats
 from rlrepro.training.simulators.copies import Copies
 from rlrepro.training.simulators.scaling import Scalers
-from rlrepro.training.simulators.stepping import FAULT, Tally, step_unattended
+from rlrepro.training.simulators.stepping import FAULT, Tally, step_in_kernel
 
 
 class Steps(NamedTuple):
@@ -72,12 +72,12 @@ def take_steps(
     head: Head,
     gamma: float,
 ) -> tuple[int, int]:
-    """A kernel for `CompiledEnvs.run_unattended`, with the bits of the steps taken from Python."""
+    """A kernel for `CompiledEnvs.run_in_kernel`, with the bits of the steps taken from Python."""
     rows = 0
     for t in range(start, stop):
         if not choose(steps, t, parameters, policy, head, copies.actions):
             copies.actions[0, 0] = np.nan  # which the simulator reports
-        following = step_unattended(copies, tally, scalers, endings, rows, t)
+        following = step_in_kernel(copies, tally, scalers, endings, rows, t)
         if following == FAULT:
             return t, rows
         rows = following

@@ -132,7 +132,7 @@ class ContinuousEngine(OffPolicyEngine, ABC):
     ) -> dict[str, float]:
         """With a compiled simulator, all in one kernel."""
         envs: Any = self._envs
-        if not envs.unattended:
+        if not envs.steps_in_kernel:
             return super().take_rounds(values, progress)
         model, space, frequency = self._model, envs.action_space, self._model.train_freq.frequency
         steps, episodes = len(values) * frequency, envs.state.episodes
@@ -146,7 +146,7 @@ class ContinuousEngine(OffPolicyEngine, ABC):
             measured=np.zeros(len(Measured._fields)),
         )
         learning = self.replay.buffer(), self.draws, *self._learners
-        envs.run_unattended(play_rounds, steps, rounds, self._acting, *learning)
+        envs.run_in_kernel(play_rounds, steps, rounds, self._acting, *learning)
         envs.state.recent_actions.append(rounds.taken.reshape(-1, *space.shape))
         self._set(values[-1], progress)
         model.num_timesteps += steps * model.n_envs

@@ -78,6 +78,7 @@ class FusedEngine:
         assert isinstance(model, FusedPPO)
         if settings.agent.objective:
             model.objective = Objective(settings.agent)
+        model.has_second_core = settings.env.processes > 1
         self.model: FusedPPO = model
         self._envs = envs
         self._weights = list(self.model.networks.views(self.model.networks.parameters).values())

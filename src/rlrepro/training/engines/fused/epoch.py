@@ -61,12 +61,61 @@ def _column(x: Floats, place: int) -> Floats:
     return column
 
 
+Arrays = tuple[Floats, Floats, Floats, Floats]  # the parameters, their gradient and Adam's moments
+
+
+@kernel
+def minibatch(steps: Floats, chosen: Integers) -> Floats:
+    """A row of `steps` holds the parts of a `Rollout`."""
+    return rows_of(steps, chosen)
+
+
+@kernel
+def policy_gradient(
+    x: Floats, numbers: int, knobs: Knobs, arrays: Arrays, policy: Layout, head: Head
+) -> tuple[float, float, float, float]:
+    """Fill in the policy's part of the gradient. Gives the entropy, loss, KL and clipped share.
+
+    `numbers` is the column at which a row's observation and action end.
+    """
+    inputs = policy.layers[0, 1] - 1
+    taken, advantages = _columns(x, inputs, numbers - inputs), _column(x, numbers + 2)
+    if knobs.normalize_advantage and len(x) > 1:
+        advantages = standardize(advantages)
+    outputs, hidden = forward(arrays[0], policy, x)
+    if len(head.edges):
+        log_probs, entropy, d_log_prob, d_entropy = categorical_terms(outputs, head.edges, taken)
+    else:
+        log_probs, entropy, z = gaussian_terms(outputs, head.log_std, taken)
+    loss, slopes, clip_fraction, approx_kl = clipped_surrogate(
+        log_probs, _column(x, numbers), advantages, knobs.clip_range
+    )
+    width = outputs.shape[1]
+    if len(head.edges):
+        delta = categorical_delta(d_log_prob, d_entropy, slopes, knobs.ent_coef, width)
+    else:
+        delta = gaussian_delta(z, head.log_std, slopes, knobs.ent_coef, width, head.d_log_std)
+    backward(arrays[0], arrays[1], policy, x, hidden, delta)
+    return entropy, loss, approx_kl, clip_fraction
+
+
+@kernel
+def value_gradient(x: Floats, numbers: int, knobs: Knobs, arrays: Arrays, value: Layout) -> float:
+    """Fill in the value network's part, which shares nothing with the policy's. Gives its loss."""
+    outputs, hidden = forward(arrays[0], value, x)
+    old_values, returns = _column(x, numbers + 1), _column(x, numbers + 3)
+    loss, delta = squared_error(outputs, old_values, returns, knobs.clip_range_vf, knobs.vf_coef)
+    backward(arrays[0], arrays[1], value, x, hidden, delta)
+    return np.float64(loss)
+
+
 @kernel
 def train_epoch(
     steps: Floats,
+    numbers: int,
     order: Integers,
     knobs: Knobs,
-    arrays: tuple[Floats, Floats, Floats, Floats],
+    arrays: Arrays,
     policy: Layout,
     value: Layout,
     head: Head,
@@ -75,45 +124,17 @@ def train_epoch(
 ) -> int:
     """Fill in a row of `history` with each minibatch's `Losses`, and count Adam's steps.
 
-    A row of `steps` holds the parts of a `Rollout`. `arrays` are the parameters, their gradient and
-    Adam's moments. It stops before the step of a minibatch whose KL divergence is too high.
+    It stops before the step of a minibatch whose KL divergence is too high.
     """
-    inputs, dimensions = policy.layers[0, 1] - 1, max(len(head.edges) - 1, len(head.log_std))
-    numbers = inputs + dimensions
     parameters, gradient, mean, square = arrays
     for number in range(len(history)):
         x = rows_of(steps, order[number * knobs.batch_size : (number + 1) * knobs.batch_size])
-        taken, old_log_probs = _columns(x, inputs, dimensions), _column(x, numbers)
-        old_values, advantages = _column(x, numbers + 1), _column(x, numbers + 2)
-        returns = _column(x, numbers + 3)
-        if knobs.normalize_advantage and len(x) > 1:
-            advantages = standardize(advantages)
-
-        outputs, hidden = forward(parameters, policy, x)
-        if len(head.edges):
-            log_probs, entropy, d_log_prob, d_entropy = categorical_terms(
-                outputs, head.edges, taken
-            )
-        else:
-            log_probs, entropy, z = gaussian_terms(outputs, head.log_std, taken)
-        policy_loss, slopes, clip_fraction, approx_kl = clipped_surrogate(
-            log_probs, old_log_probs, advantages, knobs.clip_range
+        entropy, policy_loss, approx_kl, clip_fraction = policy_gradient(
+            x, numbers, knobs, arrays, policy, head
         )
-        width = outputs.shape[1]
-        if len(head.edges):
-            delta = categorical_delta(d_log_prob, d_entropy, slopes, knobs.ent_coef, width)
-        else:
-            delta = gaussian_delta(z, head.log_std, slopes, knobs.ent_coef, width, head.d_log_std)
-        backward(parameters, gradient, policy, x, hidden, delta)
-
-        outputs, hidden = forward(parameters, value, x)
-        value_loss, delta = squared_error(
-            outputs, old_values, returns, knobs.clip_range_vf, knobs.vf_coef
-        )
-        backward(parameters, gradient, value, x, hidden, delta)
-
+        value_loss = value_gradient(x, numbers, knobs, arrays, value)
         loss = policy_loss - knobs.ent_coef * entropy + knobs.vf_coef * value_loss
-        losses = -entropy, policy_loss, np.float64(value_loss), approx_kl, clip_fraction, loss
+        losses = -entropy, policy_loss, value_loss, approx_kl, clip_fraction, loss
         for i in range(len(losses)):
             history[number, i] = losses[i]
         if approx_kl > knobs.max_kl:

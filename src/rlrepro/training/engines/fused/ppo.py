@@ -1,7 +1,9 @@
 """Stable-Baselines3's PPO, with its update done by the kernels."""
 
 import math
-from functools import partial
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -9,7 +11,15 @@ from stable_baselines3 import PPO
 
 from rlrepro.training.engines.fused.adam import EPSILON, adam_step, clip_norm
 from rlrepro.training.engines.fused.distributions import Doubles, Gaussian, Integers
-from rlrepro.training.engines.fused.epoch import Knobs, Losses, train_epoch
+from rlrepro.training.engines.fused.epoch import (
+    Arrays,
+    Knobs,
+    Losses,
+    minibatch,
+    policy_gradient,
+    train_epoch,
+    value_gradient,
+)
 from rlrepro.training.engines.fused.networks import ActorCritic, aligned_zeros
 from rlrepro.training.engines.fused.objective import clipped_surrogate, squared_error, standardize
 from rlrepro.training.engines.fused.own_objective import differentiate
@@ -17,6 +27,15 @@ from rlrepro.training.engines.fused.rollout import Rollout
 from rlrepro.training.engines.objective import Objective
 from rlrepro.training.kernels.elementary import Floats
 from rlrepro.training.kernels.lanes import padded
+
+# A minibatch's entropy, policy loss, KL divergence, clipped share and value loss.
+Terms = tuple[float, float, float, float, float]
+_WORTH_A_THREAD = 2**24  # rows times parameters: half a millisecond, far more than a hand-over
+
+
+@cache
+def _second_core() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1)
 
 
 def _packed(rollout: Rollout) -> Floats:
@@ -34,6 +53,7 @@ class FusedPPO(PPO):
     """
 
     objective: Objective | None = None  # in the place of the clipped surrogate
+    has_second_core = False
 
     def _setup_model(self) -> None:
         super()._setup_model()
@@ -52,7 +72,7 @@ class FusedPPO(PPO):
             }
 
     def _excluded_save_params(self) -> list[str]:
-        own = ["generator", "networks", "moments", "adam_steps", "objective"]
+        own = ["generator", "networks", "moments", "adam_steps", "objective", "has_second_core"]
         return super()._excluded_save_params() + own
 
     def get_parameters(self) -> dict[str, dict]:
@@ -92,11 +112,7 @@ class FusedPPO(PPO):
             learning_rate=self._now("lr_schedule"),
         )
         size, epochs = len(rollout.returns), []
-        epoch = (
-            partial(self._own_epoch, rollout)
-            if self.objective
-            else partial(self._epoch, _packed(rollout))
-        )
+        epoch = self._epoch_for(rollout)
         for _ in range(self.n_epochs):
             self._n_updates += 1
             history = np.empty((-(-size // self.batch_size), len(Losses._fields)))
@@ -124,31 +140,53 @@ class FusedPPO(PPO):
             logged["std"] = networks.distribution.mean_std()
         return logged | (self.objective.logged() if self.objective else {})
 
-    def _epoch(self, steps: Floats, order: Integers, knobs: Knobs, history: Doubles) -> int:
-        networks = self.networks
-        arrays = networks.parameters, networks.gradient, *self.moments
-        shape = *networks.layouts, networks.distribution.head
-        return train_epoch(steps, order, knobs, arrays, *shape, self.adam_steps, history)
+    def _epoch_for(self, rollout: Rollout) -> Callable[[Integers, Knobs, Doubles], int]:
+        if self.objective:
+            return partial(self._stepwise_epoch, partial(self._under_objective, rollout))
+        steps = _packed(rollout), rollout.observations.shape[1] + rollout.actions.shape[1]
+        if self.has_second_core and self.batch_size * self.networks.size >= _WORTH_A_THREAD:
+            return partial(self._stepwise_epoch, partial(self._on_two_cores, *steps))
+        return partial(self._epoch, *steps)
 
-    def _own_epoch(self, rollout: Rollout, order: Integers, knobs: Knobs, history: Doubles) -> int:
-        """`train_epoch` in Python, which a user's objective needs between the kernels."""
-        arrays = self.networks.parameters, self.networks.gradient, *self.moments
-        shuffled = [column.take(order, axis=0) for column in rollout]
+    @property
+    def _arrays(self) -> Arrays:
+        return self.networks.parameters, self.networks.gradient, *self.moments
+
+    def _epoch(
+        self, steps: Floats, numbers: int, order: Integers, knobs: Knobs, history: Doubles
+    ) -> int:
+        shape = *self.networks.layouts, self.networks.distribution.head
+        arrays, done = self._arrays, self.adam_steps
+        return train_epoch(steps, numbers, order, knobs, arrays, *shape, done, history)
+
+    def _stepwise_epoch(
+        self,
+        gradient_of: Callable[[Integers, Knobs], Terms],
+        order: Integers,
+        knobs: Knobs,
+        history: Doubles,
+    ) -> int:
+        """`train_epoch` in Python. `gradient_of` fills in `networks.gradient`."""
         for number in range(len(history)):
-            rows = slice(number * self.batch_size, (number + 1) * self.batch_size)
-            batch = Rollout._make([column[rows] for column in shuffled])
-            losses = self._differentiate(batch, knobs.clip_range, knobs.clip_range_vf)
-            history[number] = losses
-            if losses.approx_kl > knobs.max_kl:
+            rows = order[number * self.batch_size : (number + 1) * self.batch_size]
+            entropy, policy_loss, approx_kl, clipped, value_loss = gradient_of(rows, knobs)
+            loss = policy_loss - knobs.ent_coef * entropy + knobs.vf_coef * value_loss
+            history[number] = Losses(-entropy, policy_loss, value_loss, approx_kl, clipped, loss)
+            if approx_kl > knobs.max_kl:
                 return number
             clip_norm(self.networks.gradient, knobs.max_grad_norm)
-            adam_step(*arrays, self.adam_steps + number + 1, knobs.learning_rate, EPSILON)
+            adam_step(*self._arrays, self.adam_steps + number + 1, knobs.learning_rate, EPSILON)
         return len(history)
 
-    def _differentiate(self, batch: Rollout, clip_range: float, clip_range_vf: float) -> Losses:
-        """The loss under the user's objective, with its gradient left in `networks.gradient`."""
+    def _on_two_cores(self, steps: Floats, numbers: int, rows: Integers, knobs: Knobs) -> Terms:
+        (policy, value), head = self.networks.layouts, self.networks.distribution.head
+        shared = minibatch(steps, rows), numbers, knobs, self._arrays
+        value_loss = _second_core().submit(value_gradient, *shared, value)
+        return *policy_gradient(*shared, policy, head), value_loss.result()
+
+    def _under_objective(self, rollout: Rollout, rows: Integers, knobs: Knobs) -> Terms:
         networks, distribution = self.networks, self.networks.distribution
-        ent_coef, vf_coef = float(self.ent_coef), float(self.vf_coef)
+        batch = Rollout._make([column.take(rows, axis=0) for column in rollout])
         advantages = batch.advantages
         if self.normalize_advantage and len(advantages) > 1:
             advantages = standardize(advantages)
@@ -156,23 +194,21 @@ class FusedPPO(PPO):
         outputs, hidden = networks.policy.forward(batch.observations)
         log_probs, entropy, kept = distribution.evaluate(outputs, batch.actions)
         _, _, clip_fraction, approx_kl = clipped_surrogate(
-            log_probs, batch.log_probs, advantages, clip_range
+            log_probs, batch.log_probs, advantages, knobs.clip_range
         )
         assert self.objective
         evaluated, given = (outputs, log_probs, kept), batch._replace(advantages=advantages)
         policy_loss, delta = differentiate(
-            self.objective, distribution, evaluated, given, clip_range, ent_coef
+            self.objective, distribution, evaluated, given, knobs.clip_range, knobs.ent_coef
         )
         networks.policy.backward(batch.observations, hidden, delta)
 
         outputs, hidden = networks.value.forward(batch.observations)
         value_loss, delta = squared_error(
-            outputs, batch.values, batch.returns, clip_range_vf, vf_coef
+            outputs, batch.values, batch.returns, knobs.clip_range_vf, knobs.vf_coef
         )
         networks.value.backward(batch.observations, hidden, delta)
-
-        loss = policy_loss - ent_coef * entropy + vf_coef * value_loss
-        return Losses(-entropy, policy_loss, value_loss, approx_kl, clip_fraction, loss)
+        return entropy, policy_loss, approx_kl, clip_fraction, value_loss
 
 
 def explained_variance(rollout: Rollout) -> float:

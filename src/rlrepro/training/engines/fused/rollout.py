@@ -55,7 +55,7 @@ def _take_steps(networks: ActorCritic, envs: "TrainingEnvs", steps: Steps, gamma
 
 def _take_steps_compiled(networks: ActorCritic, envs: Any, steps: Steps, gamma: float) -> None:
     policy = networks.parameters, *networks.layouts, networks.distribution.head
-    envs.run_unattended(take_steps, len(steps.actions), steps, *policy, gamma)
+    envs.run_in_kernel(take_steps, len(steps.actions), steps, *policy, gamma)
     taken = steps.actions.reshape(steps.rewards.size, -1)
     envs.state.recent_actions.append(networks.distribution.in_space(taken))
 
@@ -79,7 +79,7 @@ def collect_rollout(
         dones=np.empty(shape, np.bool_),
     )
     steps.observations[0] = networks.rows(envs.observations)
-    (_take_steps_compiled if envs.unattended else _take_steps)(networks, envs, steps, gamma)
+    (_take_steps_compiled if envs.steps_in_kernel else _take_steps)(networks, envs, steps, gamma)
 
     size, rows = steps.rewards.size, steps.observations.reshape(-1, networks.inputs)
     values = _values(networks, rows).reshape(n_steps + 1, envs.n_envs)

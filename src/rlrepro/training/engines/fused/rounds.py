@@ -19,7 +19,7 @@ from rlrepro.training.kernels.elementary import Floats
 from rlrepro.training.simulators.copies import Copies, records
 from rlrepro.training.simulators.generators import Words
 from rlrepro.training.simulators.scaling import FIGURES, Scalers
-from rlrepro.training.simulators.stepping import FAULT, Tally, step_unattended
+from rlrepro.training.simulators.stepping import FAULT, Tally, step_in_kernel
 
 _figures_at = records(FIGURES)
 
@@ -98,7 +98,7 @@ def play_rounds(
     sac: SAC | None,
     td3: TD3 | None,
 ) -> tuple[int, int]:
-    """For `CompiledEnvs.run_unattended`. Only the algorithm that is given is compiled."""
+    """For `CompiledEnvs.run_in_kernel`. Only the algorithm that is given is compiled."""
     rows, steps = 0, rounds.gradient_steps
     for t in range(start, stop):
         actions = explore(acting, draws, tally.observations, copies.actions)[0]
@@ -108,7 +108,7 @@ def play_rounds(
                 copies.actions[env, d] = rounds.taken[t, env, d]
 
         _begin_row(buffer, copies.observations, actions)
-        ended = step_unattended(copies, tally, scalers, endings, rows, t)
+        ended = step_in_kernel(copies, tally, scalers, endings, rows, t)
         if ended == FAULT:
             return t, rows
         rows = ended
