@@ -16,7 +16,7 @@ from rlrepro.experiments.settings import Settings
 
 
 def clip_higher(batch: Any, low: float = 0.2, high: float = 0.28) -> Any:
-    """The objective of docs/objectives.md."""
+    """The objective of docs/extending.md."""
     clipped = batch.ratios.clamp(1 - low, 1 + high)
     gains = (batch.ratios * batch.advantages).minimum(clipped * batch.advantages)
     return -gains.mean(), {"above": batch.ratios > 1 + high}

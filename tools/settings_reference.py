@@ -23,6 +23,13 @@ TITLES = {"Settings": "Arm", "Stage": "Curriculum stage", "Term": "Reward term"}
 WORDS = {"string": "text", "boolean": "true or false", "integer": "integer", "number": "number"}
 BOUNDS = {">": ("gt", "exclusiveMinimum"), "≥": ("ge", "minimum")}
 BOUNDS |= {"<": ("lt", "exclusiveMaximum"), "≤": ("le", "maximum")}
+SCHEDULES = ("Linear", "Exponential", "Cosine", "Piecewise", "Function")
+EVERY_SCHEDULE = ", ".join(f"[{name}](#{name.lower()})" for name in SCHEDULES)
+SCHEDULES_HEAD = """\
+## Schedules
+
+A schedule names its kind in lower case, as in `{schedule: linear, start: 1e-3}`.
+"""
 NO_PRACTICAL_LIMIT = 10**12
 
 Schema = dict[str, Any]
@@ -42,7 +49,8 @@ def values(field: Schema, mentioned: list[str]) -> str:
             mentioned.append(model)
         return f"[{title(model)}](#{title(model).lower().replace(' ', '-')})"
     if choices := field.get("anyOf") or field.get("oneOf"):
-        return ", ".join(values(one, mentioned) for one in choices if one.get("type") != "null")
+        kinds = ", ".join(values(one, mentioned) for one in choices if one.get("type") != "null")
+        return kinds.replace(EVERY_SCHEDULE, "[schedule](#schedules)")
     if "enum" in field or "const" in field:
         return ", ".join(f"`{value}`" for value in field.get("enum") or [field["const"]])
     if "prefixItems" in field:
@@ -72,24 +80,42 @@ def default(field: Schema, required: bool) -> str:
     return f"`{value if isinstance(value, str) else json.dumps(value)}`"
 
 
+def row(key: str, schema: Schema, models: dict[str, Schema], mentioned: list[str]) -> str:
+    field = schema["properties"][key]
+    required = key in schema.get("required", ()) and key != "algorithm"
+    # pydantic leaves out a description that repeats that of the key's record.
+    described = field if "description" in field else models[field["$ref"].rpartition("/")[2]]
+    meaning = " ".join(described["description"].split())
+    return f"| `{key}` | {values(field, mentioned)} | {default(field, required)} | {meaning} |"
+
+
 def section(model: str, models: dict[str, Schema], mentioned: list[str]) -> str:
     schema = models[model]
-    lines = [f"## {title(model)}", "", schema["description"], ""]
     fields = schema["properties"]
+    level = "###" if "schedule" in fields else "##"
+    lines = [SCHEDULES_HEAD] if model == SCHEDULES[0] else []
+    lines += [f"{level} {title(model)}", "", schema["description"], ""]
     if "engine" in fields and model != LearnerSettings.__name__:
         link = values({"$ref": LearnerSettings.__name__}, mentioned)
         lines += [f"It also takes the keys of every {link}.", ""]
-        shared = models[LearnerSettings.__name__]["properties"]
-        fields = {key: field for key, field in fields.items() if field != shared.get(key)}
+        fields = without(fields, models[LearnerSettings.__name__])
+        earlier = [m for m in mentioned[: mentioned.index(model)] if is_algorithm(models[m])]
+        like = min(earlier, key=lambda m: len(without(fields, models[m])), default=model)
+        own = without(fields, models[like])
+        if like != model and len(fields) - len(own) > 3:
+            keys = ", ".join(f"`{key}`" for key in fields if key not in own)
+            lines += [f"These are as in {values({'$ref': like}, mentioned)}: {keys}.", ""]
+            fields = own
     lines += ["| Key | Takes | Default | Meaning |", "|---|---|---|---|"]
-    for key, field in fields.items():
-        cells = [f"`{key}`", values(field, mentioned)]
-        cells += [default(field, key in schema.get("required", ()) and key != "algorithm")]
-        # pydantic leaves out a description that repeats that of the key's record.
-        described = field if "description" in field else models[field["$ref"].rpartition("/")[2]]
-        cells += [" ".join(described["description"].split())]
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, *(row(key, schema, models, mentioned) for key in fields)]) + "\n"
+
+
+def is_algorithm(schema: Schema) -> bool:
+    return "engine" in schema["properties"]
+
+
+def without(fields: Schema, other: Schema) -> Schema:
+    return {key: field for key, field in fields.items() if field != other["properties"].get(key)}
 
 
 def reference() -> str:

@@ -11,7 +11,7 @@ import numpy as np
 
 import rlrepro
 
-_MANUAL = (Path(__file__).parents[2] / "docs" / "simulators.md").read_text(encoding="utf-8")
+_MANUAL = (Path(__file__).parents[2] / "docs" / "environments.md").read_text(encoding="utf-8")
 _EXAMPLE = {"__name__": __name__}
 exec(re.search(r"```python\n(.*?)```", _MANUAL, re.DOTALL)[1], _EXAMPLE)
 BOAT = _EXAMPLE["BOAT"]

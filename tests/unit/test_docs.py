@@ -6,7 +6,12 @@ import pytest
 
 from toy_runs import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "reports" / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "reports" / "README.md",
+    *sorted(ROOT.glob("docs/**/*.md")),
+]
 
 
 def anchors(page):

@@ -1,4 +1,4 @@
-"""The kinds of finding, and their detectors in a run's returns and updates. See docs/diagnosis.md.
+"""The kinds of finding, and their detectors in a run's returns and updates.
 
 Unless the returns show that a run is `struggling`, most findings in its updates are only notes: a
 run that has solved its task has low entropy, and nothing left for its critic to explain.

@@ -27,8 +27,8 @@ _LIBRARIES = ("stable_baselines3:", "stable_baselines3.", "sb3_contrib:", "sb3_c
 
 
 class InitFrom(Record):
-    """The [trained agent](continuing.md) that each run starts from. A bare name is an arm's, and
-    a bare path that of a model or an experiment."""
+    """The [trained agent](training.md#starting-from-a-trained-agent) that each run starts from. A
+    bare name is an arm's, and a bare path that of a model or an experiment."""
 
     arm: str | None = None
     """Each seed starts from the same seed of this arm, which is trained first if need be."""

@@ -59,7 +59,7 @@ def filled(text: str, values: Mapping[str, Any]) -> str:
 
 
 class CommandSettings(Record):
-    """[Any program](trainers.md) that trains an agent and logs its returns."""
+    """[Any program](extending.md#another-program) that trains an agent and logs its returns."""
 
     algorithm: Literal["command"]
     """The trainer's kind."""

@@ -217,15 +217,15 @@ class Experiment(Record):
     libraries: Annotated[tuple[str, ...], OneOrMany] = ()
     """Further installed distributions whose versions runs depend on."""
     secrets: Annotated[tuple[str, ...], OneOrMany] = ()
-    """Names of environment variables that hold [secrets](secrets.md). Runs can read them, and their
-    values enter no key and no output."""
+    """Names of environment variables that hold [secrets](tracking.md#secrets). Runs can read them,
+    and their values enter no key and no output."""
     scores: Annotated[tuple[ImportPath, ...], OneOrMany] = ()
     """Functions that each take a finished run, and return further scores of it by name."""
     joined: Annotated[tuple[ImportPath, ...], OneOrMany] = ()
     """Functions that each take the runs of one arm and seed on all tasks, and return
-    [scores of the whole](api.md#scores-of-all-tasks-together). Claims name them `joined.NAME`."""
+    [scores of the whole](extending.md#a-metric). Claims name them `joined.NAME`."""
     compress: bool = False
-    """Store the long tables of the results [as `.csv.bz2`](formats.md#compressed-tables), at about
+    """Store the long tables of the results [as `.csv.bz2`](formats.md#results), at about
     a quarter of their size."""
     report: ReportSettings = ReportSettings()
     """Additions to the report."""

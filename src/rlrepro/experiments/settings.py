@@ -79,12 +79,13 @@ class EnvSettings(Record):
     id: str
     """A Gymnasium id. `my_module:MyEnv-v0` first imports the module from the working folder."""
     simulator: Annotated[Literal["gymnasium", "compiled"], AnyCase] = "gymnasium"
-    """`compiled` trains and validates in a [compiled simulator](simulators.md). Test episodes and
-    videos always use the Gymnasium environment."""
+    """`compiled` trains and validates in a [compiled
+    simulator](environments.md#compiled-simulators). Test episodes and videos always use the
+    Gymnasium environment."""
     n_envs: Annotated[Count, Field(le=MAX_ENVS)] = 1
     """Copies stepped side by side in training."""
     pairs: Whole = Field(default=0, exclude_if=lambda pairs: not pairs)
-    """Games in which the agent [takes both sides](techniques.md#self-play) in training. Each side
+    """Games in which the agent [takes both sides](training.md#self-play) in training. Each side
     is one of `n_envs`, and its steps count towards the budget."""
     kwargs: dict[str, Any] = {}
     """Arguments of the environment's constructor."""
@@ -103,7 +104,8 @@ class EnvSettings(Record):
     wrappers: Annotated[tuple[Wrapper, ...], OneOrMany] = ()
     """Wrappers, innermost first."""
     processes: Annotated[Whole, Field(le=256)] = 0
-    """Subprocesses that share a run's copies, for slow simulators. 0 steps them in-process."""
+    """Processes that [share a run's copies](training.md#one-run-on-several-cores), for slow
+    simulators. 0 steps them all in the run's own."""
 
     @field_validator("kwargs")
     @classmethod

@@ -119,7 +119,7 @@ def test_a_loss_that_is_not_a_number_is_a_diverged_run(tmp_path, engine):
 
 
 def test_the_manuals_example_gives_the_loss_that_is_known_on_paper():
-    page = (ROOT / "docs" / "objectives.md").read_text()
+    page = (ROOT / "docs" / "extending.md").read_text()
     code, defined = page.split("```python\n")[1].split("```")[0], {}
     exec(code, defined)
     ratios, advantages = torch.tensor([0.5, 1.25, 1.5]), torch.tensor([-1.0, 1.0, 2.0])
