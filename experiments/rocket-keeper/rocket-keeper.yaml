@@ -18,6 +18,8 @@ base:
   env:
     id: rlrepro.studies.rocket.league:Rocket-v1
     processes: 2  # write 0 if other work shares the cores; the run resumes with the same bits
+  # Two thirds of the preset's, by the rule of rocket-recipe: there the rewards cost 2.9 goals a game.
+  reward: {terms: {keep_boost: {weight: 0.0167}, climb: {weight: 1.33}}}
   steps: 100_000_000
   checkpoint_every: 1_000_000  # each joins the pool of rivals
   evaluation:
