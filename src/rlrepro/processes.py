@@ -16,10 +16,11 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from types import GeneratorType
 from typing import IO, Any
 
 import psutil
@@ -105,8 +106,9 @@ class Child:
             self._requests.write(pickle.dumps((method, args)))
             self._requests.flush()
 
-    def receive(self) -> Any:
-        _watch(self._answers, self._patience)
+    def receive(self, streamed: bool = False) -> Any:
+        """A method that yields has an answer for each item, which may have been read already."""
+        _watch(self._answers, 0 if streamed else self._patience)
         try:
             error, value = pickle.load(self._answers)
         except (EOFError, pickle.UnpicklingError):
@@ -194,6 +196,12 @@ def serve(parent: int) -> None:
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+
+    def answer(error: Exception | None, value: Any) -> None:
+        sys.stdout.flush()
+        answers.write(pickle.dumps((error, value)))
+        answers.flush()
+
     held, patience = None, 0.0
     while requests.peek(1):
         try:
@@ -204,10 +212,9 @@ def serve(parent: int) -> None:
                 patience, value = _PATIENCE, None
             else:
                 value = getattr(held, name)(*args)
-            answer = pickle.dumps((None, value))
+            items: Iterable[Any] = value if isinstance(value, GeneratorType) else [value]
+            for item in items:
+                answer(None, item)
         except BaseException as error:  # noqa: BLE001 - raised again in the parent
-            answer = pickle.dumps((_portable(error), None))
-        sys.stdout.flush()
-        answers.write(answer)
-        answers.flush()
+            answer(_portable(error), None)
         _watch(requests, patience)

@@ -2,6 +2,7 @@
 
 import importlib.util
 import shutil
+from collections import Counter
 
 import gymnasium as gym
 import numpy as np
@@ -13,6 +14,7 @@ import rlrepro
 from rlrepro.errors import EnvironmentFaultError
 from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.files import read_json
+from rlrepro.processes import Child
 from rlrepro.results.testing import play_test
 from rlrepro.training import checkpoints
 from rlrepro.training.engines.fused.ppo import FusedPPO
@@ -153,6 +155,20 @@ def test_subprocess_environments_give_the_same_bytes_and_resume(tmp_path):
     spread = settings_of(FUSED, STATEFUL, three, {"env": {"processes": 2}})
     trained(rewind(tmp_path / "inside", tmp_path / "outside"), spread)
     assert contents(tmp_path / "outside") == contents(tmp_path / "inside")
+
+
+@pytest.mark.parametrize("task", ["CartPole-v1", "Pendulum-v1", "FrozenLake-v1"])
+def test_subprocesses_that_play_ahead_give_the_same_bytes(tmp_path, monkeypatch, task):
+    env = {"id": task, "n_envs": 5, "max_episode_steps": 11}
+    stages = [{"name": "first", "max_steps": 400}, {"name": "second"}]
+    shared = FUSED, {"env": env, "curriculum": stages, "steps": 960}
+    trained(tmp_path / "one", settings_of(*shared))
+    sent, send = Counter(), Child.send
+    monkeypatch.setattr(Child, "send", lambda *call: (sent.update(call[1:2]), send(*call)))
+    trained(tmp_path / "two", settings_of(*shared, {"env": {"processes": 2}}))
+    assert contents(tmp_path / "two") == contents(tmp_path / "one")
+    assert sent["play_ahead"] > 1
+    assert 0 < sent["step_for_parent"] < 960 / 5 / 2  # only while the stage might change
 
 
 def test_a_wide_update_on_two_cores_gives_the_same_bytes(tmp_path, monkeypatch):

@@ -43,6 +43,12 @@ class Curriculum:
             values = [(measured(rolling, metric), bound) for metric, bound in until.items()]
             self._passed = all(value is not None and bound.holds(value) for value, bound in values)
 
+    def stays_through(self, step: int) -> bool:
+        """Whether the stage is sure to last beyond `step`, whatever the episodes bring."""
+        stage = self.stages[self.index]
+        may_end = stage.until or (stage.max_steps and step - self._start >= stage.max_steps)
+        return self.index == len(self.stages) - 1 or not may_end
+
     def advance(self, step: int) -> Row | None:
         """Move on if the stage is over, and give its row."""
         if self.index == len(self.stages) - 1:

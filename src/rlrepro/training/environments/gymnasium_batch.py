@@ -1,10 +1,11 @@
 """The copies of an environment that a run steps, in its own process or in subprocesses."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain, pairwise, starmap
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.wrappers import OrderEnforcing, TimeLimit, TransformAction, TransformObservation
@@ -17,6 +18,17 @@ from rlrepro.training.environments.spaces import Translation, as_reward
 
 Transition = tuple[Any, Any, bool, bool, dict[str, Any]]
 Start = tuple[int, int, dict[str, Any], dict[str, Any]]  # the arguments of `reset`
+Actor = Callable[[int, Sequence[Any]], Any]  # from the step and the observations to the actions
+
+
+class Course(NamedTuple):
+    """All that some copies need to take the coming steps without being told each action."""
+
+    steps: int
+    act: Actor
+    observations: list[Any]
+    episodes: list[int]  # the number of each copy's present one
+    start: Callable[[int, int], Start]  # from a copy's place in the run, and an episode's number
 
 
 def _together(values: Sequence[Any]) -> Any:
@@ -30,7 +42,7 @@ class GymnasiumBatch:
         self, settings: EnvSettings, count: int, kwargs: dict[str, Any], start: int = 0
     ) -> None:
         """`start` is the place of its first copy among the run's."""
-        self._settings = settings
+        self._settings, self._start = settings, start
         self._firsts = [i - start for i in first_players(settings) if 0 <= i - start < count]
         self._envs: list[Any] = []
         for index in range(count):
@@ -77,6 +89,18 @@ class GymnasiumBatch:
         flags = ([bool(flag) for flag in end] for end in ends)
         return [_together(observations), list(map(as_reward, rewards)), *flags, infos]
 
+    def play_ahead(self, course: Course) -> Iterator[Any]:
+        """The answers to the coming calls of `step_for_parent` and `reset_some`."""
+        observations, episodes = course.observations, course.episodes
+        for t in range(course.steps):
+            yield (step := self.step_for_parent(course.act(t, observations)))
+            observations, terminated, truncated = list(step[0]), step[2], step[3]
+            if ended := [i for i, done in enumerate(terminated) if done or truncated[i]]:
+                for i in ended:
+                    episodes[i] += 1
+                    observations[i] = self.reset(i, *course.start(self._start + i, episodes[i])[1:])
+                yield [observations[i] for i in ended]
+
     def step_one(self, index: int, action: Any) -> Transition:
         return self._envs[index].step(action)
 
@@ -120,7 +144,7 @@ class _OwnShare:
     def send(self, method: str, *args: Any) -> None:
         self._asked = partial(getattr(self._batch, method.removesuffix("_for_parent")), *args)
 
-    def receive(self) -> Any:
+    def receive(self, streamed: bool = False) -> Any:
         return self._asked()
 
     def call(self, method: str, *args: Any) -> Any:
@@ -142,6 +166,7 @@ class SubprocessBatch:
         own = int(1 < settings.processes < count)
         self._children = [Child(f"{__name__}:GymnasiumBatch", *each) for each in arguments[own:]]
         self._holders: list[Any] = [*starmap(_OwnShare, arguments[:own]), *self._children]
+        self._ahead: list[Child] = []
         for child in self._children:
             child.receive()
             child.keep_awake()
@@ -154,20 +179,34 @@ class SubprocessBatch:
     def translation(self) -> Translation:
         return self._holders[0].call("translation")
 
+    @contextmanager
+    def playing_ahead(self, course_of: Callable[[range], Course]) -> Iterator[None]:
+        """Meanwhile the children wait for no call, so one slow step holds up no other process."""
+        own = len(self._holders) - len(self._children)
+        for child, share in zip(self._children, self._shares[own:], strict=True):
+            child.send("play_ahead", course_of(share))
+        self._ahead = self._children
+        yield
+        self._ahead = []
+
+    def _ask(self, method: str, asked: list[tuple[Any, Any]]) -> list[Any]:
+        for holder, argument in asked:
+            if holder not in self._ahead:
+                holder.send(method, argument)
+        return [holder.receive(streamed=bool(self._ahead)) for holder, _ in asked]
+
     def reset_some(self, starts: list[Start]) -> list[Any]:
         """`starts` are in the order of their copies."""
-        busy = []
+        asked = []
         for holder, share in zip(self._holders, self._shares, strict=True):
             if own := [(index - share.start, *rest) for index, *rest in starts if index in share]:
-                holder.send("reset_some", own)
-                busy.append(holder)
-        return [observation for holder in busy for observation in holder.receive()]
+                asked.append((holder, own))
+        return list(chain(*self._ask("reset_some", asked)))
 
     def step(self, actions: list[Any]) -> Iterable[Sequence[Any]]:
         together = _together(actions)
-        for holder, share in zip(self._holders, self._shares, strict=True):
-            holder.send("step_for_parent", together[share.start : share.stop])
-        answers = [holder.receive() for holder in self._holders]
+        parts = (together[share.start : share.stop] for share in self._shares)
+        answers = self._ask("step_for_parent", list(zip(self._holders, parts, strict=True)))
         return [list(chain(*shares)) for shares in zip(*answers, strict=True)]
 
     def __getattr__(self, method: str) -> Any:
@@ -180,10 +219,12 @@ class SubprocessBatch:
         return forward
 
     def close(self) -> None:
-        for holder in self._holders:
+        # After an error, a child that plays ahead has answers waiting that nobody wants.
+        listening = [holder for holder in self._holders if holder not in self._ahead]
+        for holder in listening:
             holder.send("close")
         try:
-            for holder in self._holders:
+            for holder in listening:
                 if holder.alive:
                     holder.receive()
         finally:

@@ -2,7 +2,8 @@
 
 import copy
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,12 +16,18 @@ from numpy.typing import NDArray
 from rlrepro.errors import DivergedError
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.seeds import Stream, derive
-from rlrepro.experiments.settings import RewardSettings, Settings
+from rlrepro.experiments.settings import RewardSettings, Settings, Stage
 from rlrepro.training.environments.atari import LESSON
 from rlrepro.training.environments.building import reset_options
 from rlrepro.training.environments.curriculum import Curriculum
 from rlrepro.training.environments.episode_rows import Row, all_finite, episode_row, require_finite
-from rlrepro.training.environments.gymnasium_batch import GymnasiumBatch, Start, SubprocessBatch
+from rlrepro.training.environments.gymnasium_batch import (
+    Actor,
+    Course,
+    GymnasiumBatch,
+    Start,
+    SubprocessBatch,
+)
 from rlrepro.training.environments.normalization import Moments, ObservationScaler, RewardScaler
 from rlrepro.training.environments.pairs import first_players
 from rlrepro.training.environments.shaping import Shaper
@@ -55,6 +62,35 @@ class Episode:
     opponent: int | None  # the step of a snapshot
     paid: dict[str, float]  # by shaping term
     actions: list[Any] = field(default_factory=list)
+
+
+class Starts(NamedTuple):
+    """How episodes begin, while the run is in this stage and has these opponents."""
+
+    settings: Settings
+    seed: int
+    snapshots: Path
+    stages: tuple[Stage, ...]
+    stage: int
+    opponents: list[int]
+
+    def episode(self, index: int, number: int) -> Episode:
+        seed, opponents = derive(self.seed, Stream.TRAINING, index, number), self.opponents
+        self_play = self.stages[self.stage].self_play and opponents
+        opponent = opponents[seed % len(opponents)] if self_play else None
+        paid = dict.fromkeys(self.settings.reward.terms, 0.0)
+        return Episode(number, seed, self.stage, opponent, paid)
+
+    def of(self, index: int, episode: Episode) -> Start:
+        stage, env = self.stages[episode.stage], self.settings.env
+        options = reset_options(env, episode.number * env.n_envs + index, self.seed) | stage.options
+        if stage.self_play:
+            chosen = episode.opponent
+            options["opponent"] = None if chosen is None else str(self.snapshots / str(chosen))
+        return index, episode.seed, stage.kwargs, options
+
+    def of_number(self, index: int, number: int) -> Start:
+        return self.of(index, self.episode(index, number))
 
 
 @dataclass
@@ -144,22 +180,38 @@ class TrainingEnvs:
         self._observe(raw)
 
     def _episode(self, index: int, number: int) -> Episode:
-        seed = derive(self._seed, Stream.TRAINING, index, number)
-        curriculum, opponents = self.state.curriculum, self.state.opponents
-        self_play = curriculum.stages[curriculum.index].self_play and opponents
-        opponent = opponents[seed % len(opponents)] if self_play else None
-        paid = dict.fromkeys(self._settings.reward.terms, 0.0)
-        return Episode(number, seed, curriculum.index, opponent, paid)
+        return self._starts().episode(index, number)
 
     def _start(self, index: int) -> Start:
-        episode = self.state.running[index]
-        stage = self.state.curriculum.stages[episode.stage]
-        number = episode.number * self.n_envs + index
-        options = reset_options(self._settings.env, number, self._seed) | stage.options
-        if stage.self_play:
-            chosen = episode.opponent
-            options["opponent"] = None if chosen is None else str(self._snapshots / str(chosen))
-        return index, episode.seed, stage.kwargs, options
+        return self._starts().of(index, self.state.running[index])
+
+    def _starts(self) -> Starts:
+        curriculum = self.state.curriculum
+        now = curriculum.stages, curriculum.index, self.state.opponents
+        return Starts(self._settings, self._seed, self._snapshots, *now)
+
+    def playing_ahead(
+        self, steps: int, actor_of: Callable[[range], Actor]
+    ) -> AbstractContextManager[None]:
+        """Around `steps` calls of `step`, whose actions for any copies `actor_of` can foretell.
+
+        Subprocesses then play by themselves, unless a copy's course could depend on another's.
+        """
+        state = self.state
+        if (
+            not isinstance(self.batch, SubprocessBatch)
+            or self._whole_games
+            or state.observation_scaler.moments
+            or not state.curriculum.stays_through(state.steps + steps * self.n_envs)
+        ):
+            return nullcontext()
+
+        def course(share: range) -> Course:
+            seen = [take(state.raw, index) for index in share]
+            numbers = [state.running[index].number for index in share]
+            return Course(steps, actor_of(share), seen, numbers, self._starts().of_number)
+
+        return self.batch.playing_ahead(course)
 
     def _reset(self, indices: Sequence[int]) -> Any:
         """Start these copies' episodes, and give the batch of their first observations."""

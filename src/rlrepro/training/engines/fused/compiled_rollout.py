@@ -1,18 +1,24 @@
 """A rollout's kernels: the choice of actions, and with a compiled simulator all of its steps."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
+from rlrepro.errors import DivergedError
 from rlrepro.training.engines.fused.distributions import (
     Doubles,
     Head,
     categorical_sample,
     gaussian_sample,
 )
+from rlrepro.training.engines.fused.features import Features
 from rlrepro.training.engines.fused.perceptrons import Layout, forward
-from rlrepro.training.kernels.compilation import borrowing, kernel
+from rlrepro.training.environments.spaces import Space, stack
+from rlrepro.training.kernels.compilation import borrowing, bound, kernel
 from rlrepro.training.kernels.elementary import Floats
 from rlrepro.training.simulators.copies import Copies
 from rlrepro.training.simulators.scaling import Scalers
@@ -55,6 +61,40 @@ def choose(
                 action if len(head.edges) else min(max(action, head.low[d]), head.high[d])
             )
     return finite
+
+
+_choose = bound(choose)
+
+
+class Sampler:
+    """Chooses a rollout's actions. A copy's are the same bits whichever others are beside it."""
+
+    def __init__(
+        self, steps: Steps, policy: tuple[Any, ...], rows: Features, seen: Space, space: Space
+    ) -> None:
+        self._steps, self._policy, self._rows = steps, policy, rows
+        self._seen, self._space = seen, space
+        self._chosen = np.empty(steps.actions.shape[1:])
+        self._shape, self._dtype = (len(self._chosen), *(space.shape or ())), space.dtype
+
+    def sample(self, t: int) -> NDArray[Any]:
+        if not _choose(self._steps, t, *self._policy, self._chosen):
+            raise DivergedError("action")
+        return self._chosen.reshape(self._shape).astype(self._dtype)
+
+    def of_copies(self, copies: range) -> Callable[[int, Sequence[Any]], Any]:
+        """For another process, which needs all of their noise and room for one step."""
+        share = slice(copies.start, copies.stop)
+        steps = Steps._make(part[:1, share].copy() for part in self._steps)
+        noise = self._steps.noise[:, share]
+        return partial(Sampler(steps, self._policy, self._rows, self._seen, self._space).act, noise)
+
+    def act(self, noise: Doubles, t: int, observations: Sequence[Any]) -> Sequence[Any]:
+        """In the form in which `TrainingEnvs.step` hands actions on."""
+        self._steps.noise[0] = noise[t]
+        self._steps.observations[0] = self._rows(stack(self._seen, observations))
+        actions = self.sample(0)
+        return actions.tolist() if isinstance(self._space, Discrete) else [*actions]
 
 
 @kernel

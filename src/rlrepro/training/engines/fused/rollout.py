@@ -4,18 +4,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from rlrepro.errors import DivergedError
-from rlrepro.training.engines.fused.compiled_rollout import Steps, choose, take_steps
+from rlrepro.training.engines.fused.compiled_rollout import Sampler, Steps, take_steps
 from rlrepro.training.engines.fused.networks import ActorCritic
 from rlrepro.training.engines.fused.objective import generalized_advantages
-from rlrepro.training.kernels.compilation import bound
 from rlrepro.training.kernels.elementary import Floats
 
 if TYPE_CHECKING:
     from rlrepro.training.environments.training import TrainingEnvs
 
 _CHUNK = 256  # observations valued at a time, so that their activations stay in the cache
-_choose = bound(choose)
 
 
 class Rollout(NamedTuple):
@@ -38,19 +35,17 @@ def _values(networks: ActorCritic, observations: Floats) -> Floats:
 
 def _take_steps(networks: ActorCritic, envs: "TrainingEnvs", steps: Steps, gamma: float) -> None:
     policy = networks.parameters, networks.layouts[0], networks.distribution.head
-    chosen, space = np.empty(steps.actions.shape[1:]), envs.action_space
-    shaped = chosen.reshape(envs.n_envs, *(space.shape or ()))
-    for t in range(len(steps.actions)):
-        if not _choose(steps, t, *policy, chosen):
-            raise DivergedError("action")
-        step = envs.step(shaped.astype(space.dtype))
-        steps.observations[t + 1] = networks.rows(step.observations)
-        steps.rewards[t], steps.dones[t] = step.rewards, step.dones
-        # A time limit is not a terminal state: the last observation's value stands for the rest.
-        for ending in step.endings:
-            if ending.truncated:
-                future = networks.value(networks.rows(ending.observation))[0, 0]
-                steps.rewards[t, ending.env] += gamma * float(future)
+    sampler = Sampler(steps, policy, networks.rows, envs.observation_space, envs.action_space)
+    with envs.playing_ahead(len(steps.actions), sampler.of_copies):
+        for t in range(len(steps.actions)):
+            step = envs.step(sampler.sample(t))
+            steps.observations[t + 1] = networks.rows(step.observations)
+            steps.rewards[t], steps.dones[t] = step.rewards, step.dones
+            # A time limit is no terminal state: the last observation's value stands for the rest.
+            for ending in step.endings:
+                if ending.truncated:
+                    future = networks.value(networks.rows(ending.observation))[0, 0]
+                    steps.rewards[t, ending.env] += gamma * float(future)
 
 
 def _take_steps_compiled(networks: ActorCritic, envs: Any, steps: Steps, gamma: float) -> None:
