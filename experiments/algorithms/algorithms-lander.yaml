@@ -1,17 +1,12 @@
 question: Do PPO (1M steps) and A2C (200,000 steps) reach their published scores on LunarLander?
 notes: >-
-  Each target is RL Baselines3 Zoo's published score for these hyperparameters and this budget.
-  Zoo's score is that of one run, so about half of all faithful repeats fall below it. Zoo's lander is v2, and
-  ours is v3.
+  The hyperparameters, the budgets and the published scores are RL Baselines3 Zoo's.
+  Zoo's lander is v2, and ours is v3.
 hypotheses:
   - claim: PPO ends higher than A2C, as their published scores do.
     treatment: ppo
     control: a2c
     expect: higher
-targets:
-  - {arm: ppo, metric: return, at_least: 242}
-  - {arm: ppo-continuous, metric: return, at_least: 271}
-  - {arm: a2c, metric: return, at_least: 156}
 base:
   env: {id: LunarLander-v3}
 arms:

@@ -172,6 +172,7 @@ stages:
         - src/rlrepro/training/simulators/catalogue.py
         - src/rlrepro/training/simulators/classic.py
         - src/rlrepro/training/simulators/interface.py
+        - experiments/algorithms/published.py
       outs:
         - reports/${item}/index.html:
             persist: true

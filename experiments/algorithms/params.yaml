@@ -11,3 +11,5 @@ defaults:
   base:
     env: {simulator: compiled}
     evaluation: {episodes: 100, validation_episodes: 5}
+  report:
+    sections: ["experiments.algorithms.published:among_our_seeds"]
