@@ -11,7 +11,7 @@ import stable_baselines3
 import torch
 
 import rlrepro
-from rlrepro.errors import EnvironmentFaultError
+from rlrepro.errors import EnvironmentFaultError, RunError
 from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.files import read_json
 from rlrepro.processes import Child
@@ -157,9 +157,17 @@ def test_subprocess_environments_give_the_same_bytes_and_resume(tmp_path):
     assert contents(tmp_path / "outside") == contents(tmp_path / "inside")
 
 
-@pytest.mark.parametrize("task", ["CartPole-v1", "Pendulum-v1", "FrozenLake-v1"])
+@pytest.mark.parametrize(
+    "task",
+    [
+        {"id": "FrozenLake-v1"},
+        {"kwargs": {"actions": "box", "seen": "dict"}},
+        {"kwargs": {"actions": "shifted", "seen": "tuple"}},
+    ],
+    ids=["choices", "dict", "tuple"],
+)
 def test_subprocesses_that_play_ahead_give_the_same_bytes(tmp_path, monkeypatch, task):
-    env = {"id": task, "n_envs": 5, "max_episode_steps": 11}
+    env = task | {"n_envs": 5, "max_episode_steps": 11}
     stages = [{"name": "first", "max_steps": 400}, {"name": "second"}]
     shared = FUSED, {"env": env, "curriculum": stages, "steps": 960}
     trained(tmp_path / "one", settings_of(*shared))
@@ -169,6 +177,20 @@ def test_subprocesses_that_play_ahead_give_the_same_bytes(tmp_path, monkeypatch,
     assert contents(tmp_path / "two") == contents(tmp_path / "one")
     assert sent["play_ahead"] > 1
     assert 0 < sent["step_for_parent"] < 960 / 5 / 2  # only while the stage might change
+
+
+@pytest.mark.parametrize(("fault", "message"), [("raise", "a spring broke"), ("crash", "status 7")])
+def test_a_fault_in_a_subprocess_that_plays_ahead_fails_the_run(tmp_path, fault, message):
+    env = {"n_envs": 2, "processes": 2, "kwargs": {"fault": fault, "at": 5}}
+    with pytest.raises(RunError, match=message):
+        trained(tmp_path, settings_of(FUSED, {"env": env}))
+
+
+def test_a_run_diverges_alike_while_subprocesses_play_ahead(tmp_path):
+    wild = {"agent": {"learning_rate": 1e30}, "env": {"id": "Pendulum-v1", "n_envs": 4}}
+    alone = trained(tmp_path / "one", settings_of(FUSED, wild))
+    shared = trained(tmp_path / "two", settings_of(FUSED, wild, {"env": {"processes": 2}}))
+    assert (shared["status"], shared["note"]) == ("diverged", alone["note"])
 
 
 def test_a_wide_update_on_two_cores_gives_the_same_bytes(tmp_path, monkeypatch):
