@@ -73,13 +73,13 @@ stages:
         - results/${item}/scores.csv:
             cache: false
             persist: true
-        - results/${item}/test.csv:
+        - results/${item}/test.csv.bz2:
             cache: false
             persist: true
-        - results/${item}/training.csv:
+        - results/${item}/training.csv.bz2:
             cache: false
             persist: true
-        - results/${item}/updates.csv:
+        - results/${item}/updates.csv.bz2:
             cache: false
             persist: true
         - results/${item}/validation.csv:

@@ -5,6 +5,7 @@ experiments:
 
 # Any key of an experiment file. A file's own keys win.
 defaults:
+  compress: true
   alpha: 0.05
   tracking:
     wandb: offline
