@@ -29,19 +29,22 @@ def source_of(path: str) -> tuple[str, Path]:
     search_working_folder()
     module, colon, _ = path.partition(":")
     first, *rest = module.split(".")
-    spec = importlib.util.find_spec(first)
+    name, spec = first, importlib.util.find_spec(first)
+    within = _folders(spec)
     for part in rest:
         if spec is None:
             break
-        within = spec.submodule_search_locations or []
-        inner = importlib.machinery.PathFinder.find_spec(f"{spec.name}.{part}", list(within))
+        # By its bare name, or a folder with no __init__.py would need its parent imported.
+        inner = importlib.machinery.PathFinder.find_spec(part, within)
         if inner is None and not colon:  # the rest of a dotted path names attributes
             break
-        spec = inner
+        name, spec, within = f"{name}.{part}", inner, _folders(inner)
     if spec is None:
         raise InputError(
             f"there is no module {module!r}; put it in the working folder, or install it"
         )
-    if spec.submodule_search_locations:
-        return spec.name, Path(next(iter(spec.submodule_search_locations)))
-    return spec.name, Path(spec.origin or "")
+    return name, Path(within[0] if within else spec.origin or "")
+
+
+def _folders(spec: importlib.machinery.ModuleSpec | None) -> list[str]:
+    return list((spec and spec.submodule_search_locations) or [])
