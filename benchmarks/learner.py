@@ -195,7 +195,7 @@ def gymnasium(learner: Any, rounds: int) -> Iterator[Target]:
 
 
 def processes(learner: Any, rounds: int) -> Iterator[Target]:
-    task = PPO, {"env": {"id": "BipedalWalker-v3"}, "steps": 12_288, "checkpoint_every": 10**6}
+    task = PPO, {"env": {"id": "BipedalWalker-v3"}, "steps": 61_440, "checkpoint_every": 10**6}
     learner.call("seconds", arm(*task, {"steps": 1}))  # imports and kernels
     arms = [arm(*task, {"env": {"processes": count}}) for count in (0, 2)]
     runs = [[learner.call("seconds", settings) for settings in arms] for _ in range(rounds)]
