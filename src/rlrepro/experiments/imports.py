@@ -1,9 +1,10 @@
 """Objects that an experiment names by import path, and the files that they come from."""
 
-import importlib.machinery
 import importlib.util
 import pkgutil
 import sys
+from collections.abc import Iterator
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from typing import Any
 
@@ -24,27 +25,30 @@ def imported(path: str) -> Any:
         raise InputError(f"cannot import {path}: {error}") from error
 
 
+def specs_along(path: str) -> Iterator[tuple[str, ModuleSpec]]:
+    """Each package or module on a dotted path, outermost first. Imports nothing."""
+    name, *rest = path.split(".")
+    try:
+        spec = importlib.util.find_spec(name)
+    except ValueError:  # no name, `__main__`, or a module made in memory
+        return
+    while spec is not None:
+        yield name, spec
+        if not (rest and spec.submodule_search_locations):
+            return
+        # By its bare name, or a folder with no __init__.py would need its parent imported.
+        within, part = list(spec.submodule_search_locations), rest.pop(0)
+        name, spec = f"{name}.{part}", PathFinder.find_spec(part, within)
+
+
 def source_of(path: str) -> tuple[str, Path]:
     """The module of an import path, and its file or its package's folder. Imports nothing."""
     search_working_folder()
     module, colon, _ = path.partition(":")
-    first, *rest = module.split(".")
-    name, spec = first, importlib.util.find_spec(first)
-    within = _folders(spec)
-    for part in rest:
-        if spec is None:
-            break
-        # By its bare name, or a folder with no __init__.py would need its parent imported.
-        inner = importlib.machinery.PathFinder.find_spec(part, within)
-        if inner is None and not colon:  # the rest of a dotted path names attributes
-            break
-        name, spec, within = f"{name}.{part}", inner, _folders(inner)
-    if spec is None:
+    found = dict(specs_along(module))
+    if not found or (colon and module not in found):  # with no colon, attributes may follow
         raise InputError(
             f"there is no module {module!r}; put it in the working folder, or install it"
         )
-    return name, Path(within[0] if within else spec.origin or "")
-
-
-def _folders(spec: importlib.machinery.ModuleSpec | None) -> list[str]:
-    return list((spec and spec.submodule_search_locations) or [])
+    name, spec = found.popitem()
+    return name, Path(next(iter(spec.submodule_search_locations or ()), spec.origin or ""))

@@ -1,7 +1,6 @@
 """The project's modules and the installed distributions that some import paths lead to."""
 
 import ast
-import importlib.machinery
 import importlib.metadata
 import importlib.util
 import json
@@ -17,7 +16,7 @@ import gymnasium as gym
 from packaging.utils import canonicalize_name
 
 from rlrepro.errors import InputError
-from rlrepro.experiments.imports import search_working_folder, source_of
+from rlrepro.experiments.imports import search_working_folder, source_of, specs_along
 from rlrepro.experiments.sources import syntax_tree
 
 _IMPORTERS = {"import_module", "__import__", "resolve_name", "iter_modules", "walk_packages"}
@@ -81,21 +80,10 @@ class Dependencies:
     libraries: set[str] = field(default_factory=set)
 
 
-def _modules_along(path: str) -> Iterator[tuple[str, Path]]:
-    """Each module that importing a dotted path runs, outermost first. Imports nothing."""
-    first, *rest = path.split(".")
-    try:
-        spec = importlib.util.find_spec(first) if first.isidentifier() else None
-    except ValueError:  # `__main__`, or a module made in memory
-        return
-    name = first
-    while spec is not None:
-        if spec.origin and Path(spec.origin).is_file():
-            yield name, Path(spec.origin)
-        if not (rest and spec.submodule_search_locations):
-            return
-        within, part = list(spec.submodule_search_locations), rest.pop(0)
-        name, spec = f"{name}.{part}", importlib.machinery.PathFinder.find_spec(part, within)
+def _modules_along(path: str) -> list[tuple[str, Path]]:
+    """The files that importing a dotted path runs."""
+    files = ((name, Path(spec.origin or "")) for name, spec in specs_along(path))
+    return [(name, file) for name, file in files if file.is_file()]
 
 
 @cache
@@ -163,7 +151,7 @@ class Tracer:
     def __init__(self) -> None:
         self._imports = cache(imports_of)
         self._libraries = cache(_libraries_of)
-        self._along = cache(lambda path: list(_modules_along(path)))
+        self._along = cache(_modules_along)
 
     def trace(self, named: Iterable[str], scripts: Iterable[Path] = ()) -> Dependencies:
         """Raises `InputError` if a path in `named` has no module. `scripts` are not listed."""

@@ -133,22 +133,22 @@ class GymnasiumBatch:
             env.close()
 
 
-class _OwnShare:
+class _OwnShare(GymnasiumBatch):
     """Answers as a `Child` would, in this process, and works while the children do."""
 
     alive = True
 
-    def __init__(self, *args: Any) -> None:
-        self._batch = GymnasiumBatch(*args)
+    def step_for_parent(self, actions: Sequence[Any]) -> list[Sequence[Any]]:
+        return list(self.step(actions))  # nothing is sent
 
     def send(self, method: str, *args: Any) -> None:
-        self._asked = partial(getattr(self._batch, method.removesuffix("_for_parent")), *args)
+        self._asked = partial(self.call, method, *args)
 
     def receive(self, streamed: bool = False) -> Any:
         return self._asked()
 
     def call(self, method: str, *args: Any) -> Any:
-        return getattr(self._batch, method)(*args)
+        return getattr(self, method)(*args)
 
 
 class SubprocessBatch:
