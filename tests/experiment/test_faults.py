@@ -22,6 +22,7 @@ from toy_runs import (
     STATEFUL,
     command,
     contents,
+    has_ended,
     heed_ctrl_c,
     layered,
     start,
@@ -118,7 +119,7 @@ def test_a_stage_ends_with_dvc_and_not_with_what_started_dvc(tmp_path, victim, s
     try:
         (dvc if victim == "dvc" else shell).kill()
         _, left = psutil.wait_procs(stage_processes, timeout=20 if stage_ends else 2)
-        assert all(process.status() == psutil.STATUS_ZOMBIE for process in left) == stage_ends
+        assert all(map(has_ended, left)) == stage_ends
     finally:
         for process in (dvc, *stage_processes):
             with suppress(psutil.NoSuchProcess):

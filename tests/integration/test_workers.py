@@ -13,7 +13,7 @@ import pytest
 from rlrepro.training.environments.randomness import global_state, set_global_state
 from rlrepro.workers.pool import LocalPool
 from rlrepro.workers.supervisor import Call
-from toy_runs import heed_ctrl_c, start, write_experiment
+from toy_runs import has_ended, heed_ctrl_c, start, write_experiment
 
 SERVED = """
 import subprocess, sys, time
@@ -82,12 +82,6 @@ def test_a_pool_keeps_no_result_that_it_has_handed_over():
         results = single.run([Call("builtins:set", (), 60)] * 4)
         handed = [weakref.ref(next(results)[1]) for _ in range(3)]
         assert handed[0]() is None
-
-
-def has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")

@@ -87,6 +87,14 @@ def contents(folder, skip=("checkpoints", "progress.json")):
     }
 
 
+def has_ended(process):
+    """Takes a psutil process, or its number."""
+    with suppress(psutil.NoSuchProcess):
+        found = psutil.Process(process) if isinstance(process, int) else process
+        return found.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+    return True
+
+
 def heed_ctrl_c():
     """Tests that a shell started in the background inherit an order to ignore it."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)

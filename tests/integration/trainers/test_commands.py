@@ -6,7 +6,6 @@ import time
 import venv
 from pathlib import Path
 
-import psutil
 import pytest
 
 from rlrepro.cli.tune import tune
@@ -15,7 +14,7 @@ from rlrepro.errors import InputError, RunError
 from rlrepro.files import read_json, read_json_object
 from rlrepro.results.differences import differences
 from shared_project import SUPPORT, experiment, shared_project
-from toy_runs import ALGORITHMS, command, log_of, start, write_experiment
+from toy_runs import ALGORITHMS, command, has_ended, log_of, start, write_experiment
 
 SCRIPTED = {"agent": {"algorithm": "scripted", "policy": "toy_envs:toward_middle"}}
 
@@ -51,13 +50,7 @@ def wait_for(condition):
 
 
 def have_ended(seed):
-    def is_alive(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return not any(is_alive(int(pid)) for pid in Path(f"pids-{seed}").read_text().split())
+    return all(has_ended(int(pid)) for pid in Path(f"pids-{seed}").read_text().split())
 
 
 def test_without_a_loader_the_score_is_the_mean_of_its_last_episodes_and_a_caution_says_so(made):
