@@ -7,7 +7,7 @@ The public API is the names in `__all__`, here, in `rlrepro.charts` and in the m
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that `rlrepro --help` loads neither torch nor pandas.
 _HOMES = {
