@@ -69,8 +69,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=50_000, help="timed for each row")
     steps, rows = parser.parse_args().steps, []
-    for name in ("rocket-league", "rocket-keeper"):
-        [arm] = make_plan(EXPERIMENTS / name / f"{name}.yaml", ["base.env.processes=0"]).every_arm()
+    for name in ("rocket-stagnation", "rocket-keeper"):  # with a rival, and mostly in pairs
+        plan = make_plan(EXPERIMENTS / name / f"{name}.yaml", ["base.env.processes=0"])
+        arm, *_ = plan.every_arm()
         settings, env = arm.settings, arm.settings.env
         rate, bare = rates(
             settings.model_copy(update={"curriculum": settings.curriculum[-1:]}), steps

@@ -42,5 +42,6 @@ report:
   sections:
     - rlrepro.studies.rocket.sections.strength:ratings
     - rlrepro.studies.rocket.sections.strength:win_rates
+    - rlrepro.studies.rocket.sections.strength:bots
     - rlrepro.studies.rocket.sections.drills:ordinary_play
     - rlrepro.studies.rocket.sections.learning:reward_terms

@@ -57,9 +57,9 @@ def logos():
 
 
 def rocket():
-    targets = {target["metric"]: target for target in summary("rocket-league")["targets"]}
+    targets = {target["metric"]: target for target in summary("rocket-keeper")["targets"]}
     keeper, aimer = targets["info.beat_keeper"], targets["info.beat_aimer"]
-    assert keeper["result"] == "open"
+    assert keeper["result"] == "met"
     return set(map(percent, [keeper["measured"], keeper["at_least"], aimer["measured"]]))
 
 

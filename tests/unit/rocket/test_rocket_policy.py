@@ -21,7 +21,7 @@ def test_the_shipped_policy_outscores_the_aimer():
     assert ours > 2 * theirs
 
 
-@pytest.mark.parametrize("name", ["league", "drills", "stagnation", "recipe", "keeper"])
+@pytest.mark.parametrize("name", ["drills", "stagnation", "recipe", "keeper"])
 def test_only_the_test_meets_the_keeper(name):
     file = ROOT / "experiments" / f"rocket-{name}" / f"rocket-{name}.yaml"
     for settings in read_outline(file).settings:

@@ -112,7 +112,7 @@ def export(runs: Path, out: Path, kickoffs: int, workers: int | None = None) -> 
     """Each run's last policy plays every other and the bots. Gives the name of the best."""
     folders = sorted(file.parent for file in runs.glob("*/*/policy.json"))
     if not folders:
-        raise InputError(f"{runs} holds no trained run; name a folder such as runs/rocket-league")
+        raise InputError(f"{runs} holds no trained run; name a folder such as runs/rocket-keeper")
     networks = {folder.relative_to(runs).as_posix(): read_run(folder) for folder in folders}
     pairs = [
         *combinations(networks, 2),
