@@ -1,5 +1,6 @@
 import io
 import math
+from dataclasses import replace
 from itertools import combinations
 
 import pytest
@@ -26,6 +27,17 @@ def test_a_baseline_is_a_level_only_if_it_is_tested_where_the_others_train(tmp_p
     assert levels(results) == ["pilot"]
     results.settings["pilot"]["evaluation"]["env"] = {"kwargs": {"period": "test"}}
     assert levels(results) == []
+
+
+@pytest.mark.parametrize(("low", "cut"), [(1, True), (8, False)])
+def test_only_rare_validation_returns_may_fall_below_the_axis(tmp_path, low, cut):
+    write_results(tmp_path / "made", {"learner": 280}, seeds=2)
+    results = rlrepro.load_results(tmp_path / "made")
+    validation = results.validation.iloc[[0] * 20].reset_index(drop=True)
+    validation["step"], validation["return"] = range(1, 21), [-9000] * low + [280] * (20 - low)
+    chart = learning_curves(replace(results, validation=validation))
+    assert (chart.panels[1].y_range[0] > -9000) == cut
+    assert ("below the axis" in chart.caption) == cut
 
 
 @pytest.mark.parametrize(

@@ -39,11 +39,13 @@ def learning_curves(results: Results) -> Chart:
     caption = MEANS + on_bands(panels, SEEDS)
     if training and validation:  # one wild validation must not flatten all the rest
         (low, high), (lowest, highest) = (panel.y_range or (0, 0) for panel in panels)
-        floor = min(2 * low - high, *(curves.values[:, -1].min() for curves in validation.values()))
+        returned = [curves.values for curves in validation.values()]
+        usual = np.nanquantile(np.concatenate(returned, axis=None), 0.1)
+        floor = min(2 * low - high, usual, *(values[:, -1].min() for values in returned))
         if lowest < floor - 0.5 * (highest - floor):
             top = np.nanmax([*levels.values(), *(c.values.max() for c in validation.values())])
             panels[1] = replace(panels[1], y_range=padded(np.array([floor, top])))
-            caption += " Some early validation returns lie below the axis."
+            caption += " The lowest validation returns lie below the axis."
     if training:
         caption += " Training returns are moving averages over a twentieth of the run."
     if levels:
