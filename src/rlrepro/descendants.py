@@ -37,12 +37,20 @@ def new_mark() -> str:
     return f"{os.environ.get(VARIABLE) or next(iter(_reapers))}/{uuid.uuid4().hex}"
 
 
-def take_mark(mark: str) -> None:
-    """For a fork on Linux, where others read the variable from the memory that it started in."""
-    assert len(mark) == len(os.environ[VARIABLE])
+def place_of_mark() -> int:
+    """The address from which others read this process's mark, on Linux.
+
+    Ask before any library is imported: once the variable is set again, `getenv` finds a copy.
+    """
     getenv = ctypes.CDLL(None).getenv
     getenv.restype = ctypes.c_void_p
-    ctypes.memmove(getenv(VARIABLE.encode()), mark.encode(), len(mark))
+    return int(getenv(VARIABLE.encode()))
+
+
+def take_mark(place: int, mark: str) -> None:
+    """For a fork, which starts with the mark of its parent."""
+    assert len(mark) == len(ctypes.string_at(place))
+    ctypes.memmove(place, mark.encode(), len(mark))
 
 
 def end_marked(mark: str) -> None:

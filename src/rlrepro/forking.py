@@ -194,7 +194,7 @@ def serve(channel: int) -> None:
     gc.disable()  # imports make no garbage, and looking for it takes a third of their time
     parent, environ = socket.socket(fileno=channel), dict(os.environ)
     command, done, times = os.getppid(), set[str](), dict[str, int | None]()
-    failed = False
+    failed, place_of_mark = False, descendants.place_of_mark()
     while (received := socket.recv_fds(parent, 2**20, 3))[0]:
         match pickle.loads(received[0]):
             case ("preload", names) if not done.issuperset(names):
@@ -216,7 +216,7 @@ def serve(channel: int) -> None:
                     gc.freeze()
                     if (pid := os.fork()) == 0:
                         parent.close()
-                        _become(run, command, received[1], environ | own, path, cwd)
+                        _become(run, command, received[1], environ | own, place_of_mark, path, cwd)
                 for file in received[1]:
                     os.close(file)
                 parent.send(pickle.dumps(pid))
@@ -228,6 +228,7 @@ def _become(
     command: int,
     files: Sequence[int],
     environ: Mapping[str, str],
+    place_of_mark: int,
     path: Sequence[str],
     cwd: str,
 ) -> None:
@@ -235,7 +236,7 @@ def _become(
         for standard, file in enumerate(files):
             os.dup2(file, standard)
             os.close(file)
-        descendants.take_mark(environ[descendants.VARIABLE])
+        descendants.take_mark(place_of_mark, environ[descendants.VARIABLE])
         os.environ.clear()
         os.environ.update(environ)
         os.chdir(cwd)

@@ -146,10 +146,20 @@ def test_a_library_that_was_upgraded_or_broken_is_imported_anew(tmp_path, monkey
 
 
 @forks
-def test_a_forks_crash_is_named_and_its_own_forks_end_with_it(pool):
+def test_a_forks_crash_is_named(pool):
     assert "its process died (status 3)" in forked_call("os:_exit", 3).message
+
+
+@forks
+@pytest.mark.parametrize("library", ["", "import os; os.environ.update(dict(os.environ))"])
+def test_a_forks_own_forks_end_with_it_whatever_a_library_did_to_the_variables(
+    pool, library, tmp_path, monkeypatch
+):
+    (tmp_path / "site" / "library-1.dist-info").mkdir(parents=True)
+    (tmp_path / "site" / "library.py").write_text(library)
+    monkeypatch.syspath_prepend(tmp_path / "site")
     with suppress(psutil.NoSuchProcess):
-        left = psutil.Process(forked_call("leaky:fork_and_leave"))
+        left = psutil.Process(forked_call("leaky:fork_and_leave", preload=["library"]))
         for _ in range(100):
             time.sleep(0 if has_ended(left) else 0.1)
         assert has_ended(left)
