@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.claims import CHANCE, Hypothesis, Target, is_joined
-from rlrepro.experiments.schema import Experiment, SequentialSeeds
+from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import Settings
 from rlrepro.formatting import listing
 from rlrepro.results.scales import (
@@ -19,7 +19,7 @@ from rlrepro.results.scales import (
 
 def check_claims(experiment: Experiment, settings: Mapping[str, Mapping[str, Settings]]) -> None:
     """`settings` are by task and arm. Without a suite the one task is ""."""
-    if isinstance(experiment.seeds, SequentialSeeds) and not experiment.hypotheses:
+    if len(experiment.looks) > 1 and not experiment.hypotheses:
         raise InputError(
             "seeds: batches are added until the hypotheses are decided, and there is none; "
             "add one, or give a number of seeds"

@@ -7,6 +7,7 @@ from pathlib import Path
 from rlrepro import outputs
 from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.files import read_json_object, write_json
+from rlrepro.formatting import count
 from rlrepro.migrations.runs import take_over
 from rlrepro.planning.looks import follow_looks, is_sequential
 from rlrepro.planning.registering import record_results
@@ -32,7 +33,7 @@ def evaluate(plan: Plan, out: Path, pool: Pool) -> None:
     def check_and_score(jobs: list[Job]) -> Tables:
         new = [job for job in jobs if job.id not in scorer.tables]
         finished_records(plan, out, new)
-        log.info("%s: testing %d runs.", plan.name, len(new))
+        log.info("%s: testing %s.", plan.name, count(len(new), "run"))
         return scorer.score(jobs, [folders.run(job.id) for job in jobs])
 
     take_over(plan, out, every := jobs_of(plan))

@@ -118,9 +118,9 @@ def _as_tested(arm: Arm) -> dict[str, Any]:
 
 def _describe(plan: Plan) -> None:
     looks = plan.experiment.looks
-    tasks = f" x {len(plan.tasks)} tasks" if plan.experiment.tasks else ""
-    seeds = f"{looks[0]} to {looks[-1]}" if len(looks) > 1 else looks[0]
-    log.info("%s: %d arms%s x %s seeds.", plan.name, len(plan.arm_names), tasks, seeds)
+    tasks = f" x {count(len(plan.tasks), 'task')}" if plan.experiment.tasks else ""
+    seeds = f"{looks[0]} to " * (len(looks) > 1) + count(looks[-1], "seed")
+    log.info("%s: %s%s x %s.", plan.name, count(len(plan.arm_names), "arm"), tasks, seeds)
     lines, advised = [], dict[str, dict[str, None]]()
     for arm in plan.every_arm():
         engine = getattr(arm.settings.agent, "engine", None)

@@ -10,7 +10,7 @@ from rlrepro import outputs
 from rlrepro.cli.evaluate import finished_runs
 from rlrepro.experiments.plan import Folders, Plan, RunId
 from rlrepro.files import read_json_object, write_json
-from rlrepro.formatting import on_task
+from rlrepro.formatting import count, on_task
 from rlrepro.planning.matching import require_settings
 from rlrepro.results.table_files import table_file
 from rlrepro.results.tables import read_table
@@ -85,7 +85,7 @@ def render(plan: Plan, out: Path, pool: Pool) -> bool:
             names = ", ".join(unloaded)
             index["note"] = f"{index['note']} Without agent.load, {names} cannot be filmed.".strip()
         write_json(new / INDEX, index)
-    log.info("%s: %d videos. %s", plan.name, len(index["videos"]), index["note"])
+    log.info("%s: %s. %s", plan.name, count(len(index["videos"]), "video"), index["note"])
     return is_final
 
 

@@ -161,6 +161,14 @@ def test_claims_that_cannot_be_judged_are_refused_before_training(keys, message)
         check_claims(experiment(made, **keys), settings)
 
 
+def test_a_file_without_hypotheses_may_start_at_unseen_seeds():
+    made = results(SCORES, {"x": (0, 10)})
+    settings = {task: {"a": Settings(**facts.settings["a"])} for task, facts in made.tasks.items()}
+    asked = experiment(made, seeds={"start": 100, "at_most": 10})
+    check_claims(asked, settings)
+    assert (asked.seed_list, asked.looks) == (tuple(range(100, 110)), (10,))
+
+
 def test_a_profile_is_the_share_of_runs_above_each_score():
     profile = analysed(results(SCORES, REFERENCES)).suite.profiles["a"]
     runs = np.ravel(

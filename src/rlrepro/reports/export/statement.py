@@ -64,7 +64,7 @@ def _seeds(analysis: Analysis) -> list[str]:
             len(places) == 1 < len(results.tasks)
         )
         lines.append(f"{who} ran with {count(len(seeds), 'seed')} ({seed_list(seeds)}){tasks}.")
-    if isinstance(design, SequentialSeeds):
+    if isinstance(design, SequentialSeeds) and design.first < design.at_most:
         lines.append(
             f"Seeds were added in batches of {design.batch} after the first {design.first}, until "
             f"every hypothesis was decided or there were {design.at_most}."
