@@ -340,8 +340,9 @@ def unseen_collapse(claim: Hypothesis | Target, experiment: Experiment) -> Itera
         return
     if claim.statistic in ("mean", "iqm") and not bounds_of(claim, experiment.items):
         what = "mean" if claim.statistic == "mean" else "IQM"
+        unit = "test episode" if isinstance(claim, Target) and claim.seed is not None else "run"
         yield (
-            f"A collapse that no run has shown could turn a result about the {what} of "
+            f"A collapse that no {unit} has shown could turn a result about the {what} of "
             f"{claim.metric}. The default statistic, typical, is safe from that."
         )
 

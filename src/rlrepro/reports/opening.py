@@ -41,8 +41,11 @@ LINKS = {
 def answer(analysis: Analysis) -> list[str]:
     """The finding, and then the sentences that qualify it."""
     hypotheses = analysis.hypotheses
-    if not hypotheses:
+    if not hypotheses and not analysis.targets:
         return ranking.answer(analysis)
+    if not hypotheses:
+        ranked = ranking.answer(analysis) if len(analysis.results.arms) > 1 else []
+        return [_on_targets(analysis.targets), *ranked]
     if len(hypotheses) > 1:
         splits = _places(list(map(disagreement, hypotheses))).items()
         caveats = [f"The tasks disagree on {_named(of, analysis)}: {how}." for how, of in splits]
@@ -154,24 +157,46 @@ def targets(analysis: Analysis) -> Table:
     return Table("", [*header, "Doing nothing"], rows)
 
 
-def _target_row(target: Json) -> list[str]:
+def _on_targets(targets: list[Json]) -> str:
+    by_result: dict[str, list[str]] = {}
+    for target in targets:
+        arm, what, level, measured = _target_terms(target)
+        clause = f"the {what} of {arm} is {measured}, where the target is {level}"
+        by_result.setdefault(_target_result(target), []).append(clause)
+    lines = []
+    for result, clauses in by_result.items():
+        tally = f" ({len(clauses)} of {len(targets)})" * (len(targets) > 1)
+        shown, rest = clauses[: findings.MAX_CLAUSES], len(clauses[findings.MAX_CLAUSES :])
+        words = "; ".join(shown + [f"and {rest} more"] * bool(rest))
+        lines.append(f"Target{'s' * (len(clauses) > 1)} {result}{tally}: {words}.")
+    return " ".join(lines)
+
+
+def _target_result(target: Json) -> str:
+    result = "exploratory" if target["changes"] else with_attempt(target["result"], target)
+    return result if target["counted"] else "not counted"
+
+
+def _target_terms(target: Json) -> tuple[str, str, str, str]:
+    """Its arm, its measure, its level, and what was measured."""
     bounds = {key: target[key] for key in ("at_least", "at_most") if target[key] is not None}
     level = " and ".join(f"{key.replace('_', ' ')} {exact(bound)}" for key, bound in bounds.items())
-    result = "exploratory" if target["changes"] else with_attempt(target["result"], target)
-    result = result if target["counted"] else "not counted"
-    if target["reason"]:
-        result += f": {target['reason']}"
     measured = number(target["measured"])
     if any(measured.removesuffix(".0") == number(b).removesuffix(".0") for b in bounds.values()):
         # 274.96 must not read as 275.
         measured = exact(target["measured"])
+    arm = target["arm"] + ("" if target["seed"] is None else f" seed {target['seed']}")
+    return arm, measure(target).removeprefix("mean " * bool(target["per"])), level, measured
+
+
+def _target_row(target: Json) -> list[str]:
+    arm, what, level, measured = _target_terms(target)
+    result = _target_result(target) + f": {target['reason']}" * bool(target["reason"])
     remarks = list(map(mean_and_worst, target["arms"]))
     if target["episodes"]:
         remarks.append(f"over {count(target['episodes'], 'test episode')}")
     if target["measured_share"] < 1 and target["measured"] is not None:
         remarks.append(f"measured in {100 * target['measured_share']:.3g}% of episodes")
-    arm = target["arm"] + ("" if target["seed"] is None else f" seed {target['seed']}")
-    what = measure(target).removeprefix("mean " * bool(target["per"]))
     measured += f"\n({'; '.join(remarks)})" * bool(remarks)
     return [f"{arm}: {what} {level}", result, measured]
 

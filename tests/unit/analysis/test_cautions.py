@@ -7,9 +7,12 @@ import pytest
 
 import rlrepro
 from rlrepro.analysis import fairness
+from rlrepro.analysis.cautions import unseen_collapse
 from rlrepro.analysis.summary import summary_json
+from rlrepro.experiments.claims import Target
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.reading import read_experiment
+from rlrepro.experiments.schema import Experiment
 from scored_results import analysed, claim, results
 from synthetic_results import rising, training_rows
 
@@ -138,6 +141,12 @@ def test_a_winner_that_did_not_learn_is_named(idle, hypothesis, cautioned):
 def test_a_mean_without_bounds_may_miss_a_collapse(keys, cautioned):
     lines = cautions(results(SCORES), keys)
     assert ["collapse that no run has shown" in line for line in lines] == [True] * cautioned
+
+
+def test_a_target_about_one_policy_may_miss_a_collapse_among_its_episodes():
+    target = Target(arm="a", metric="return", at_least=0, statistic="mean", seed=0)
+    [line] = unseen_collapse(target, Experiment(arms={"a": None}))
+    assert line.startswith("A collapse that no test episode has shown")
 
 
 def test_numbered_test_episodes_ask_for_items():

@@ -48,6 +48,20 @@ def test_without_hypotheses_it_opens_with_the_arms_that_differ(levels, words):
     assert words in opening.headline(analysed(levels))
 
 
+def test_with_targets_alone_it_opens_with_their_results():
+    def opens(levels, *at_least):
+        targets = [{"arm": "a", "metric": "return", "at_least": level} for level in at_least]
+        return opening.answer(analysed(levels, targets=targets))
+
+    told = "the return of a typical run of a is 3, where the target is at least"
+    assert opens({"a": 3}, 0) == [f"Target open: {told} 0."]
+    assert opens({"a": 3}, -50, -60, 90, -70) == [
+        f"Targets met (3 of 4): {told} -50; {told} -60; and 1 more. "
+        f"Target missed (1 of 4): {told} 90."
+    ]
+    assert "b is better than a" in opens({"a": 3, "b": 100}, 0)[1]
+
+
 def test_the_best_arms_are_compared_however_many_clearer_pairs_there_are():
     analysis = analysed({f"low{n}": 100 * n for n in range(22)} | {"top": 5001, "next": 5000})
     rows = {row[0]: row for row in tables.pairs(analysis).rows}
