@@ -1,6 +1,7 @@
 # The experiments that `dvc repro experiments/recipes/dvc.yaml` runs.
 experiments:
   - recipes-long
+  - recipes-tuned
 
 # Any key of an experiment file. A file's own keys win.
 defaults:
