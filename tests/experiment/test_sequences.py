@@ -169,6 +169,23 @@ def test_a_killed_stage_leaves_all_its_old_outputs_or_all_its_new_ones(tmp_path,
     assert kill_each_stage(tmp_path, forked, clean, kills=1) == len(STAGES)
 
 
+@pytest.mark.long
+def test_no_kill_leaves_an_old_verdict_beside_new_scores(tmp_path, forked, clean):
+    before = shutil.copytree(clean(0), tmp_path / "before")
+    write_version(before, VERSIONS[1])
+    call(forked, before, "train")
+    after = shutil.copytree(before, tmp_path / "after")
+    moments = call(forked, after, "evaluate").changes
+    for moment in (moments, moments - 8):
+        killed = shutil.copytree(before, tmp_path / str(moment))
+        assert call(forked, killed, "evaluate", kill_at=moment).status != 0
+        assert read_json(killed / "reports/toy/verdicts.json") == {
+            "hypothesis1": {"verdict": "outdated"}
+        }
+        call(forked, killed, "evaluate")
+        assert everything(killed) == everything(after)
+
+
 @pytest.mark.slow
 def test_the_same_holds_for_174_kills(tmp_path, forked, clean):
     assert kill_each_stage(tmp_path, forked, clean, kills=29) == 174

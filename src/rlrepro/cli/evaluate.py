@@ -1,7 +1,7 @@
 """The evaluate stage: play every run's test episodes, and write the tables of `results/`."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from rlrepro import outputs
@@ -26,7 +26,10 @@ from rlrepro.workers.pool import Pool
 log = logging.getLogger(__name__)
 
 
-def evaluate(plan: Plan, out: Path, pool: Pool) -> None:
+def evaluate(
+    plan: Plan, out: Path, pool: Pool, announce: Callable[[Path], None] | None = None
+) -> None:
+    """`announce` is given the folder of the new results, before they replace the old ones."""
     folders = Folders(out, plan.name)
     scorer = Scorer(plan, pool, state_folder(out))
 
@@ -45,6 +48,8 @@ def evaluate(plan: Plan, out: Path, pool: Pool) -> None:
         metrics = _write_for_dvc(new, jobs, scorer.tables)
         if plan.experiment.compress:
             compress(new)
+        if announce:
+            announce(new)
     if replaced:
         log.warning("%s replaced results of other settings: %s.", folders.results, replaced)
     for name, scores in metrics.items():

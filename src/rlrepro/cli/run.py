@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -55,8 +56,14 @@ def _recover(folders: Folders) -> None:
     for stage, folder in (places | {"render": folders.report}).items():
         outputs.recover(folder, stage)
     recover_report(folders)
-    for partial in folders.receipt.parent.glob(f".{folders.receipt.name}.*.partial"):
-        partial.unlink()
+    lone_files = (
+        folders.receipt,
+        folders.report / "verdicts.json",
+        folders.results / "reads-changed.json",
+    )
+    for file in lone_files:
+        for leftover in file.parent.glob(f".{file.name}.*.partial"):
+            leftover.unlink()
 
 
 @contextmanager
@@ -67,16 +74,17 @@ def holding(folders: Folders) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def withdrawing_verdicts(folders: Folders) -> Iterator[None]:
-    """`report` may fail or not be asked for, and DVC would show old verdicts beside new scores."""
+def _withdraw_verdicts(folders: Folders, coming: Path) -> None:
+    """`report` may fail or not be asked for, and DVC would show old verdicts beside new scores.
 
-    def scores() -> list[str]:
-        return [file_digest(file) for file in sorted(folders.results.glob("scores.csv*"))]
-
-    before, verdicts = scores(), folders.report / "verdicts.json"
-    yield
-    if scores() != before and verdicts.name in written_before(folders.report):
+    They go before the `coming` results move in, so that no kill can leave the two together.
+    """
+    old, new = (
+        [file_digest(file) for file in sorted(folder.glob("scores.csv*"))]
+        for folder in (folders.results, coming)
+    )
+    verdicts = folders.report / "verdicts.json"
+    if new != old and verdicts.name in written_before(folders.report):
         write_json(verdicts, {name: {"verdict": "outdated"} for name in read_json_object(verdicts)})
 
 
@@ -181,8 +189,7 @@ def run_stages(
                 if is_due("evaluate"):
                     from rlrepro.cli.evaluate import evaluate
 
-                    with withdrawing_verdicts(folders):
-                        evaluate(plan, out, pool)
+                    evaluate(plan, out, pool, partial(_withdraw_verdicts, folders))
                     if skipping:
                         skipping.note_done("evaluate")
                 if is_due("render"):
