@@ -28,6 +28,7 @@ from toy_runs import (
     command,
     contents,
     layered,
+    wait_for,
     write_experiment,
 )
 
@@ -71,6 +72,7 @@ def test_a_killed_worker_loses_no_run_and_the_bytes_equal_the_local_ones(tmp_pat
         for nanny in cluster.workers.values():
             psutil.Process(nanny.pid).kill()
         training.result()
+    cluster.wait_for_workers(2)  # later tests need both
     assert contents(tmp_path / "runs") == contents(tmp_path / "local" / "runs")
     records = map(read_json, tmp_path.glob(".rlrepro/store/*/provenance.json"))
     assert max(len(record["attempts"]) for record in records) > 1
@@ -159,13 +161,12 @@ def test_finished_calls_do_not_run_again_and_a_cluster_without_workers_is_pointe
         rest = thread.submit(list, results)
         [nanny] = cluster.workers.values()
         cluster.sync(nanny.kill)
-        for _ in range(300):
-            if "has no workers, and 1 runs are waiting" not in caplog.text:
-                time.sleep(0.1)
-        gate.touch()
-        cluster.sync(nanny.instantiate)
+        try:
+            wait_for(lambda: "has no workers, and 1 runs are waiting" in caplog.text)
+        finally:
+            gate.touch()
+            cluster.sync(nanny.instantiate)
         assert rest.result() == [(1, 0)]
-    assert "has no workers" in caplog.text
     assert tally.read_text() == "ran\n"
 
 

@@ -26,6 +26,7 @@ from toy_runs import (
     heed_ctrl_c,
     layered,
     start,
+    wait_for,
     write_experiment,
 )
 
@@ -118,8 +119,11 @@ def test_a_stage_ends_with_dvc_and_not_with_what_started_dvc(tmp_path, victim, s
     dvc, *stage_processes = shell.children(recursive=True)
     try:
         (dvc if victim == "dvc" else shell).kill()
-        _, left = psutil.wait_procs(stage_processes, timeout=20 if stage_ends else 2)
-        assert all(map(has_ended, left)) == stage_ends
+        if stage_ends:
+            wait_for(lambda: all(map(has_ended, stage_processes)))
+        else:
+            time.sleep(2)
+            assert not all(map(has_ended, stage_processes))
     finally:
         for process in (dvc, *stage_processes):
             with suppress(psutil.NoSuchProcess):

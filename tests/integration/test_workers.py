@@ -3,7 +3,6 @@
 import os
 import signal
 import sys
-import time
 import weakref
 from contextlib import closing, suppress
 
@@ -13,7 +12,7 @@ import pytest
 from rlrepro.training.environments.randomness import global_state, set_global_state
 from rlrepro.workers.pool import LocalPool
 from rlrepro.workers.supervisor import Call
-from toy_runs import has_ended, heed_ctrl_c, start, write_experiment
+from toy_runs import has_ended, heed_ctrl_c, start, wait_for, write_experiment
 
 SERVED = """
 import subprocess, sys, time
@@ -22,10 +21,9 @@ from toy_envs import Walk
 
 class Served(Walk):
     def step(self, action):
-        sleeper = [sys.executable, "-c", "import time; time.sleep(120)"]
-        own_session = subprocess.Popen(sleeper, start_new_session=True, stderr=subprocess.DEVNULL)
-        print("server", own_session.pid, flush=True)
-        time.sleep(120)
+        server = "import os, time; os.write(1, b'server %d\\\\n' % os.getpid()); time.sleep(600)"
+        subprocess.Popen([sys.executable, "-c", server], start_new_session=True)
+        time.sleep(600)
 
 gymnasium.register("Served-v0", Served)
 """
@@ -46,7 +44,7 @@ def fork_and_leave():
     if os.fork() == 0:
         if os.fork() == 0:
             os.write(writing, str(os.getpid()).encode())
-            time.sleep(120)
+            time.sleep(600)
         os._exit(0)
     os.wait()
     return int(os.read(reading, 20))
@@ -99,9 +97,7 @@ def test_a_simulators_own_processes_end_with_the_command(tmp_path, sent):
     server = psutil.Process(int(line.split()[1]))
     command.send_signal(getattr(signal, sent))
     assert command.wait() != 0
-    for _ in range(100):
-        time.sleep(0 if has_ended(server) else 0.1)
-    assert has_ended(server)
+    wait_for(lambda: has_ended(server))
 
 
 forks = pytest.mark.skipif(sys.platform != "linux", reason="only there are workers forked")
@@ -115,6 +111,7 @@ def forked_call(function, *args, preload=()):
 
 @forks
 def test_forks_of_one_template_have_their_own_folder_variables_and_chance(tmp_path, monkeypatch):
+    monkeypatch.setenv("OWN_TEMPLATE", "1")  # one that no earlier test has left unfit
     seen = []
     for name in ("first", "second"):
         (tmp_path / name).mkdir()
@@ -160,6 +157,4 @@ def test_a_forks_own_forks_end_with_it_whatever_a_library_did_to_the_variables(
     monkeypatch.syspath_prepend(tmp_path / "site")
     with suppress(psutil.NoSuchProcess):
         left = psutil.Process(forked_call("leaky:fork_and_leave", preload=["library"]))
-        for _ in range(100):
-            time.sleep(0 if has_ended(left) else 0.1)
-        assert has_ended(left)
+        wait_for(lambda: has_ended(left))

@@ -87,6 +87,13 @@ def contents(folder, skip=("checkpoints", "progress.json")):
     }
 
 
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
 def has_ended(process):
     """Takes a psutil process, or its number."""
     with suppress(psutil.NoSuchProcess):

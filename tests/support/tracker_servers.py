@@ -4,7 +4,6 @@ import gzip
 import json
 import re
 import threading
-import time
 from collections import defaultdict
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -41,13 +40,6 @@ def serving(service):
             yield service
         finally:
             server.shutdown()
-
-
-def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
 
 
 class Hook:

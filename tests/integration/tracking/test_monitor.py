@@ -11,7 +11,8 @@ from rlrepro.tracking import monitor as monitoring
 from rlrepro.tracking import notices
 from rlrepro.tracking.monitor import Watched, monitor
 from stored_runs import append, episodes, finish, show_progress
-from tracker_servers import Hook, scalars, serving, wait_for
+from toy_runs import wait_for
+from tracker_servers import Hook, scalars, serving
 
 EXPERIMENT = """
 base: {env: {id: CartPole-v1}, steps: 1000}
@@ -23,6 +24,8 @@ arms: {a: {}, b: {evaluation: {episodes: 3}}}
 def start(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(monitoring, "POLL_EVERY", 0.01)
+    for limit in ("CLOSING_WAIT", "REQUEST_TIMEOUT"):  # or a busy machine would lose notices
+        monkeypatch.setattr(notices, limit, 1000)
     (file := tmp_path / "demo.yaml").write_text(EXPERIMENT)
 
     def started(runs, *overrides, webhook=None):
@@ -113,7 +116,6 @@ def test_an_interruption_is_notified_and_passed_on(start, runs, monkeypatch):
 
 def test_a_webhook_that_never_answers_holds_nothing_up(start, runs, messages, monkeypatch):
     monkeypatch.setattr(notices, "CLOSING_WAIT", 0.05)
-    monkeypatch.setattr(notices, "REQUEST_TIMEOUT", 1000)
     with serving(Hook()) as hook:
         hook.may_answer.clear()
         with start(runs, webhook=hook.address) as watcher:

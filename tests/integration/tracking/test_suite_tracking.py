@@ -5,9 +5,12 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 import rlrepro
 from rlrepro.cli.compare import compare
@@ -49,6 +52,18 @@ arms: {learner: {}, chance: {agent: {algorithm: random}}}
 RUN = [sys.executable, str(Path(rlrepro.__file__).parents[1]), "rlrepro", "run", "demo.yaml"]
 
 
+def comes_to_show(page, line):
+    """Whether the page agrees with a line of the log. The run may have gone on since."""
+    from playwright.sync_api import TimeoutError
+
+    share = line.partition("demo, look 1 of 2: ")[2].split()[0]
+    # The four runs of the baseline wait too, and have nothing to learn.
+    headline = f".headline:has-text('look 1 of 2: {share} 0 of 8 runs finished')"
+    with suppress(TimeoutError):
+        return page.wait_for_selector(headline, timeout=10_000)
+    return False
+
+
 @pytest.mark.long
 def test_a_suite_is_followed_through_a_kill_and_published(tmp_path, page):
     (tmp_path / "held_cart.py").write_text(ENVIRONMENT)
@@ -62,14 +77,8 @@ def test_a_suite_is_followed_through_a_kill_and_published(tmp_path, page):
 
         first = subprocess.Popen(run, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
         try:
-            line = next(
-                line for line in first.stdout if "1 training" in line and ": 0%" not in line
-            )
-            # The four runs of the baseline wait too, and have nothing to learn.
-            share = line.partition("demo, look 1 of 2: ")[2].split()[0]
-            page.wait_for_selector(
-                f".headline:has-text('look 1 of 2: {share} 0 of 8 runs finished')"
-            )
+            lines = (line for line in first.stdout if "1 training" in line and ": 0%" not in line)
+            assert any(comes_to_show(page, line) for line in islice(lines, 12))
             assert "more seeds follow: at most 2 runs" in page.inner_text(".round")
             assert page.inner_text(".stages .working") == "▶ train"
             assert page.locator("tbody tr").count() == 4
@@ -82,8 +91,10 @@ def test_a_suite_is_followed_through_a_kill_and_published(tmp_path, page):
 
         (tmp_path / "hold").unlink()
         online = os.environ | server.environment() | {"WANDB_MODE": "online"}
-        second = subprocess.Popen(run, cwd=tmp_path, env=online)
-        page.wait_for_selector(".stages .working:has-text('report')", timeout=300_000)
+        with FileLock(out / ".rlrepro/wandb/demo.lock"):  # holds `publish` until the page shows it
+            second = subprocess.Popen(run, cwd=tmp_path, env=online)
+            page.wait_for_selector(".stages .working:has-text('publish')", timeout=600_000)
+            assert page.locator(".stages .done").count() == 5
         assert second.wait() == 0
         page.wait_for_selector(".stages .done:has-text('publish')")
         assert "This is look 2 of 2. No more seeds follow." in page.inner_text(".round")

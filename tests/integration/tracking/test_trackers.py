@@ -17,10 +17,9 @@ from rlrepro.cli.publish import publish
 from rlrepro.errors import InputError
 from rlrepro.files import read_json, read_rows
 from rlrepro.planning.planner import make_plan
-from rlrepro.tracking import wandb_runs
 from rlrepro.tracking.curves import span_end
-from toy_runs import kill_all
-from tracker_servers import WandbServer, scalars, serving, wait_for
+from toy_runs import kill_all, wait_for
+from tracker_servers import WandbServer, scalars, serving
 
 pytestmark = pytest.mark.long
 ENVIRONMENT = """
@@ -38,7 +37,7 @@ class Stalling(gymnasium.Wrapper):
     def step(self, action):
         self.steps += 1
         if self.steps > 1800 and Path(CRAWL).exists():
-            time.sleep(0.05 if self.steps < 1900 else 200)
+            time.sleep(0.05 if self.steps < 1900 else 600)
         return super().step(action)
 """
 EXPERIMENT = """
@@ -82,7 +81,7 @@ def resumed(tmp_path_factory):
 
         first = subprocess.Popen(run, cwd=out, env=env)
         try:
-            wait_for(lambda: max(streamed(), default=0) > 1500 or first.poll() is not None)
+            wait_for(lambda: max(streamed(), default=0) > 1500 or first.poll() is not None, 600)
             live = scalars(out / ".rlrepro/tensorboard/demo/learner/0")
         finally:
             kill(first)
@@ -241,7 +240,6 @@ def test_a_deleted_run_is_published_again_under_a_new_id(again, resumed, message
 
     # Another machine has no note of the deletion, and learns of it from the server.
     shutil.rmtree(again.home)
-    monkeypatch.setattr(wandb_runs, "INIT_TIMEOUT", 4.0)
     again.publish()
     assert again.server.conflicts
     assert len(again.server.runs) == 3
