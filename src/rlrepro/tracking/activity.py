@@ -15,6 +15,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from rlrepro.experiments.secrets import masked
 from rlrepro.files import Json, read_versioned, value_digest, write_json
 from rlrepro.store.requests import portable
 
@@ -68,7 +69,7 @@ def at_work(
         try:
             yield activity
         except Exception as error:
-            activity.note(outcome="failed", message=str(error) or type(error).__name__)
+            activity.note(outcome="failed", message=masked(str(error)) or type(error).__name__)
             raise
         except BaseException:
             activity.note(outcome="interrupted")

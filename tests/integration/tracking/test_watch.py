@@ -111,6 +111,14 @@ def test_a_failed_run_has_no_health_and_waits_again_once_it_is_retried(dashboard
     assert (retried["state"], warnings(retried)) == ("waiting", [])
 
 
+def test_a_failed_commands_message_shows_no_secret(dashboard, store, tmp_path, monkeypatch):
+    monkeypatch.setenv("RLREPRO_SECRETS", "LAB_LOGIN")
+    monkeypatch.setenv("LAB_LOGIN", "open sesame")
+    with pytest.raises(InputError), at_work(store.parent, "demo", tmp_path / "demo.yaml", tmp_path):
+        raise InputError("open sesame was refused")
+    assert dashboard.snapshot()["experiments"][0]["advice"].endswith(": <secret> was refused")
+
+
 def test_old_runs_do_not_count_when_a_fresh_start_begins(dashboard, store, tmp_path):
     with at_work(store.parent, "demo", tmp_path / "demo.yaml", tmp_path, ["plan", "train"], True):
         (experiment,) = dashboard.snapshot()["experiments"]
