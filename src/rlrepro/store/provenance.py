@@ -45,12 +45,14 @@ def origin(commit: str | None = None) -> dict[str, Any]:
         # Otherwise `git diff` would write to the index.
         diff = git(Path(), "-c", "diff.autoRefreshIndex=false", "diff", "HEAD", "--", *_GENERATED)
         untracked = git(Path(), "ls-files", "--others", "--exclude-standard", "--", *_GENERATED)
+    # Of two installs, the first on the path is the one that is imported.
+    installed = reversed(list(importlib.metadata.distributions()))
     return {
         "code": value_digest(source_digests())[:16],
         "commit": commit and commit.strip(),
         "diff": diff and diff[:MAX_DIFF],
         "untracked": (untracked or "").splitlines()[:1000],
-        "libraries": dict(map(_name_and_version, importlib.metadata.distributions())),
+        "libraries": dict(map(_name_and_version, installed)),
     }
 
 
