@@ -1,8 +1,10 @@
 """Worker processes: their memory, and the processes that they start."""
 
+import itertools
 import os
 import signal
 import sys
+import time
 import weakref
 from contextlib import closing, suppress
 
@@ -33,6 +35,11 @@ kept = []
 def leak(megabytes):
     kept.append(b"x" * megabytes * 2**20)
     return os.getpid()
+def slow_step():
+    from rlrepro.training.environments.supervision import environment_call
+    with environment_call:
+        time.sleep(3)
+    return "done"
 def about():
     import numpy
     return os.getppid(), os.getcwd(), os.environ.get("DVC_STAGE"), numpy.random.random()
@@ -73,6 +80,11 @@ def test_a_worker_is_replaced_once_it_has_grown_and_only_then(pool, megabytes, p
     with closing(LocalPool(1)) as single:
         pids = {pid for _, pid in single.run([Call("leaky:leak", (megabytes,), 60)] * 6)}
     assert len(pids) == processes
+
+
+def test_the_time_for_which_a_command_is_suspended_is_no_stall(pool, monkeypatch):
+    monkeypatch.setattr(time, "monotonic", itertools.count(step=3600).__next__)  # as after Ctrl-Z
+    assert list(pool.run([Call("leaky:slow_step", (), 60)])) == [(0, "done")]
 
 
 def test_a_pool_keeps_no_result_that_it_has_handed_over():

@@ -3,7 +3,6 @@
 import logging
 import tempfile
 import threading
-import time
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -104,11 +103,13 @@ class Worker:
         return self._child
 
     def _watch(self, child: Child, timeout: float, done: threading.Event) -> None:
-        calls, since = -1, time.monotonic()
-        while not done.wait(min(1.0, timeout / 4)):
+        """It adds up its own pauses, since the clock runs on while the command is suspended."""
+        calls, waited, pause = -1, 0.0, min(1.0, timeout / 4)
+        while not done.wait(pause):
+            waited += pause
             if self._counters[CALLS] != calls:
-                calls, since = self._counters[CALLS], time.monotonic()
-            elif calls % 2 and time.monotonic() - since > timeout:
+                calls, waited = self._counters[CALLS], 0.0
+            elif calls % 2 and waited >= timeout:
                 self._stalled = True
                 child.kill()
 
