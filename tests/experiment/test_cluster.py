@@ -138,6 +138,22 @@ def test_a_worker_whose_file_locks_do_not_hold_is_refused(tmp_path, cluster, mon
         pool.width()
 
 
+@pytest.mark.long
+def test_a_scheduler_that_is_lost_during_the_work_is_a_clear_error(tmp_path):
+    gate = tmp_path / "gate"
+    lines = ("true", f"until [ -e {gate} ]; do sleep 0.1; done")
+    with (
+        loopback_cluster(1) as cluster,
+        pytest.raises(RunError, match="lost the scheduler"),
+        closing(pool_on(tmp_path, cluster.scheduler_address)) as pool,
+    ):
+        results = pool.run([Call("os:system", (line,), 60) for line in lines])
+        next(results)
+        cluster.sync(cluster.scheduler.close)
+        gate.touch()
+        next(results)
+
+
 def pool_on(folder, address):
     plan = make_plan(write_experiment(folder, RANDOM))
     return clusters.ClusterPool(address, plan, folder / ".rlrepro")

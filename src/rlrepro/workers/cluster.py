@@ -178,5 +178,7 @@ class ClusterPool:
         self._lock.release()
         self._token.unlink(missing_ok=True)
         if self._client:
-            self._client.run(_dismiss, self._token, on_error="ignore")
+            if self._client.status == "running":
+                with suppress(OSError):  # a lost scheduler must not hide how the work ended
+                    self._client.run(_dismiss, self._token, on_error="ignore")
             self._client.close()
