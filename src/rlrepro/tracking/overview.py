@@ -15,17 +15,14 @@ from rlrepro.results.colours import ON_DARK
 from rlrepro.results.loading import PALETTE
 from rlrepro.store.requests import remembered
 from rlrepro.tracking.activity import activities
-from rlrepro.tracking.live_diagnosis import diagnosis_of
-from rlrepro.tracking.status import (
+from rlrepro.tracking.snapshots import (
     RunSnapshot,
-    Status,
-    headline,
-    in_words,
-    share_done,
+    diagnosis_of,
     snapshot_of,
     unreadable,
     will_train,
 )
+from rlrepro.tracking.status import Status, headline, in_words, share_done
 
 READING_TIME = 1.0  # seconds of reading logs per request; the rest waits for the next one
 AFTER_PLAN = 120.0  # seconds for which an experiment that is only planned is shown
@@ -43,7 +40,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Followed:
-    request: Json  # its `name`, `file`, and since format 2 its `out`
+    request: Json  # or the command's record, until it has asked for runs
     command: Json | None
     runs: list[RunSnapshot]
 

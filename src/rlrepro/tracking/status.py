@@ -1,9 +1,7 @@
 """How far the runs in the store have got, and how long the rest will take."""
 
 import heapq
-import json
 import math
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,11 +10,10 @@ from statistics import fmean, median
 from typing import Any, Literal
 
 from rlrepro.experiments.plan import RunId
-from rlrepro.files import Json, read_json
+from rlrepro.files import read_json
 from rlrepro.formatting import on_task
 
 State = Literal["waiting", "training", "interrupted", "finished", "failed"]
-QUIET_AFTER = 30.0  # seconds without progress that are worth a note
 
 
 @dataclass(frozen=True)
@@ -172,71 +169,3 @@ def progress_report(statuses: Sequence[Status]) -> str:
             line += f" ({min(returns):.4g} to {max(returns):.4g} over {len(returns)} seeds)"
         lines.append(line)
     return "\n".join(lines)
-
-
-@dataclass(frozen=True)
-class RunSnapshot:
-    status: Status
-    time: float  # of its last progress, in Unix seconds
-    record: Json  # run.json, if it has finished
-    alerts: list[Json]
-
-    @property
-    def folder(self) -> Path:
-        return self.status.run.folder
-
-
-def alert(severity: str, title: str, text: str, advice: str = "") -> Json:
-    return {"severity": severity, "title": title, "text": text, "advice": advice}
-
-
-def unreadable(folder: Path, error: ValueError) -> Json:
-    text = f"a file in {folder} is damaged ({error})"
-    return alert("warning", "Unreadable", text, "Repeat the command that trains it.")
-
-
-def will_train(command: Json | None) -> bool:
-    """Whether the command is alive, and has yet to finish training."""
-    if not command or command["outcome"] != "working":
-        return False
-    return bool(
-        {"train", "tune"} & {*command["stages"][command["stages"].index(command["stage"]) :]}
-    )
-
-
-def snapshot_of(
-    home: Path, entry: Json, command: Json | None, live: dict[str, State]
-) -> RunSnapshot:
-    """`command` is its experiment's last, and `live` what all living commands say of folders."""
-    run = Watched(RunId.of_row(entry), home / "store" / entry["folder"])
-    nothing_to_learn = float(not entry.get("learns", True))
-    if command and will_train(command) and command["fresh"] and not command["training"]:
-        return RunSnapshot(
-            Status(run, progress=nothing_to_learn), 0.0, {}, []
-        )  # about to be set aside
-    try:
-        record, failure = (read_optional(run.folder / f) for f in ("run.json", "failure.json"))
-    except json.JSONDecodeError as error:
-        return RunSnapshot(Status(run), 0.0, {}, [unreadable(run.folder, error)])
-    progress = read_progress(run)
-    alerts = [alert("info", "Message", text) for text in progress["messages"]] if progress else []
-    silence = time.time() - progress["time"] if progress else 0.0
-    state: State = "waiting"
-    if record:
-        state = "finished"
-    elif entry["folder"] in live or will_train(command):
-        state = live.get(entry["folder"], "waiting")
-    elif failure:
-        state = "failed"
-    elif progress:
-        state = "interrupted"
-    if state == "failed" and failure:
-        alerts.append(alert("warning", "Failed", failure["message"]))
-    if state == "training" and silence > QUIET_AFTER:
-        advice = "It is in a long update or validation."
-        alerts.append(alert("note", "No progress", f"none for {in_words(silence)}", advice))
-    status = status_of(run, state, progress)
-    if not progress:  # taken back from runs/, or an arm that does not learn
-        steps = record["steps"] if record else 0
-        status = Status(run, state, steps, 1.0 if record else nothing_to_learn)
-    return RunSnapshot(status, progress["time"] if progress else 0.0, record or {}, alerts)
