@@ -65,6 +65,11 @@ def read_rows(path: Path) -> list[dict[str, Any]]:
     return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
 
 
+def stays_inside(name: str) -> bool:
+    """A record's list of files may be damaged, and must not reach beyond its folder."""
+    return not Path(name).anchor and ".." not in Path(name).parts
+
+
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -13,16 +13,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rlrepro.errors import InputError
-from rlrepro.files import read_json, write_json
+from rlrepro.files import read_json, stays_inside, write_json
 
 
 def _hidden(folder: Path, label: str, state: str) -> Path:
     return folder / f".rlrepro-{label}.{state}"
-
-
-def _inside(name: str) -> bool:
-    """A record of owned files may be damaged, and must not reach beyond its folder."""
-    return not Path(name).anchor and ".." not in Path(name).parts
 
 
 def refuse_foreign(folder: Path, wanted: Iterable[str], owned: Iterable[str]) -> None:
@@ -69,7 +64,7 @@ def replacing(folder: Path, label: str, owned: Iterable[str]) -> Iterator[Path]:
     a folder.
     """
     recover(folder, label)
-    ours = {name for name in owned if _inside(name)}
+    ours = set(filter(stays_inside, owned))
     partial = _hidden(folder, label, "partial")
     new = partial / "new"
     try:

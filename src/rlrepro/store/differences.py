@@ -9,6 +9,7 @@ from rlrepro.experiments.settings import Settings
 from rlrepro.files import value_digest
 from rlrepro.migrations import notes
 from rlrepro.store import stored_runs
+from rlrepro.store.certificate import UNCERTIFIED
 from rlrepro.store.defaults import training_settings
 from rlrepro.store.keys import Job
 
@@ -70,7 +71,7 @@ def from_record(record: stored_runs.Record, job: Job) -> list[str]:
         lines += changes(then["behaviour"][part], now["behaviour"][part], f"the version of {part}")
     if then.get("init_from") != now.get("init_from"):
         lines.append("the run that it starts from differs")
-    if then.get("uncertified source") != now.get("uncertified source"):
+    if then.get(UNCERTIFIED) != now.get(UNCERTIFIED):
         lines.append("rlrepro's training source was edited and not certified")
     return lines or list(changes(then, now))
 

@@ -40,9 +40,8 @@ def take_back(folders: Folders) -> None:
         if not is_held(record) and not stored_runs.altered_files(folder, record):
             pulled = stored_runs.pulled_folder(home, record["key"])
             with stored_runs.run_lock(pulled):
-                if (held := stored_runs.record_in(pulled)) and held.get("reads") != record.get(
-                    "reads"
-                ):
+                held = stored_runs.record_in(pulled)
+                if held and held.get("reads") != record.get("reads"):
                     stored_runs.shelve(pulled)
                 stored_runs.set_aside(pulled)
                 stored_runs.copy_run(folder, pulled)
@@ -109,15 +108,11 @@ def finished_records(plan: Plan, out: Path, jobs: Sequence[Job]) -> list[stored_
 
 
 def _why_not(folder: Path, job: Job) -> str:
-    record = stored_runs.record_in(folder)
-    if record and (altered := stored_runs.altered_files(folder, record)):
-        return f"is damaged: {altered[0]} is missing or changed"
-    if (
-        record
-        and record["key"] == job.key
-        and (differences := stored_runs.changed_reads(record, job.root))
-    ):
-        return f"was trained before what it read changed ({first_few(differences)})"
-    if record and (differences := from_record(record, job)):
-        return f"was trained from other settings or code ({first_few(differences)})"
+    if record := stored_runs.record_in(folder):
+        if altered := stored_runs.altered_files(folder, record):
+            return f"is damaged: {altered[0]} is missing or changed"
+        if record["key"] == job.key and (edits := stored_runs.changed_reads(record, job.root)):
+            return f"was trained before what it read changed ({first_few(edits)})"
+        if differences := from_record(record, job):
+            return f"was trained from other settings or code ({first_few(differences)})"
     return "is missing or damaged"

@@ -12,7 +12,6 @@ from rlrepro.files import read_json, read_versioned, value_digest, write_json
 from rlrepro.migrations import notes
 from rlrepro.store import stored_runs
 from rlrepro.store.keys import Job
-from rlrepro.store.stored_runs import run_folder
 
 FORMAT = 2
 _PATHS = ("file", "project", "out")
@@ -64,7 +63,7 @@ def update(plan: Plan, out: Path, **changes: Any) -> None:
 
 def remember(plan: Plan, out: Path, jobs: Sequence[Job], folders: dict[str, Path]) -> None:
     """`folders` gives a key's place in the store, where that is not this build's own."""
-    folders = {job.key: run_folder(state_folder(out), job.key) for job in jobs} | folders
+    folders = {j.key: stored_runs.run_folder(state_folder(out), j.key) for j in jobs} | folders
     runs = [
         job.id.columns | {"folder": folders[job.key].name, "learns": job.settings.learns}
         for job in jobs
@@ -100,17 +99,15 @@ def set_old_runs_aside(plan: Plan, out: Path, jobs: Sequence[Job], asked: bool) 
 
 def _restart(folder: Path, mark: dict[str, object], roots: set[Path]) -> None:
     with stored_runs.run_lock(folder):
-        if not (
-            (folder / stored_runs.FRESH).is_file() and read_json(folder / stored_runs.FRESH) == mark
-        ):
-            for old in list(stored_runs.with_shelved(folder)):
-                record = stored_runs.record_in(old)
-                if record and all(stored_runs.changed_reads(record, root) for root in roots):
-                    if old == folder:
-                        stored_runs.shelve(old)
-                else:
-                    stored_runs.set_aside(old)
-            write_json(folder / stored_runs.FRESH, mark)
+        if (file := folder / stored_runs.FRESH).is_file() and read_json(file) == mark:
+            return
+        for old in list(stored_runs.with_shelved(folder)):
+            record = stored_runs.record_in(old)
+            if not record or not all(stored_runs.changed_reads(record, root) for root in roots):
+                stored_runs.set_aside(old)
+            elif old == folder:  # it read something else, and may serve again
+                stored_runs.shelve(old)
+        write_json(file, mark)
 
 
 def end_fresh_start(plan: Plan, out: Path) -> None:

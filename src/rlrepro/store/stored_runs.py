@@ -11,7 +11,14 @@ from typing import Any
 
 from filelock import FileLock
 
-from rlrepro.files import file_digest, read_versioned, value_digest, write_atomically, write_json
+from rlrepro.files import (
+    file_digest,
+    read_versioned,
+    stays_inside,
+    value_digest,
+    write_atomically,
+    write_json,
+)
 from rlrepro.store.defaults import training_settings
 from rlrepro.store.keys import Job, build
 from rlrepro.training.reads import lists
@@ -58,8 +65,7 @@ def record_in(folder: Path) -> Record | None:
     """The content of `run.json`, if that is the record of a run."""
     try:
         record = read_versioned(folder / "run.json")
-        names = (Path(name) for name in record["files"].keys())  # noqa: SIM118
-        inside = all(not name.anchor and ".." not in name.parts for name in names)
+        inside = all(map(stays_inside, record["files"].keys()))
         return record if inside and re.fullmatch("[0-9a-f]{24}", record["key"]) else None
     except (OSError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError):
         return None

@@ -202,13 +202,10 @@ def _show(in_terminal: Show, activity: Activity, statuses: Sequence[Status]) -> 
 def monitor(
     plan: Plan, runs: Sequence[Watched], home: Path, stored: Sequence[Status] = (), title: str = ""
 ) -> Iterator[Watcher]:
-    """Show progress, notify and stream curves for the `runs` that the block trains.
+    """Show progress, notify and stream curves for the one or more `runs` that the block trains.
 
     The experiment's `stored` runs count as finished. `title` is that of the round, if any.
     """
-    if not runs:
-        yield Watcher(plan, runs, home, lambda _: None, stored, title)
-        return
     tracking = plan.experiment.tracking
     mode = wandb_mode(tracking)
     interrupted = True

@@ -56,7 +56,7 @@ def train_run(job: Job, folder: Path, origin: dict[str, Any]) -> dict[str, Any]:
             if not stored_runs.changed_reads(record):
                 return record
             stored_runs.shelve(folder)
-        if certificate.uncertified_digest() != job.depends_on.get("uncertified source"):
+        if certificate.uncertified_digest() != job.depends_on.get(certificate.UNCERTIFIED):
             raise RunError("rlrepro's source was changed while the command was at work; repeat it")
         sources = [source.confirmed() for source in job.sources]
 

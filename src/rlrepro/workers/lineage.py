@@ -47,11 +47,8 @@ def sources_needed(
     plan: Plan, home: Path, jobs: Sequence[Job]
 ) -> tuple[list[Job], list[tuple[Plan, list[Job]]]]:
     """Of the jobs that the store lacks: further jobs of this plan, and jobs of other plans."""
-    wanted, known, others = (
-        list(jobs),
-        {job.id for job in jobs},
-        dict[Path, tuple[Plan, list[Job]]](),
-    )
+    wanted, known = list(jobs), {job.id for job in jobs}
+    others: dict[Path, tuple[Plan, list[Job]]] = {}
     for job in wanted:  # grows as the sources name theirs
         if job.source and not stored_runs.locate(home, job.key, job.root)[1]:
             start = plan.arm(*job.id[:2]).start
@@ -69,11 +66,9 @@ def set_orphans_aside(home: Path, jobs: Sequence[Job]) -> None:
     for job in (job for group in generations(jobs) for job in group):
         if job.source is None:
             continue
-        (folder, record), source = (
-            stored_runs.locate(home, job.key, job.root),
-            stored_runs.locate(home, job.source.key, job.root),
-        )
-        replaced = record and source[1] and source[1]["weights"] != record["source_weights"]
+        folder, record = stored_runs.locate(home, job.key, job.root)
+        _, source = stored_runs.locate(home, job.source.key, job.root)
+        replaced = record and source and source["weights"] != record["source_weights"]
         if replaced or (record and job.source.key in orphans):
             log.info("%s is trained again, since its source now has other weights.", job.id)
             orphans.add(job.key)
