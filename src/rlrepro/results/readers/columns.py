@@ -215,14 +215,18 @@ def _refuse_axis(sheet: Sheet, columns: list[int], labels: Labels) -> None:
 def _distinct(sheet: Sheet, scores: Scores) -> Scores:
     for column in scores.columns:
         if not sheet.header[column] and any(sheet.header):
-            raise InputError(
-                f"{sheet.path}: column {column + 1} has no heading; name it, or give "
-                f"--column {column + 1}=ignore"
-            )
+            raise no_heading(sheet, column)
     for name, times in Counter(map(sheet.name, scores.columns)).items():
         if times > 1:
             raise InputError(f"{sheet.path} has two columns called {name!r}; rename one")
     return scores
+
+
+def no_heading(sheet: Sheet, column: int) -> InputError:
+    return InputError(
+        f"{sheet.path}: column {column + 1} has no heading; name it, or give "
+        f"--column {column + 1}=ignore"
+    )
 
 
 def _which(sheet: Sheet, columns: list[int], labels: Labels) -> InputError:

@@ -1,7 +1,6 @@
 """The result tables of a comparison: experiments and other tools' runs, side by side."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +8,9 @@ import pandas as pd
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.plan import RunId
-from rlrepro.results.loading import TABLES, Results, TaskFacts, no_rows, shared_settings
+from rlrepro.results.loading import TABLES, Results, no_rows, shared_settings
 from rlrepro.results.readers.foreign_runs import ForeignRun, lost_seeds
+from rlrepro.results.scales import TaskFacts
 
 Part = tuple[str, str, Results]  # the prefix of its arms, its task, and that task's results
 
@@ -20,7 +20,7 @@ def combine(
     parts: list[Part],
     runs: dict[RunId, ForeignRun],
     references: dict[str, tuple[float, float]],
-    lost: Sequence[ForeignRun] = (),
+    lost: list[ForeignRun],
 ) -> Results:
     """A suite, if the parts and runs have tasks."""
     settings: dict[str, dict[str, Any]] = defaultdict(dict)  # by task and arm
@@ -42,7 +42,7 @@ def combine(
         tree |= {"env": {"id": found.environment}} if found.environment else {}
         for table, own in found.tables.items():
             rows[table].append(own.rename(columns={"return": found.metric}).assign(**run._asdict()))
-    for (arm, task), seeds in lost_seeds(list(runs.values()), list(lost)).items():
+    for (arm, task), seeds in lost_seeds(list(runs.values()), lost).items():
         if arm in settings.get(task, ()):
             traits[task].setdefault(arm, {})["lost_seeds"] = seeds
     if runs:

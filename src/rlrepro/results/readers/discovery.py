@@ -184,24 +184,26 @@ def _contents(path: Path) -> tuple[list[Path], list[Path]]:
 def _chosen(
     path: Path, arm: str | None, found: list[Path], layout: str | None, required: bool
 ) -> list[Source]:
-    """The files that fit the layout: the logs among them, or else the tables."""
+    """The files that fit the layout, of one kind."""
     listed = path.is_file()
     every = [Source(file, path.parent if listed else path, arm, listed) for file in found]
     fitting = [source for source in every if not layout or layouts.match(layout, source)]
     if listed and (fitting or (arm and required)):
         return every
-    for sources in (fitting, every):
-        kinds = [[source for source in sources if source.kind]]
-        kinds += [[s for s in sources if s.file.suffix.lower() in own] for own in _TABLES]
-        if (own := next(filter(None, kinds), [])) and sources is fitting:
-            return own
-    if not required:
-        return []
-    if own:
+    if (own := _of_first_kind(fitting)) or not required:
+        return own
+    if own := _of_first_kind(every):
         raise layouts.refusal(f"nothing in {path} fits that layout, such as {own[0].file}", own)
     for file in filter(is_unsupported, found):
         raise unsupported(file)
     raise InputError(f"{path} holds no results, logs or tables of scores")
+
+
+def _of_first_kind(sources: list[Source]) -> list[Source]:
+    """The logs among them, or else the tables."""
+    kinds = [[source for source in sources if source.kind]]
+    kinds += [[s for s in sources if s.file.suffix.lower() in own] for own in _TABLES]
+    return next(filter(None, kinds), [])
 
 
 def _may_hold_scores(file: Path) -> bool:

@@ -10,6 +10,7 @@ import pandas as pd
 from rlrepro.errors import InputError
 from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import MAX_RUNS
+from rlrepro.formatting import on_task
 
 
 class TooManyRunsError(InputError):
@@ -90,7 +91,7 @@ def numbered(runs: list[ForeignRun]) -> dict[RunId, ForeignRun]:
         for run in own:
             if run.seed is not None and (twin := stated.setdefault(run.seed, run)) is not run:
                 raise InputError(
-                    f"seed {run.seed} of {arm}{f' on {task}' if task else ''} is in both "
+                    f"seed {run.seed} of {on_task(arm, task)} is in both "
                     f"{twin.source} and {run.source}, with other scores; leave one out, "
                     "name two arms as ARM=PATH, or if the files are tasks give --layout '{task}'"
                 )

@@ -35,6 +35,7 @@ VALIDATION_TAGS = (
 )
 AVERAGED_TAGS = ("rollout/ep_rew_mean", "AverageEpRet", *_RLLIB_TAGS)
 EPISODE_TAGS = ("charts/episodic_return", "train/return", "training/return", "episode/return")
+_RETURN_TAGS = (*VALIDATION_TAGS, *AVERAGED_TAGS, *EPISODE_TAGS)
 _CLEANRL_EVALUATION = "eval/episodic_return"
 LATEST = 100  # episodes that score a run which was still learning
 # The column of steps in the progress table of Stable-Baselines3, Spinning Up and RLlib.
@@ -121,7 +122,7 @@ class Log:
         if opening.header_line == max(opening.rows):
             return  # the run has logged nothing yet
         sheet = read_sheet(opening, self.hints)
-        known = {key(tag): tag for tag in (*VALIDATION_TAGS, *AVERAGED_TAGS, *EPISODE_TAGS)}
+        known = {key(tag): tag for tag in _RETURN_TAGS}
         tags = {column: known.get(key(name), name) for column, name in enumerate(sheet.header)}
         wanted = [
             column
@@ -181,8 +182,7 @@ class Log:
             self._evaluated(path, np.array([end]), np.array([played[:, 1]]))
 
     def _scores(self, tag: str) -> bool:
-        known = (*VALIDATION_TAGS, *AVERAGED_TAGS, *EPISODE_TAGS)
-        return tag in known or bool(self.hints.columns.get(tag))
+        return tag in _RETURN_TAGS or bool(self.hints.columns.get(tag))
 
     def training_episodes(self) -> pd.DataFrame:
         """`step` and `return`. Monitors in one folder are the environments of one run."""

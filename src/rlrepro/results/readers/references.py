@@ -25,7 +25,7 @@ def reference_scores(
             "--column NAME=task or --across tasks"
         )
     if file:
-        return read_references(file, tasks, decimal)
+        return _read_references(file, tasks, decimal)
     declared: dict[str, set[tuple[float, float]]] = defaultdict(set)
     for results in experiments:
         for task, facts in results.tasks.items():
@@ -39,8 +39,8 @@ def reference_scores(
     return {task: found.pop() for task, found in declared.items()}
 
 
-def read_references(
-    path: Path, tasks: Sequence[str], decimal: str | None = None
+def _read_references(
+    path: Path, tasks: Sequence[str], decimal: str | None
 ) -> dict[str, tuple[float, float]]:
     """Those of `tasks`, whose names may differ from the file's in case and punctuation."""
     if not path.is_file():

@@ -12,7 +12,7 @@ import pandas as pd
 from rlrepro.errors import InputError
 from rlrepro.formatting import listing
 from rlrepro.results.readers import headings
-from rlrepro.results.readers.columns import Labels, Scores, sample
+from rlrepro.results.readers.columns import Labels, Scores, no_heading, sample
 from rlrepro.results.readers.hints import Hints, option
 from rlrepro.results.readers.sheets import MISSING, Sheet, is_number
 
@@ -112,10 +112,7 @@ def account_for_the_rest(
             continue
         codes = pd.Series(sheet.coded(column)[0])
         if not sheet.header[column] and column not in labels.index:
-            raise InputError(
-                f"{sheet.path}: column {column + 1} has no heading; name it, or give "
-                f"--column {column + 1}=ignore"
-            )
+            raise no_heading(sheet, column)
         if not (codes.groupby(keys["group"]).nunique() > 1).any():
             continue  # it describes the arm
         if not _is_harmless(sheet, column, labels, keys, codes, bool(repeated.any())):
@@ -172,9 +169,13 @@ def _orders_rows(sheet: Sheet, column: int, keys: pd.DataFrame, rising: bool) ->
     sets = rows.groupby("run")["value"].agg(frozenset)
     if len(sets) > 1 and sets.nunique() == 1 and not numbering:
         return True
-    if not rising or (values := sheet.plain([column])) is None:
+    return rising and _rises_in_each(sheet, column, keys["run"])
+
+
+def _rises_in_each(sheet: Sheet, column: int, runs: pd.Series) -> bool:
+    if (values := sheet.plain([column])) is None:
         return False
-    gaps = pd.Series(values[:, 0]).groupby(keys["run"]).diff().dropna()
+    gaps = pd.Series(values[:, 0]).groupby(runs).diff().dropna()
     return len(gaps) > 3 and bool((gaps > 0).all())
 
 
@@ -196,13 +197,8 @@ def _doubt(sheet: Sheet, column: int, keys: pd.DataFrame, repeated: np.ndarray) 
 
 def _on_axis(sheet: Sheet, runs: pd.Series) -> str:
     for column, name in enumerate(sheet.header):
-        if (
-            headings.role(name)
-            or headings.is_return(name)
-            or (own := sheet.plain([column])) is None
-        ):
-            continue
-        if len(gaps := pd.Series(own[:, 0]).groupby(runs).diff().dropna()) > 3 and (gaps > 0).all():
+        known = headings.role(name) or headings.is_return(name)
+        if not known and _rises_in_each(sheet, column, runs):
             return (
                 f" instead. If {name!r} counts through a run, {option('--column', name, 'step')} "
                 f"scores it by its last row, and {option('--column', name, 'episode')} by them all"

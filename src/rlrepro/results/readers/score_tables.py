@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rlrepro.errors import InputError
-from rlrepro.formatting import count, listing
+from rlrepro.formatting import count, listing, on_task
 from rlrepro.results.readers.columns import Labels, Scores, find_labels, find_scores
 from rlrepro.results.readers.foreign_runs import (
     ForeignRun,
@@ -171,7 +171,7 @@ def _runs(layout: Layout, hints: Hints) -> tuple[list[ForeignRun], list[str]]:
                 if promised or any(map(str.strip, sheet.cells[empty, column])):
                     runs += [run] * (not len(scored))
                     where = f"seed {label}" if label.isdecimal() else label
-                    where = (where or f"line {sheet.lines[empty[0]]}") + f" on {task}" * bool(task)
+                    where = on_task(where or f"line {sheet.lines[empty[0]]}", task)
                     lacking += [f"{arm or sheet.path.stem}'s {where}"] * len(empty)
     note = (
         f"{sheet.path.name} has {count(len(lacking), 'empty cell')} among its scores: "

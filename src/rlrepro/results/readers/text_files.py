@@ -194,7 +194,7 @@ def _padded(row: list[str], width: int) -> list[str]:
 
 
 def _is_content(row: list[str]) -> bool:
-    return any(row) and not _COMMENT.match(next(filter(None, row)) if not row[0] else row[0])
+    return any(row) and not _COMMENT.match(next(filter(None, row)))
 
 
 def _parse(lines: list[str], separator: str) -> Rows:
