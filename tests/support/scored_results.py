@@ -8,7 +8,8 @@ from rlrepro.analysis.summary import analyse
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import Settings
-from rlrepro.results.loading import Results, TaskFacts
+from rlrepro.results.loading import Results
+from rlrepro.results.scales import TaskFacts
 
 
 def settings(*changes):

@@ -15,10 +15,10 @@ from rlrepro.experiments.settings import Settings
 from rlrepro.experiments.tuning import Tuning, Tunings, from_json, to_json
 from rlrepro.files import Json, read_versioned
 from rlrepro.migrations.results import in_present_form
+from rlrepro.results.table_files import RESULTS_FORMAT
 from rlrepro.store.differences import changes
 from rlrepro.store.keys import dependencies, platform_name, testing_inputs
 
-FORMAT = 2
 # What planning fills in, by the value that asks it to.
 OPEN = {"agent.engine": "auto", "agent.device": "auto", "evaluation.threshold": None}
 _NO_EFFECT: Any = {"stall_timeout": True, "env": {"processes"}, "evaluation": {"on_seen_items"}}
@@ -34,7 +34,7 @@ def _arm_entry(arm: Arm) -> Json:
 
 def description(plan: Plan, seeds: list[int]) -> Json:
     experiment = plan.experiment
-    about: Json = {"format": FORMAT, "name": plan.name, "seeds": seeds}
+    about: Json = {"format": RESULTS_FORMAT, "name": plan.name, "seeds": seeds}
     tasks = {
         task: {"arms": {name: _arm_entry(arm) for name, arm in arms.items()}}
         for task, arms in plan.tasks.items()
@@ -51,7 +51,7 @@ def description(plan: Plan, seeds: list[int]) -> Json:
 def read_description(results: Path) -> Json:
     """That of a folder of results. Empty if it is absent or damaged, as `load_results` tells."""
     with suppress(OSError, json.JSONDecodeError, UnicodeError, KeyError, TypeError, AttributeError):
-        return in_present_form(read_versioned(results / "experiment.json", FORMAT))
+        return in_present_form(read_versioned(results / "experiment.json", RESULTS_FORMAT))
     return {}
 
 

@@ -18,11 +18,10 @@ from rlrepro.files import read_versioned
 from rlrepro.formatting import listing
 from rlrepro.migrations import results as migration
 from rlrepro.results.differences import differences
-from rlrepro.results.scales import TaskFacts as TaskFacts
-from rlrepro.results.table_files import JOINED, OPTIONAL, table_bytes, table_file
+from rlrepro.results.scales import TaskFacts
+from rlrepro.results.table_files import JOINED, OPTIONAL, RESULTS_FORMAT, table_bytes, table_file
 
 FORMAT = 1  # of a report's documents
-RESULTS_FORMAT = 2
 TABLES = ("runs", "scores", "test", "training", "updates", "validation", "stages", "checkpoints")
 # Okabe and Ito's colour-blind-safe set without its yellow, then Paul Tol's muted and light sets.
 PALETTE = (
@@ -125,11 +124,9 @@ class Results:
             return self.whole.per_seed(arm, metric)
         if self.tasks and not task:
             raise InputError(f"{self.name} is a suite; name a task: {', '.join(self.tasks)}")
-        if task and task not in self.tasks:
-            raise InputError(f"{self.name} has no task {task!r}; {suggestion(task, self.tasks)}")
+        scores = (self.of_task(task) if task else self).scores
         if arm not in self.settings:
             raise InputError(f"{self.name} has no arm {arm!r}; its arms are {', '.join(self.arms)}")
-        scores = self.by_task[task or ""].scores
         own = scores["arm"].to_numpy() == arm
         seeds = pd.Index(scores["seed"].to_numpy()[own], name="seed")
         for column in (metric, f"info.{metric}"):
@@ -232,14 +229,14 @@ def load_results(folder: str | Path) -> Results:
     try:
         about = migration.in_present_form(read_versioned(description, RESULTS_FORMAT))
         names = [*TABLES, *(name for name in OPTIONAL if name in about.get("rows", {}))]
-        tables = {table: read_table(folder, table, about) for table in names}
+        tables = {table: _read_frame(folder, table, about) for table in names}
         migration.require_whole(folder, about, tables)
-        return results_of(about, folder, tables)
+        return _results_of(about, folder, tables)
     except (json.JSONDecodeError, ValidationError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{description} is damaged ({error!r}); evaluate again") from error
 
 
-def results_of(about: dict[str, Any], folder: Path, tables: dict[str, pd.DataFrame]) -> Results:
+def _results_of(about: dict[str, Any], folder: Path, tables: dict[str, pd.DataFrame]) -> Results:
     """`about` is the content of `experiment.json`."""
 
     def facts(entry: dict[str, Any]) -> TaskFacts:
@@ -262,7 +259,7 @@ def results_of(about: dict[str, Any], folder: Path, tables: dict[str, pd.DataFra
     return Results(about["name"], folder, settings, **tables, tasks=tasks, tuned=tuned)
 
 
-def read_table(folder: Path, name: str, about: dict[str, Any]) -> pd.DataFrame:
+def _read_frame(folder: Path, name: str, about: dict[str, Any]) -> pd.DataFrame:
     path = table_file(folder, name, about)
     try:
         content = table_bytes(path)

@@ -151,6 +151,5 @@ def exported(folder: Path, own: Translation) -> tuple[bytes, dict[str, Space]]:
             f"{type(network).__name__} cannot be exported: as a graph it takes other actions than "
             "rlrepro.load does, as happens if its Python branches on what it observes"
         )
-    return file.getvalue(), {_name(k): s for k, s in leaves.items() if _name(k) in used} | {
-        OUTPUT: space
-    }
+    inputs = {_name(k): s for k, s in leaves.items() if _name(k) in used}
+    return file.getvalue(), inputs | {OUTPUT: space}

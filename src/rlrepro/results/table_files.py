@@ -6,11 +6,9 @@ from typing import Any
 
 from rlrepro.files import read_json, write_atomically, write_json
 
+RESULTS_FORMAT = 2  # of `experiment.json` and the tables that it describes
 LONG = ("test", "items", "joined_items", "training", "updates")  # `compress` applies to these
-JOINED = (
-    "joined",
-    "joined_items",
-)  # their rows are about all of a suite's tasks, so they name none
+JOINED = ("joined", "joined_items")  # their rows are about all of a suite's tasks, and name none
 OPTIONAL = ("items", *JOINED)  # written only if they have rows
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -144,11 +144,10 @@ def film(
         return None
     thinning = math.ceil(rate / MAX_RATE)
     stride = max(thinning, math.ceil(scored["length"] / MAX_FRAMES))
-    with ExitStack() as stack:
-        writer = imageio.get_writer(
-            file, fps=rate / thinning, quality=6, macro_block_size=2, output_params=_EXACT.split()
-        )
-        stack.callback(writer.close)
+    writer = imageio.get_writer(
+        file, fps=rate / thinning, quality=6, macro_block_size=2, output_params=_EXACT.split()
+    )
+    with closing(writer):
         camera = _Camera(writer, caption, stride, scored["length"])
         player = tested_player(settings, run)
         [row] = play(player, settings, seed, Stream.TEST, [scored["episode"]], camera)
