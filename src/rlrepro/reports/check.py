@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from rlrepro.formatting import count, listing
 
@@ -34,7 +34,7 @@ class Checked:
     commit: str
     findings: Sequence[Finding]
     files: Sequence[str] = ()  # all that differ, whether or not a run depends on them
-    notes: Sequence[str] = field(default_factory=tuple)
+    notes: Sequence[str] = ()
 
     def named(self, verdict: str) -> list[str]:
         return [finding.name for finding in self.findings if finding.verdict == verdict]

@@ -1,8 +1,6 @@
 """The report of `rlrepro compare`, with an account of what was read."""
 
-import json
 import logging
-from contextlib import suppress
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
@@ -14,7 +12,7 @@ from rlrepro.analysis.summary import analyse, pooled_episodes
 from rlrepro.errors import InputError
 from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
-from rlrepro.files import read_json, value_digest
+from rlrepro.files import read_json_object, value_digest
 from rlrepro.formatting import listing
 from rlrepro.reports.document import Section
 from rlrepro.reports.formats import spreadsheet, text_table
@@ -53,7 +51,7 @@ def write_comparison(
     analysis = analyse(results, experiment)
     # A comparison has no state folder to keep its lock in.
     with FileLock(Path(gettempdir(), f"rlrepro-{value_digest(str(out.resolve()))[:16]}.lock")):
-        summary = write_report(out, analysis, command, [section], {}, {SCORES: spreadsheet(scores)})
+        summary = write_report(out, analysis, command, [section], {SCORES: spreadsheet(scores)})
     for warning in (*notes, *analysis.cautions):
         log.warning("%s", warning)
     log.info("%s", text_table(from_frame("", overview)))
@@ -93,6 +91,6 @@ def _shown(path: Path) -> str:
 
 def _spare_reports(out: Path) -> None:
     """`write_report` spares the user's files, but would take the place of an experiment's."""
-    with suppress(OSError, json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-        if not str(read_json(out / "summary.json")["command"]).startswith("rlrepro compare "):
-            raise InputError(f"{out} holds the report of an experiment; give --out another folder")
+    earlier = read_json_object(out / "summary.json")
+    if "command" in earlier and not str(earlier["command"]).startswith("rlrepro compare "):
+        raise InputError(f"{out} holds the report of an experiment; give --out another folder")

@@ -2,7 +2,7 @@
 
 from rlrepro.experiments.claims import CHANCE, TYPICAL
 from rlrepro.files import Json
-from rlrepro.formatting import exact, listing
+from rlrepro.formatting import exact, listing, on_task
 from rlrepro.reports.wording import measure, verdict_label, with_attempt
 
 ORDER = ("supported", "refuted", "inconclusive", "exploratory", "no verdict")
@@ -53,7 +53,7 @@ def _clause(entry: Json, typical: bool) -> str:
     """`typical` says that the sentence has already named the typical run."""
     verdict, margin = verdict_label(entry), exact(entry["margin"])
     what = measure(entry | {"task": None}).removesuffix(" of a typical run" * typical)
-    subject = f"the {what} of {entry['treatment']}" + f" on {entry['task']}" * bool(entry["task"])
+    subject = on_task(f"the {what} of {entry['treatment']}", entry["task"])
     other = f"that of {entry['control']}"
     if entry["statistic"] == CHANCE:
         subject, other = f"{subject} against {entry['control']}", "0.5"

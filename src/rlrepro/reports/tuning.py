@@ -34,11 +34,11 @@ def method(results: Results) -> list[str]:
     tunings = list(results.tuned.values())
     search, steps = tunings[0].search, sum(tuning.steps for tuning in tunings)
     runs = count(sum(tuning.runs for tuning in tunings), "run")
-    where = f" on {search.task}" if search.task else ""
+    judged_by = on_task(measure_of(search), search.task)
     seeds = {len(t.scores) for of in tunings for own in of.trials.values() for t in own if t.scores}
     return [
         *(f"The budget for tuning {listing(arms)} was {of}." for of, arms in budgets.items()),
-        f"Trials were judged by their {measure_of(search)}{where}, on seeds of their own.",
+        f"Trials were judged by their {judged_by}, on seeds of their own.",
         *["Only the best trials went on to further seeds."] * (len(seeds) > 1),
         "Each winner then ran on the experiment's seeds, so its luck in the search is no part of "
         "any verdict.",

@@ -127,16 +127,16 @@ def verdict_sentence(hypothesis: Json) -> str:
             f"{sides(hypothesis)[0]} ({level} interval: {interval}){needed}."
         )
     relation = f"{number(abs(difference))} {'higher' if difference > 0 else 'lower'} than"
-    where = f" on {hypothesis['task']}" if hypothesis["task"] else ""
+    subject = on_task(treatment, hypothesis["task"])
     if hypothesis["statistic"] == TYPICAL:
         metric = "normalised " * hypothesis["normalised"] + hypothesis["metric"]
         return (
-            f"{verdict}: in a typical run, the {metric} of {treatment}{where} is "
+            f"{verdict}: in a typical run, the {metric} of {subject} is "
             f"{relation if difference else 'equal to'} that of {control} ({level} interval of the "
             f"difference: {span(hypothesis['interval'])}){needed}."
         )
     return (
-        f"{verdict}: the {measure(hypothesis | {'task': None})} of {treatment}{where} is "
+        f"{verdict}: the {measure(hypothesis | {'task': None})} of {subject} is "
         f"{relation if difference else 'equal to'} that of {control} "
         f"({' against '.join(sides(hypothesis))}; {level} interval of the difference: "
         f"{span(hypothesis['interval'])}){needed}."

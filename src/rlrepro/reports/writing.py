@@ -30,11 +30,10 @@ def write_report(
     analysis: Analysis,
     command: str,
     sections: Sequence[Section],
-    preview: Json,
-    extra: Mapping[str, bytes | str] | None = None,
+    extra: Mapping[str, bytes | str],
 ) -> Json:
     """Write a report that no index lists, with its `extra` files, and return its summary."""
-    files, numbers = report_files(analysis, command, sections, preview, extra)
+    files, numbers = report_files(analysis, command, sections, preview={}, extra=extra)
     recover(folder, LABEL)
     _replace(folder, files, written_before(folder))
     return numbers

@@ -7,7 +7,7 @@ import numpy as np
 
 from rlrepro.experiments.claims import CHANCE, TYPICAL
 from rlrepro.files import Json
-from rlrepro.formatting import number, span
+from rlrepro.formatting import number, on_task, span
 from rlrepro.reports.charts.marks import Chart, Line, Mark, Panel, Points, Region, Rule
 from rlrepro.reports.wording import percent, verdict_label
 from rlrepro.results.scales import IN_RETURNS
@@ -133,8 +133,7 @@ def _panel(title: str, label: str, rows: list[Effect], limits: tuple[float, floa
 
 def _axis_of(hypothesis: Json) -> str:
     treatment, control, task = (hypothesis[key] for key in ("treatment", "control", "task"))
-    metric = f"{'normalised ' * hypothesis['normalised']}{hypothesis['metric']}"
-    metric += f" on {task}" if task else ""
+    metric = on_task(f"{'normalised ' * hypothesis['normalised']}{hypothesis['metric']}", task)
     if hypothesis["statistic"] == CHANCE:
         return f"Chance that {treatment} has a higher {metric} than {control}, minus 0.5"
     if hypothesis["statistic"] == TYPICAL:

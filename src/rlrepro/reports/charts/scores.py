@@ -17,6 +17,7 @@ from rlrepro.reports.charts.marks import Chart, Heatmap, Line, Mark, Panel, Poin
 from rlrepro.results.loading import Results
 
 MAX_PANELS = 12
+DOTS = "A dot is one seed's score; below them are the mean and its 95% interval."
 LABELS = {name: kind.label for name, kind in METRICS.items()}
 
 
@@ -41,7 +42,7 @@ def every_seed(results: Results, metrics: list[str], targets: list[dict[str, Any
             if target["metric"] == metric and not target["per"] and target[bound] is not None
         ]
         panels.append(Panel(metric, labels.get(metric, metric), "", marks, rows=results.arms))
-    caption = "A dot is one seed's score; below them are the mean and its 95% interval."
+    caption = DOTS
     if any(isinstance(mark, Rule) for panel in panels for mark in panel.marks):
         caption += " A dotted line is a target."
     if unusual:

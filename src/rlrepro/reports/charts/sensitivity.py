@@ -118,9 +118,8 @@ def _heat_map(family: Family) -> Panel | None:
     """Of the two settings along which the score varies most."""
     found = {key: levels(family.trials, key, span, HEAT_BINS) for key, span in family.space.items()}
     means = {key: [fmean(evidence(family, own)) for _, own in of] for key, of in found.items()}
-    keys = sorted((key for key in found if len(found[key]) > 1), key=lambda k: -np.ptp(means[k]))[
-        :2
-    ]
+    varied = (key for key in found if len(found[key]) > 1)
+    keys = sorted(varied, key=lambda key: -np.ptp(means[key]))[:2]
     if len(keys) < 2:
         return None
     down, across = sorted(keys, key=lambda key: len(found[key]))

@@ -163,7 +163,10 @@ def _fix_layout(figure: Figure) -> None:
 
 
 class _WithoutLayout(subset.Options):
-    """A PDF has its glyphs in place, and cutting down these tables takes a third of its time."""
+    """A PDF has its glyphs in place, and cutting down these tables is a third of a figure's time.
+
+    Matplotlib has no setting for its subsetter's options, so this stands in while a PDF is saved.
+    """
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)

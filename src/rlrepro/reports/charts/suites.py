@@ -92,7 +92,7 @@ def learning_curves(results: Results, suite: Suite) -> Chart:
         "means over seeds."
     ) + on_bands(panels, BANDS)
     if any(getattr(mark, "stroke", "") == "level" for panel in panels for mark in panel.marks):
-        caption += " A dashed level is the test return of an arm that does not learn."
+        caption += f" {training.LEVELS}"
     return _grid("learning-curves", caption, panels, results, 4 if len(panels) > 9 else 3)
 
 
@@ -101,7 +101,7 @@ def every_seed(results: Results, metric: str) -> Chart:
         replace(scores.every_seed(of, [metric], []).panels[0], title=task)
         for task, of in results.by_task.items()
     ]
-    caption = "A dot is one seed's score; below them are the mean and its 95% interval."
+    caption = scores.DOTS
     if any(getattr(mark, "shape", "") == "marked" for panel in panels for mark in panel.marks):
         caption += " A cross is a run that diverged, is not exact, or fell short in training."
     columns = 3 if max(map(len, results.arms)) <= 12 else scores.columns_for(results)

@@ -14,6 +14,7 @@ MAX_ARMS = 24
 MAX_PANELS = 9
 MEANS = "A thick line is an arm's mean over its seeds."
 SEEDS = "Its band is the 95% interval, and thin lines are seeds."
+LEVELS = "A dashed level is the test return of an arm that does not learn."
 # Title, the y axis, and the columns of updates.csv that hold it in different algorithms.
 DIAGNOSTICS = (
     ("Policy loss", "Loss", ("policy_gradient_loss", "policy_loss", "actor_loss")),
@@ -49,7 +50,7 @@ def learning_curves(results: Results) -> Chart:
     if training:
         caption += " Training returns are moving averages over a twentieth of the run."
     if levels:
-        caption += " A dashed level is the test return of an arm that does not learn."
+        caption += f" {LEVELS}"
     if stage_rules(results, list(training)):
         caption += " A dotted line is the median start of a curriculum stage."
     if any(curves.ends.min() < 0.95 * curves.ends.max() for curves in training.values()):
