@@ -11,7 +11,6 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from rlrepro.analysis.summary import Analysis, analyse
 from rlrepro.errors import InputError, suggestion
@@ -21,7 +20,7 @@ from rlrepro.experiments.schema import Experiment
 from rlrepro.files import read_json, read_json_object
 from rlrepro.reports import outline
 from rlrepro.reports.charts.marks import Chart
-from rlrepro.reports.charts.static import draw_panel
+from rlrepro.reports.charts.static import draw_panel, legend_handle
 from rlrepro.results.loading import TABLES, Results, load_results
 from rlrepro.results.table_files import OPTIONAL
 
@@ -148,6 +147,6 @@ def _drawn(chart: Chart) -> Figure:
             axes.set_xlabel(panel.x_label, wrap=True)
             axes.set_ylabel("" if panel.rows else panel.y_label)
         if arms := chart.legend:
-            handles = [Line2D([], [], color=chart.colour(arm), lw=3) for arm in arms]
+            handles = [legend_handle(chart, arm, 3) for arm in arms]
             figure.legend(handles, arms, loc="outside upper center", ncols=min(3, len(arms)))
     return figure

@@ -29,6 +29,16 @@ def test_a_baseline_is_a_level_only_if_it_is_tested_where_the_others_train(tmp_p
     assert levels(results) == []
 
 
+def test_a_notebooks_legend_tells_apart_the_arms_that_share_a_colour(tmp_path):
+    results = rlrepro.load_results(write_results(tmp_path / "made", {"a": 1, "b": 2}, seeds=2))
+    traits = {
+        arm: {"grid": {"family": "grid", "point": {"agent.gamma": own["agent"]["gamma"]}}}
+        for arm, own in results.settings.items()
+    }
+    [legend] = rlrepro.figures(replace(results, traits=traits))["learning-curves"].legends
+    assert [line.is_dashed() for line in legend.legend_handles] == [False, True]
+
+
 @pytest.mark.parametrize(("low", "cut"), [(1, True), (8, False)])
 def test_only_rare_validation_returns_may_fall_below_the_axis(tmp_path, low, cut):
     write_results(tmp_path / "made", {"learner": 280}, seeds=2)

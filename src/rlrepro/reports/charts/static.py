@@ -78,7 +78,7 @@ def draw(chart: Chart) -> Figure:
             draw_panel(axes, panel, chart, box[2] * WIDTH)
             _place_labels(axes, panel, box[2] * WIDTH, plot_height)
         if labels:
-            handles = [_handle(chart, arm, 3) for arm in chart.legend]
+            handles = [legend_handle(chart, arm, 3) for arm in chart.legend]
             figure.legend(handles, labels, loc="upper center", ncols=min(per_line, len(labels)))
     return figure
 
@@ -87,7 +87,7 @@ def _pattern(chart: Chart, arm: str | None) -> Any:
     return (0, dashes) if (dashes := chart.dashes(arm)) else "-"
 
 
-def _handle(chart: Chart, arm: str, width: float) -> Line2D:
+def legend_handle(chart: Chart, arm: str, width: float) -> Line2D:
     width = 1.5 if chart.dashes(arm) else width
     return Line2D([], [], color=chart.colour(arm), lw=width, linestyle=_pattern(chart, arm))
 
@@ -115,7 +115,7 @@ def column_pdf(panel: Panel, chart: Chart) -> bytes:
         else:
             axes.set_ylabel(fill(panel.y_label, 28))
         if arms:
-            handles = [_handle(chart, arm, 2) for arm in arms]
+            handles = [legend_handle(chart, arm, 2) for arm in arms]
             look: dict[str, Any] = {"handlelength": 1.2, "columnspacing": 1.2, "borderpad": 0}
             figure.legend(handles, labels, loc="outside lower center", ncols=per_line, **look)
         FigureCanvasAgg(figure)
