@@ -47,9 +47,9 @@ def _code(entry: Json) -> dict[str, str]:
 def with_code(parts: Sequence[tuple[str, str, Results]]) -> list[tuple[str, str, Results]]:
     """Files and libraries that differ between the experiments join the settings, under `code`."""
     codes = []
-    for _, task, results in parts:
-        entries = recorded_arms(read_description(results.folder))
-        codes.append({a: _code(e) for (a, t), e in entries.items() if t in ("", task)})
+    for _, _, results in parts:  # a task is known by its settings, since `--where` drops its name
+        entries = recorded_arms(read_description(results.folder)).items()
+        codes.append({a: _code(e) for (a, _), e in entries if e["settings"] == results.settings[a]})
     versions: dict[tuple[str, str], set[str]] = {}
     for (_, task, _), by_arm in zip(parts, codes, strict=True):
         for name, version in (pair for code in by_arm.values() for pair in code.items()):

@@ -13,7 +13,7 @@ from foreign_files import monitor, write
 from rlrepro.analysis.summary import summary_json
 from rlrepro.cli.compare import compare
 from rlrepro.reports import comparison
-from synthetic_results import write_results
+from synthetic_results import write_results, write_suite
 
 
 def test_the_command_reports_on_a_table_and_keeps_formulas_out_of_its_csv(tmp_path):
@@ -102,6 +102,17 @@ def test_arms_that_were_tested_in_different_environments_are_not_ranked(summaris
     assert across
     assert not any(pair["distinct"] for pair in across)
     assert any("environment" in caution for caution in summary["cautions"])
+
+
+@pytest.mark.parametrize("where", [[], ["task=hop"]])
+def test_code_that_differs_is_shown_for_one_task_of_a_suite_too(tmp_path, where):
+    for name in ("old", "new"):
+        folder = write_suite(tmp_path / name, {"a": 1}, ["hop", "walk"], seeds=2, curves=False)
+        about = folder / "experiment.json"
+        sources = f'"sources": {{"world.py": "{name}"}}'
+        about.write_text(about.read_text().replace('"sources": {}', sources))
+    compare([str(tmp_path / "old"), str(tmp_path / "new")], tmp_path / "out", where=where)
+    assert "code.world.py" in (tmp_path / "out/README.md").read_text(encoding="utf-8")
 
 
 def test_logs_of_different_environments_get_the_same_caution(summarise, tmp_path):
