@@ -52,6 +52,24 @@ def test_a_workbooks_sheets_are_accounted_for(tmp_path):
     assert scores(file, **advised(refusal.value, "--column", 1)) == {"t on A": [1], "t on B": [2]}
 
 
+def test_no_sheet_of_a_workbook_of_logs_is_dropped(tmp_path):
+    with pd.ExcelWriter(file := tmp_path / "t.xlsx") as book:
+        for name, value in (("A", 1), ("B", 2)):
+            episodes = pd.DataFrame({"r": [value], "l": [9], "t": [0.5]})
+            episodes.to_excel(book, sheet_name=name, index=False)
+    with pytest.raises(InputError, match="several sheets") as refusal:
+        scores(file, column="sheet=arm")
+    assert scores(file, **advised(refusal.value, "--where")) == {"t": [1]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("reader", [scores, text_files.read_cells])
+def test_text_in_another_encoding_gets_one_message(tmp_path, reader, encoding):
+    text = "Café,B\n1,2\n" if encoding == "cp1252" else "A,B\n1,2\n"
+    with pytest.raises(InputError, match="CSV UTF-8"):
+        reader(write(tmp_path / "t.csv", text.encode(encoding)))
+
+
 def test_nested_records_are_flattened(tmp_path):
     lines = [f'{{"step": {n}, "eval": {{"return": {2 * n}}}}}\n' for n in (1, 2)]
     assert scores(write(tmp_path / "a.jsonl", "".join(lines))) == {"a": [4]}

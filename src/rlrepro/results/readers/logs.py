@@ -17,7 +17,7 @@ from rlrepro.errors import InputError
 from rlrepro.results.readers.binary_files import read_arrays, read_tables
 from rlrepro.results.readers.foreign_runs import episode_table, still_standing
 from rlrepro.results.readers.headings import key, role
-from rlrepro.results.readers.hints import Hints
+from rlrepro.results.readers.hints import Hints, option
 from rlrepro.results.readers.text_files import Opening, body, read_sheet
 
 SPANS = 100  # equal stretches of steps, over which a long log is averaged
@@ -84,19 +84,25 @@ class Log:
             if path in arrays:
                 self._add_evaluations(path)
             elif kind_of(path) != "events":
-                self._add_text(next(iter(read_tables(path, self.hints).values())))
+                self._add_text(path)
         self.left_out += _of_evaluations([monitor.path for monitor in self.monitors])
         self.monitors = [own for own in self.monitors if own.path not in self.left_out]
 
-    def _add_text(self, opening: Opening) -> None:
+    def _add_text(self, path: Path) -> None:
+        (sheet, opening), *others = read_tables(path, self.hints).items()
+        if others:
+            raise InputError(
+                f"{path} holds a log, but has several sheets; save each run's log as a file, or "
+                f"choose one, as with {option('--where', 'sheet', sheet)}"
+            )
         if _monitor_columns(opening):
             self._add_monitor(opening)
         elif is_log(opening):
             self._add_progress(opening)
-        elif kind_of(opening.path) == "monitor":
-            raise InputError(f"{opening.path} lacks a monitor file's columns r, l and t")
+        elif kind_of(path) == "monitor":
+            raise InputError(f"{path} lacks a monitor file's columns r, l and t")
         else:
-            raise InputError(f"{opening.path} has no column of steps, such as {_STEPS[0]}")
+            raise InputError(f"{path} has no column of steps, such as {_STEPS[0]}")
 
     @property
     def scalars(self) -> dict[str, Points]:

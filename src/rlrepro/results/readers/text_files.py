@@ -78,14 +78,8 @@ def read_opening(path: Path, hints: Hints, converted: str | None = None) -> Open
     if is_unsupported(path):
         raise unsupported(path)
     check_size(path, path.stat().st_size)
-    try:
-        with path.open(encoding="utf-8-sig") if converted is None else StringIO(converted) as file:
-            lines = list(islice(file, OPENING_LINES))
-    except UnicodeDecodeError as error:
-        raise _not_utf8(path) from error
+    lines = _lines(path, OPENING_LINES, converted)
     text = "".join(lines)
-    if "\0" in text:
-        raise _not_utf8(path)
     if re.match(r'\s*\[?\s*\{\s*"', text):
         raise unsupported(path)
     separator, rows = ("\t", _parse(lines, "\t")) if converted else _split(lines, hints.decimal)
@@ -147,12 +141,19 @@ def read_sheet(opening: Opening, hints: Hints, rows: int | None = None) -> Sheet
 
 def read_cells(path: Path) -> Rows:
     """The cells of each line, whatever separates them, without empty rows and comments."""
+    lines = _lines(path)
+    return _parse(lines, _split(lines[:OPENING_LINES], None)[0])
+
+
+def _lines(path: Path, most: int | None = None, converted: str | None = None) -> list[str]:
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            lines = list(file)
+        with path.open(encoding="utf-8-sig") if converted is None else StringIO(converted) as file:
+            lines = list(islice(file, most))
     except UnicodeDecodeError as error:
         raise _not_utf8(path) from error
-    return _parse(lines, _split(lines[:OPENING_LINES], None)[0])
+    if any("\0" in line for line in lines):  # as in UTF-16 without its mark
+        raise _not_utf8(path)
+    return lines
 
 
 def body(opening: Opening, **options: Any) -> Any:
