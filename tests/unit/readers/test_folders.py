@@ -163,3 +163,13 @@ def test_two_metrics_are_compared_only_on_the_users_word(tmp_path):
     with pytest.raises(InputError, match="scored by return and loss") as refusal:
         scores(tmp_path)
     assert scores(tmp_path, **advised(refusal.value, "--column")) == {"a": [1], "b": [2]}
+
+
+def test_a_link_to_runs_that_are_not_read_is_named(tmp_path):
+    lay_out(tmp_path, "logs/ppo/seed0/monitor.csv scratch/seed1/monitor.csv")
+    (tmp_path / "logs/latest").symlink_to(tmp_path / "logs/ppo/seed0")
+    assert not read(tmp_path / "logs").notes
+    (link := tmp_path / "logs/ppo/seed1").symlink_to(tmp_path / "scratch/seed1")
+    [note] = read(tmp_path / "logs").notes
+    assert str(link) in note
+    assert not read(f"ppo={tmp_path / 'logs'}", f"ppo={link}").notes

@@ -51,9 +51,11 @@ def read_paths(
     experiments: dict[Path, str | None] = {}
     sources: dict[Path, Source] = {}
     unread: list[Path] = []
+    links: list[Path] = []
     for argument in arguments:
         arm, path = _split(argument)
-        inner, found = _contents(path)
+        inner, found, own_links = _contents(path)
+        links += own_links
         own = _chosen(path, arm, found, hints.layout, required=not inner)
         own = [] if inner and not any(source.kind for source in own) else own
         unread += [f for f in found if _may_hold_scores(f) and set(inner).isdisjoint(f.parents)]
@@ -69,6 +71,9 @@ def read_paths(
         names = listing(list(map(str, unread)), limit=3)
         why = "they do not fit the layout, or lie" if hints.layout else "they lie"
         reading.notes.append(f"Files are left out, since {why} beside another kind: {names}.")
+    if links := _unreached(links, [*experiments, *sources]):
+        names = listing(list(map(str, links)), limit=3)
+        reading.notes.append(f"Links to folders are followed only if given as PATHs: {names}.")
     _read_experiments(reading, experiments, alone=not sources)
     if sources:
         runs, notes = read_runs(list(sources.values()), hints, suite)
@@ -160,25 +165,32 @@ def _split(argument: str) -> tuple[str | None, Path]:
     raise InputError(f"there is no file or folder {argument}")
 
 
-def _contents(path: Path) -> tuple[list[Path], list[Path]]:
-    """The results folders at or below `path`, and the other files."""
+def _contents(path: Path) -> tuple[list[Path], list[Path], list[Path]]:
+    """The results folders at or below `path`, the other files, and the links to folders."""
     if path.is_file() and path.suffix.lower() not in (".yaml", ".yml"):
-        return [], [path]
+        return [], [path], []
     if path.is_file() or (path / "summary.json").is_file():  # an experiment file, or its report
         name = path.stem if path.is_file() else path.resolve().name
         for root in (Path(), *path.resolve().parents[:3]):
             if (root / "results" / name / "experiment.json").is_file():
-                return [root / "results" / name], []
+                return [root / "results" / name], [], []
         if path.is_file():
             raise InputError(f"{path} has no results/{name}; run it, or name its results folder")
-    experiments, found = [], []
+    experiments, found, links = [], [], []
     for top, folders, names in os.walk(path):
         folders[:] = sorted((f for f in folders if not f.startswith(".")), key=_natural)
+        links += [Path(top, name) for name in folders if Path(top, name).is_symlink()]
         if set(_OF_RESULTS) <= set(names):
             experiments.append(Path(top))
         elif not {"summary.json", "index.html"} <= set(names):  # a report
             found += [Path(top, n) for n in sorted(names, key=_natural) if not n.startswith(".")]
-    return experiments, found
+    return experiments, found, links
+
+
+def _unreached(links: list[Path], read: list[Path]) -> list[Path]:
+    """Those behind which nothing was read, by any way."""
+    reached = {folder for path in read for folder in (path, *path.parents)} if links else set()
+    return [link for link in links if link.resolve() not in reached]
 
 
 def _chosen(
