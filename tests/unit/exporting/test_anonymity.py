@@ -1,4 +1,6 @@
 import bz2
+import gzip
+import lzma
 
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ import pytest
 from rlrepro.errors import InputError
 from rlrepro.experiments.schema import Experiment
 from rlrepro.reports.export.anonymity import Identity
-from rlrepro.reports.export.inspection import refuse_names
+from rlrepro.reports.export.inspection import refuse_names, refuse_secrets
 from rlrepro.reports.export.project import EXPORTED
 
 AUTHORS = Identity(frozenset({"Max Weber", "weberlab/walks"}), frozenset({"Max", "Weber", "max"}))
@@ -58,13 +60,21 @@ def test_a_full_name_or_an_address_stops_the_export_unless_it_is_allowed(name, c
         refuse_names({name: content}, AUTHORS, [allowed])
 
 
-def test_a_name_is_found_inside_a_compressed_table(tmp_path):
-    (file := tmp_path / "a.csv.bz2").write_bytes(bz2.compress(b"arm,seed\nMax Weber,0\n"))
-    with pytest.raises(InputError, match=r"a\.csv\.bz2:2: Max Weber"):
+@pytest.mark.parametrize(("suffix", "packer"), [("bz2", bz2), ("gz", gzip), ("xz", lzma)])
+def test_a_name_is_found_inside_a_compressed_table(tmp_path, suffix, packer):
+    (file := tmp_path / f"a.csv.{suffix}").write_bytes(packer.compress(b"arm,seed\nMax Weber,0\n"))
+    with pytest.raises(InputError, match=rf"a\.csv\.{suffix}:2: Max Weber"):
         refuse_names({file.name: file}, AUTHORS, ())
     file.write_bytes(file.read_bytes()[:-9])
-    with pytest.raises(InputError, match=r"cannot read .*a\.csv\.bz2"):
+    with pytest.raises(InputError, match=rf"cannot read .*a\.csv\.{suffix}"):
         refuse_names({file.name: file}, AUTHORS, ())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_password_is_found_however_its_text_is_saved(encoding):
+    content = "\ufeff[feed]\r\npassword = made-up-1\r\n".encode(encoding)
+    with pytest.raises(InputError, match=r"feed\.ini:2\n"):
+        refuse_secrets({"feed.ini": content}, ())
 
 
 def test_a_name_is_found_inside_compressed_data(tmp_path):

@@ -1,16 +1,20 @@
 """The last look at an archive's files. Code and data are never altered, so the export stops."""
 
 import bz2
+import codecs
+import gzip
 import io
 import logging
+import lzma
 import re
 import tokenize
 import zipfile
-from collections.abc import Collection, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from rlrepro.errors import InputError
 from rlrepro.experiments.secrets import secrets_in
@@ -21,6 +25,7 @@ from rlrepro.reports.export.archive import Content
 log = logging.getLogger(__name__)
 BLOCK = 2**24  # bytes
 MAX_SHOWN = 20
+_UNPACKERS: dict[str, Callable[..., Any]] = {".bz2": bz2.open, ".gz": gzip.open, ".xz": lzma.open}
 _NUMBERS = re.compile(r"(?m)^[-+\d.eE:TZ/]*+[,; \t][-+\d.eE:TZ/,; \t\r]*+$")  # such rows are many
 _SECRETS = (
     "Read it from an environment variable that `secrets:` names, and run the experiment again. "
@@ -33,7 +38,7 @@ _NAMES = (
 
 
 def _streams(content: Content) -> Iterator[IO[bytes]]:
-    """The file, and what it packs if it is bzip2, or a zip file as .npz, .pt and .xlsx are."""
+    """The file, and what it packs if it is compressed, or a zip as .npz, .pt and .xlsx are."""
     if not isinstance(content, Path):
         yield io.BytesIO(content.encode() if isinstance(content, str) else content)
         return
@@ -41,8 +46,8 @@ def _streams(content: Content) -> Iterator[IO[bytes]]:
         yield file
         with suppress(zipfile.BadZipFile, RuntimeError), zipfile.ZipFile(file) as archive:
             yield from map(archive.open, archive.infolist())
-    if content.suffix == ".bz2":
-        with bz2.open(content) as unpacked:
+    if unpack := _UNPACKERS.get(content.suffix):
+        with unpack(content) as unpacked:
             yield unpacked
 
 
@@ -50,12 +55,14 @@ def _blocks(content: Content) -> Iterator[tuple[int, str]]:
     """Whole lines, with the number of the first."""
     try:
         for stream in _streams(content):
-            line = 1
+            line, is_utf16 = 1, stream.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            stream.seek(0)
             for block in iter(partial(stream.read, BLOCK), b""):
                 text = (block + stream.readline(BLOCK)).decode(errors="replace")
+                text = text.replace("\0", "") if is_utf16 else text  # or it would pass as binary
                 yield line, _NUMBERS.sub("", text)
                 line += text.count("\n")
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"cannot read {content!s} ({error}); restore or remove it") from error
 
 
@@ -91,7 +98,7 @@ def refuse_names(files: Mapping[str, Content], authors: Identity, allowed: Colle
     for name in (name for name in files if name not in allowed):
         for line, block in ((0, name), *_blocks(files[name])):
             is_binary = "\0" in block
-            text = block.replace("\0", "")  # which makes UTF-16 and NumPy's strings legible
+            text = block.replace("\0", "")  # which makes wide strings, such as NumPy's, legible
             text = _without_operators(text) if name.endswith(".py") else text
             for start, trace in authors.names_in(text, is_binary):
                 place = _place(name, line, text, start)
