@@ -14,6 +14,7 @@ from rlrepro.reports.document import Table
 from rlrepro.reports.export import latex
 from rlrepro.reports.export.archive import check_target, write_archive
 from rlrepro.reports.export.effort import efforts
+from rlrepro.reports.export.project import project_of
 from rlrepro.reports.export.statement import statement
 from synthetic_results import write_results
 
@@ -35,6 +36,19 @@ def test_only_an_earlier_export_is_replaced_and_a_failed_one_leaves_it(tmp_path)
     with pytest.raises(FileNotFoundError):
         write_archive(target, {"a": "2", "b": tmp_path / "gone"})
     assert {file: file.read_bytes() for file in target.parent.iterdir()} == {target: before}
+
+
+def test_the_tables_of_further_stages_are_exported_but_not_another_experiments(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for name in ("e", "e-wide"):
+        write_results(tmp_path / "results" / name, {"a": 1}, seeds=2, curves=False)
+        (stage := tmp_path / "results" / f"{name}-backtest").mkdir()
+        (stage / "trades.csv").write_text("profit\n1\n")
+    experiment = Experiment(arms={"a": {"env": {"id": "Made-v0"}, "steps": 1}}, seeds=2)
+    project = project_of(Plan("e", tmp_path / "e.yaml", (), experiment, {"": {}}), tmp_path)
+    assert {name.split("/")[1] for name in project.verbatim} == {"e", "e-backtest"}
 
 
 def compute(tmp_path, monkeypatch, requests):

@@ -209,5 +209,7 @@ def _sources(plan: Plan) -> Iterator[tuple[str, Path, bool]]:
 def _result_folders(results: Path) -> list[Path]:
     """A study's further stages write results/NAME-STAGE, which its sections read."""
     further = sorted(results.parent.glob(f"{results.name}-*/"))
-    of_others = ("experiment.json", registering.NAME)
-    return [results, *(f for f in further if not any((f / name).exists() for name in of_others))]
+    marks = ("experiment.json", registering.NAME)
+    # Another experiment's name may begin with this one's, and it may have stages too.
+    others = tuple(f"{f.name}-" for f in further if any((f / name).exists() for name in marks))
+    return [results, *(f for f in further if not f"{f.name}-".startswith(others))]
