@@ -11,7 +11,7 @@ from rlrepro.training.kernels.lanes import LANES, add_to, fma, load, repeat
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-5  # Stable-Baselines3's for PPO
 
 # The moments of a dead unit decay into subnormal numbers, which many CPUs are very slow with.
-_NEGLIGIBLE = np.float32(1e-30)
+NEGLIGIBLE = np.float32(1e-30)
 
 
 @kernel
@@ -50,5 +50,5 @@ def adam_step(
         m = fma(g - mean[i], 1 - BETA_1, mean[i])
         v = fma(g * np.float32(1 - BETA_2), g, square[i] * np.float32(BETA_2))
         parameters[i] -= step_size * m / fma(np.sqrt(v), correction, epsilon)
-        mean[i] = np.float32(0) if abs(m) < _NEGLIGIBLE else m
-        square[i] = np.float32(0) if v < _NEGLIGIBLE else v
+        mean[i] = np.float32(0) if abs(m) < NEGLIGIBLE else m
+        square[i] = np.float32(0) if v < NEGLIGIBLE else v

@@ -14,11 +14,10 @@ from rlrepro.experiments.agent_settings import ContinuousSettings
 from rlrepro.experiments.settings import Settings
 from rlrepro.training.engines.fused.actions import Noise, add_noise, squash, stretch
 from rlrepro.training.engines.fused.critics import Measured
-from rlrepro.training.engines.fused.ensembles import Ensemble, layers_of
 from rlrepro.training.engines.fused.features import Features
-from rlrepro.training.engines.fused.networks import aligned_zeros
+from rlrepro.training.engines.fused.networks import Ensemble, aligned_zeros, ensemble_of, layers_of
 from rlrepro.training.engines.fused.off_policy import OffPolicyEngine, new_draws
-from rlrepro.training.engines.fused.optimizers import Adam
+from rlrepro.training.engines.fused.optimizers import Adam, in_training
 from rlrepro.training.engines.fused.replay import Buffer
 from rlrepro.training.engines.fused.rounds import Acting, Rounds, explore, play_rounds
 from rlrepro.training.engines.fused.sac import SAC, sampled_actions, train_sac
@@ -84,10 +83,10 @@ class ContinuousEngine(OffPolicyEngine, ABC):
             for critic in (model.critic, model.critic_target)
         )
         self.policy.initialize(self.generator)
-        self.critics.initialize(self.generator, targets)
+        self.critics.initialize(self.generator)
         self._policy_optimizer = self._optimize(self.policy, model.actor.optimizer)
         optimizer = self._optimize(self.critics, model.critic.optimizer)
-        self._critics = self.critics.trained(optimizer, targets)
+        self._critics = in_training(self.critics, optimizer, targets)
         self._hold(targets)
 
         memory = sigma = 0.0
@@ -174,7 +173,7 @@ class SACEngine(ContinuousEngine):
         temperature = Adam(nothing, nothing, nothing, nothing, np.zeros(1, np.int64), 0.0)
         if source := model.ent_coef_optimizer:
             temperature = self._optimize(Temperature(model), source).arrays()
-        networks = self.policy.trained(self._policy_optimizer), self._critics, temperature
+        networks = in_training(self.policy, self._policy_optimizer), self._critics, temperature
         targets = float(model.tau), model.target_update_interval, model.target_entropy
         sac = SAC(*networks, self._actor.dimensions, *targets)
         self._learners, self._learn = (sac, None), bound(train_sac, sac, self.draws)
@@ -203,17 +202,12 @@ class SACEngine(ContinuousEngine):
         return logged
 
 
-def _ensemble(actor: Any) -> Ensemble:
-    return Ensemble([layers_of(actor.mu)], actor.activation_fn)
-
-
 class TD3Engine(ContinuousEngine):
     def __init__(self, settings: Settings, envs: TrainingEnvs, seed: int) -> None:
         super().__init__(settings, envs, seed)
-        model, target = self._model, _ensemble(self._model.actor_target)
-        target.parameters[:] = self.policy.parameters
+        model, target = self._model, ensemble_of(self._model.actor_target)
         self._hold(target)
-        networks = self.policy.trained(self._policy_optimizer, target), self._critics
+        networks = in_training(self.policy, self._policy_optimizer, target), self._critics
         timing = float(model.tau), model.policy_delay
         smoothing = float(model.target_policy_noise), float(model.target_noise_clip)
         td3 = TD3(*networks, self._actor.dimensions, *timing, *smoothing)
@@ -221,7 +215,7 @@ class TD3Engine(ContinuousEngine):
 
     @staticmethod
     def actor_of(model: Any) -> SquashingActor:
-        return SquashingActor(model, _ensemble(model.actor))
+        return SquashingActor(model, ensemble_of(model.actor))
 
     def _train(self, buffer: Buffer, steps: int) -> Measured:
         model = self._model

@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rlrepro.training.engines.fused.ensembles import Trained, layout_of
 from rlrepro.training.engines.fused.layers import backpropagate
 from rlrepro.training.engines.fused.objective import squared_error
-from rlrepro.training.engines.fused.optimizers import descend
+from rlrepro.training.engines.fused.optimizers import Trained, descend, layout_of
 from rlrepro.training.engines.fused.perceptrons import Layout, backward, forward, sizes
 from rlrepro.training.engines.fused.replay import Batch
 from rlrepro.training.kernels.compilation import subkernel

@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 from rlrepro.experiments.settings import Settings
 from rlrepro.training.engines.fused.adam import clip_norm
-from rlrepro.training.engines.fused.ensembles import (
-    Ensemble,
+from rlrepro.training.engines.fused.features import Features
+from rlrepro.training.engines.fused.networks import ensemble_of
+from rlrepro.training.engines.fused.off_policy import OffPolicyEngine
+from rlrepro.training.engines.fused.optimizers import (
     Trained,
-    layers_of,
+    descend,
+    in_training,
     layout_of,
     polyak_average,
 )
-from rlrepro.training.engines.fused.features import Features
-from rlrepro.training.engines.fused.off_policy import OffPolicyEngine
-from rlrepro.training.engines.fused.optimizers import descend
 from rlrepro.training.engines.fused.perceptrons import backward, forward
 from rlrepro.training.engines.fused.replay import Batch, Buffer, draw
 from rlrepro.training.engines.stock.engine import EpsilonGreedy
@@ -76,15 +76,11 @@ def train(
     return total / steps
 
 
-def _ensemble(network: Any) -> Ensemble:
-    return Ensemble([layers_of(network)], network.activation_fn)
-
-
 class GreedyActor:
     """Takes the action of the highest value. When it samples, it explores as training last did."""
 
     def __init__(self, model: Any) -> None:
-        self.network = _ensemble(model.q_net)
+        self.network = ensemble_of(model.q_net)
         self._features, self._choices = Features(model.observation_space), int(model.action_space.n)
         self._explored = EpsilonGreedy(model)
 
@@ -105,10 +101,10 @@ class DQNEngine(OffPolicyEngine):
         super().__init__(settings, envs, seed)
         model = self._model
         self._actor, self._choices = GreedyActor(model), int(model.action_space.n)
-        self.network, self.target = self._actor.network, _ensemble(model.q_net_target)
-        self.network.initialize(self.generator, self.target)
+        self.network, self.target = self._actor.network, ensemble_of(model.q_net_target)
+        self.network.initialize(self.generator)
         optimizer = self._optimize(self.network, model.policy.optimizer)
-        learner = self.network.trained(optimizer, self.target), self._choices
+        learner = in_training(self.network, optimizer, self.target), self._choices
         self._learn = bound(train, *learner, float(model.max_grad_norm), self.draws)
         self._hold(self.target)
 

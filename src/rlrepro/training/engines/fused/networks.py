@@ -1,6 +1,7 @@
-"""The policy and value networks, over one flat array that holds all their parameters."""
+"""Copies of torch's networks. Those that one optimiser trains lie in one flat array."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from rlrepro.training.engines.fused.perceptrons import Layout, backward, forward
 from rlrepro.training.kernels.compilation import bound
 from rlrepro.training.kernels.elementary import Floats, standard_normal
 from rlrepro.training.kernels.lanes import LANES, padded
+
+Layer = Sequence[nn.Linear]  # modules that share an input, whose outputs stand side by side
 
 
 def orthogonal(generator: np.random.Generator, rows: int, columns: int) -> Any:
@@ -70,36 +73,83 @@ class Perceptron:
                 layer[-1] = 0
 
 
-class ActorCritic:
-    """A copy of a torch policy's networks, in the layout of the kernels."""
+def layers_of(*networks: nn.Module) -> list[Layer]:
+    """Of `networks`, one after another."""
+    modules = (module for network in networks for module in network.modules())
+    return [[module] for module in modules if isinstance(module, nn.Linear)]
+
+
+def _width(layer: Layer) -> int:
+    return sum(module.out_features for module in layer)
+
+
+class Ensemble:
+    """Networks, such as a pair of critics, whose layers fill an array from `start` on."""
+
+    def __init__(
+        self, networks: Sequence[Sequence[Layer]], activation: type[nn.Module], start: int = 0
+    ) -> None:
+        self._sources, self._start = networks, start
+        self.activation = {nn.Tanh: TANH, nn.ReLU: RELU}[activation]
+        self._shapes = [
+            [(layer[0].in_features + 1, padded(_width(layer))) for layer in network]
+            for network in networks
+        ]
+        self.size = start + sum(math.prod(shape) for shapes in self._shapes for shape in shapes)
+        self.parameters, self.gradient = arrays = aligned_zeros(self.size), aligned_zeros(self.size)
+        for parameter, view in self.views(self.parameters).items():
+            view[:] = parameter.detach().cpu().numpy()
+        self.members = [
+            Perceptron(arrays, matrices, list(map(_width, network)), self.activation)
+            for matrices, network in zip(self._matrices(self.parameters), networks, strict=True)
+        ]
+
+    def _matrices(self, flat: Floats) -> list[list[Floats]]:
+        start, networks = self._start, []
+        for shapes in self._shapes:
+            matrices = []
+            for rows, columns in shapes:
+                matrices.append(flat[start : start + rows * columns].reshape(rows, columns))
+                start += rows * columns
+            networks.append(matrices)
+        return networks
+
+    def views(self, flat: Floats) -> dict[Tensor, Floats]:
+        """Each torch parameter's part of an array like `parameters`, in torch's shape."""
+        views: dict[Tensor, Floats] = {}
+        for matrices, network in zip(self._matrices(flat), self._sources, strict=True):
+            for matrix, layer in zip(matrices, network, strict=True):
+                start = 0
+                for module in layer:
+                    part = matrix[:, start : start + module.out_features]
+                    views[module.weight], views[module.bias] = part[:-1].T, part[-1]
+                    start += module.out_features
+        return views
+
+    def initialize(self, generator: np.random.Generator) -> None:
+        """Draw the layers anew: torch's own draws depend on the CPU."""
+        for member in self.members:
+            member.initialize(generator, None)
+
+
+def ensemble_of(network: Any) -> Ensemble:
+    """Of one of Stable-Baselines3's networks whose layers all follow each other."""
+    return Ensemble([layers_of(network)], network.activation_fn)
+
+
+class ActorCritic(Ensemble):
+    """The array holds ln std if there is one, the policy's layers, and the value's."""
 
     def __init__(self, source: ActorCriticPolicy) -> None:
-        self._source = source
+        self._source, space = source, source.action_space
         self.inputs, self.rows = source.features_dim, Features(source.observation_space)
-        self._modules = [
-            [module for module in (*hidden, head) if isinstance(module, nn.Linear)]
-            for hidden, head in (
-                (source.mlp_extractor.policy_net, source.action_net),
-                (source.mlp_extractor.value_net, source.value_net),
-            )
-        ]
-        space = source.action_space
         self._deviations = math.prod(space.shape) if isinstance(space, spaces.Box) else 0
-        self.size = padded(self._deviations) + sum(
-            (module.in_features + 1) * padded(module.out_features)
-            for modules in self._modules
-            for module in modules
-        )
-        self.parameters, self.gradient = aligned_zeros(self.size), aligned_zeros(self.size)
-        for parameter, view in self.views(self.parameters).items():
-            view[:] = parameter.detach().numpy()
-
-        activation = {nn.Tanh: TANH, nn.ReLU: RELU}[source.activation_fn]
-        arrays = self.parameters, self.gradient
-        self.policy, self.value = (
-            Perceptron(arrays, layers, [module.out_features for module in modules], activation)
-            for layers, modules in zip(self._layers(self.parameters), self._modules, strict=True)
-        )
+        networks = [
+            layers_of(source.mlp_extractor.policy_net, source.action_net),
+            layers_of(source.mlp_extractor.value_net, source.value_net),
+        ]
+        super().__init__(networks, source.activation_fn, padded(self._deviations))
+        self.policy, self.value = self.members
         self.layouts = self.policy.layout, self.value.layout
         self.distribution: Categorical | Gaussian
         if isinstance(space, spaces.Box):
@@ -111,29 +161,13 @@ class ActorCritic:
             assert isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
             self.distribution = Categorical(space)
 
-    def _layers(self, flat: Floats) -> list[list[Floats]]:
-        """The array holds ln std if there is one, the policy's layers, and the value's."""
-        start = padded(self._deviations)
-        networks: list[list[Floats]] = [[], []]
-        for layers, modules in zip(networks, self._modules, strict=True):
-            for module in modules:
-                rows, columns = module.in_features + 1, padded(module.out_features)
-                layers.append(flat[start : start + rows * columns].reshape(rows, columns))
-                start += rows * columns
-        return networks
-
     def views(self, flat: Floats) -> dict[Tensor, Floats]:
-        """Each torch parameter's part of an array like `parameters`, in torch's shape and order."""
-        views: dict[Tensor, Floats] = {}
+        """Also in torch's order."""
+        views = super().views(flat)
         if self._deviations:
             views[self._source.log_std] = flat[: self._deviations]
-        for layers, modules in zip(self._layers(flat), self._modules, strict=True):
-            for layer, module in zip(layers, modules, strict=True):
-                views[module.weight] = layer[:-1, : module.out_features].T
-                views[module.bias] = layer[-1, : module.out_features]
         return {parameter: views[parameter] for parameter in self._source.parameters()}
 
     def initialize(self, generator: np.random.Generator) -> None:
-        """Draw the layers anew: torch's own draws depend on the CPU."""
         self.policy.initialize(generator, 0.01 if self._source.ortho_init else None)
         self.value.initialize(generator, 1.0 if self._source.ortho_init else None)

@@ -1,4 +1,4 @@
-"""A torch optimiser's step, done by the kernels on a flat array of parameters."""
+"""The steps of a torch optimiser and of target networks, by kernels on flat arrays."""
 
 from typing import Any, NamedTuple, Protocol
 
@@ -6,13 +6,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from rlrepro.training.engines.fused.adam import adam_step
-from rlrepro.training.engines.fused.networks import aligned_zeros
-from rlrepro.training.kernels.compilation import kernel
+from rlrepro.training.engines.fused.adam import NEGLIGIBLE, adam_step
+from rlrepro.training.engines.fused.networks import Ensemble, aligned_zeros
+from rlrepro.training.engines.fused.perceptrons import Layout
+from rlrepro.training.kernels.compilation import kernel, subkernel
 from rlrepro.training.kernels.elementary import Floats
 from rlrepro.training.kernels.lanes import fma
-
-_NEGLIGIBLE = np.float32(1e-30)  # below it lie subnormal numbers, which many CPUs are slow with
 
 
 class Flat(Protocol):
@@ -58,7 +57,7 @@ def rms_prop_step(
         g = gradient[i]
         v = fma(g * np.float32(1 - alpha), g, square[i] * np.float32(alpha))
         parameters[i] -= np.float32(rate) * g / (np.sqrt(v) + np.float32(epsilon))
-        square[i] = np.float32(0) if v < _NEGLIGIBLE else v
+        square[i] = np.float32(0) if v < NEGLIGIBLE else v
 
 
 class Optimizer:
@@ -91,3 +90,34 @@ class Optimizer:
         self.source.param_groups[0]["lr"] = rate
         for state in self.source.state.values():
             state["step"].fill_(self.steps.item())
+
+
+class Trained(NamedTuple):
+    """An ensemble as kernels take it."""
+
+    adam: Adam  # with the parameters and their gradient
+    target: Floats  # the parameters of its target networks
+    layers: NDArray[np.int64]  # by member
+    activation: int
+
+
+def in_training(
+    networks: Ensemble, optimizer: Optimizer, target: Ensemble | None = None
+) -> Trained:
+    """A `target` starts as a copy of the networks."""
+    if target:
+        target.parameters[:] = networks.parameters
+    layers = np.array([member.layout.layers for member in networks.members])
+    return Trained(optimizer.arrays(), (target or networks).parameters, layers, networks.activation)
+
+
+@subkernel
+def layout_of(networks: Trained, member: int) -> Layout:
+    return Layout(networks.layers[member], networks.activation)
+
+
+@kernel
+def polyak_average(target: Floats, source: Floats, tau: float) -> None:
+    """target = tau source + (1 - tau) target"""
+    for i in range(len(target)):
+        target[i] = fma(source[i], np.float32(tau), target[i] * np.float32(1 - tau))

@@ -8,8 +8,7 @@ import numpy as np
 
 from rlrepro.training.engines.fused.actions import squash
 from rlrepro.training.engines.fused.critics import Measured, fit_critics, judge, put_actions
-from rlrepro.training.engines.fused.ensembles import Trained, layout_of, polyak_average
-from rlrepro.training.engines.fused.optimizers import descend
+from rlrepro.training.engines.fused.optimizers import Trained, descend, layout_of, polyak_average
 from rlrepro.training.engines.fused.perceptrons import backward, forward
 from rlrepro.training.engines.fused.replay import Buffer, draw
 from rlrepro.training.kernels.compilation import kernel, subkernel
