@@ -12,6 +12,8 @@ from stable_baselines3.common.logger import Logger
 
 from fused_envs import Echo
 from rlrepro.experiments.settings import Settings
+from rlrepro.training.engines.fused.ppo import FusedPPO
+from rlrepro.training.engines.fused.rollout import Rollout
 from rlrepro.training.engines.models import model_zip
 from rlrepro.training.engines.stock.vec_env import RunVecEnv
 from rlrepro.training.engines.table import fused_engine
@@ -77,6 +79,21 @@ class Fused:
         model = self.algorithm.load(io.BytesIO(model_zip(self.engine.model, {})), device="cpu")
         model.set_logger(Logger(None, []))
         return model
+
+
+class BufferedPPO(FusedPPO):
+    def train(self):
+        """Update from Stable-Baselines3's own buffer, as plain PPO does."""
+        steps = self.n_steps * self.n_envs
+        observations, actions, *numbers = (
+            np.array(getattr(self.rollout_buffer, name).swapaxes(0, 1), np.float32, order="C")
+            for name in Rollout._fields
+        )
+        rollout = Rollout(
+            observations.reshape(steps, -1), actions.reshape(steps, -1), *map(np.ravel, numbers)
+        )
+        for name, value in self.update(rollout).items():
+            self.logger.record(f"train/{name}", value)
 
 
 def record_steps(fused, monkeypatch):

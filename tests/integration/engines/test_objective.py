@@ -10,12 +10,11 @@ import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
-from engine_pairs import logged_by, weights_of
+from engine_pairs import BufferedPPO, logged_by, weights_of
 from fused_envs import Echo
 from rlrepro import InputError
 from rlrepro.experiments.agent_settings import PPOSettings
 from rlrepro.experiments.sources import training_paths
-from rlrepro.training.engines.fused.ppo import FusedPPO
 from rlrepro.training.engines.objective import Minibatch, Objective
 from rlrepro.training.engines.stock.ppo import ObjectivePPO
 from rlrepro.training.loop import build, train
@@ -57,7 +56,7 @@ def assert_same_update(actions, monkeypatch, *pair, **changes):
     "changes", [{}, {"clip_range_vf": 0.05, "target_kl": 0.002, "n_epochs": 9}]
 )
 @pytest.mark.parametrize("actions", ["multi", "box"])
-@pytest.mark.parametrize(("ours", "built_in"), [(FusedPPO, FusedPPO), (ObjectivePPO, PPO)])
+@pytest.mark.parametrize(("ours", "built_in"), [(BufferedPPO, BufferedPPO), (ObjectivePPO, PPO)])
 def test_ppos_own_objective_matches_the_built_in_one(ours, built_in, actions, changes, monkeypatch):
     assert_same_update(actions, monkeypatch, (ours, "own"), (built_in, None), **changes)
 
@@ -65,7 +64,7 @@ def test_ppos_own_objective_matches_the_built_in_one(ours, built_in, actions, ch
 @pytest.mark.parametrize("name", ["everything", "without_ratios"])
 @pytest.mark.parametrize("actions", ["discrete", "multi", "box"])
 def test_the_kernels_carry_any_slope_as_autograd_does(actions, name, monkeypatch):
-    assert_same_update(actions, monkeypatch, (FusedPPO, name), (ObjectivePPO, name))
+    assert_same_update(actions, monkeypatch, (BufferedPPO, name), (ObjectivePPO, name))
 
 
 @ENGINES

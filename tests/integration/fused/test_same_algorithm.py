@@ -9,8 +9,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 from torch import nn
 
+from engine_pairs import BufferedPPO
 from fused_envs import ACTIONS, Echo, build, echo, train
-from rlrepro.training.engines.fused.ppo import FusedPPO
 from rlrepro.training.engines.fused.rollout import collect_rollout
 
 pytestmark = pytest.mark.filterwarnings("ignore:You have specified a mini-batch size")
@@ -39,7 +39,7 @@ def pair(actions, **changes):
     arguments |= {"ent_coef": 0.05, "clip_range": 0.05, "seed": 1, "device": "cpu", **changes}
     stock, fused = (
         algorithm("MlpPolicy", make_vec_env(lambda: Echo(actions), 3), **arguments)
-        for algorithm in (PPO, FusedPPO)
+        for algorithm in (PPO, BufferedPPO)
     )
     stock.policy.load_state_dict(fused.policy.state_dict())
     _, callback = stock._setup_learn(1)
@@ -153,7 +153,7 @@ def test_initial_weights_have_the_stock_scale(ortho_init):
     policy_kwargs = {"ortho_init": ortho_init, "net_arch": [200, 200], "log_std_init": -0.5}
     stock, fused = (
         algorithm("MlpPolicy", Echo("matrix"), policy_kwargs=policy_kwargs, seed=0, device="cpu")
-        for algorithm in (PPO, FusedPPO)
+        for algorithm in (PPO, BufferedPPO)
     )
     assert torch.equal(fused.policy.log_std, stock.policy.log_std)
     for ours, theirs in zip(fused.policy.parameters(), stock.policy.parameters(), strict=True):

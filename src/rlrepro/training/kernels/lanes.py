@@ -156,11 +156,6 @@ def fma(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
-def sqrt(typing: Any, x: Any) -> Any:
-    return _elementwise(lambda builder, x: builtin(builder, "sqrt", x), (x,))
-
-
-@intrinsic
 def magnitude(typing: Any, x: Any) -> Any:
     return _elementwise(lambda builder, x: builtin(builder, "fabs", x), (x,))
 

@@ -19,7 +19,7 @@ from rlrepro.training.kernels.product import aligned_empty, zeros
 Doubles = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
-_LOG_SQRT_2_PI = 0.9189385332046728
+LOG_SQRT_2_PI = 0.9189385332046728
 
 
 @subkernel
@@ -154,7 +154,7 @@ def gaussian_terms(
     z = np.empty(actions.shape)
     normaliser = 0.0
     for d in range(len(log_std)):
-        normaliser += log_std[d] + _LOG_SQRT_2_PI
+        normaliser += log_std[d] + LOG_SQRT_2_PI
         inverse_std = exp(-np.float64(log_std[d]))
         for i in range(len(means)):
             z[i, d] = (np.float64(actions[i, d]) - means[i, d]) * inverse_std
@@ -273,7 +273,7 @@ class Gaussian:
         return gaussian_delta(z, self._log_std, slopes, ent_coef, width, self._d_log_std)
 
     def entropies(self, outputs: Floats) -> Floats:
-        entropy = self._log_std.sum(dtype=np.float64) + self.dimensions * (_LOG_SQRT_2_PI + 0.5)
+        entropy = self._log_std.sum(dtype=np.float64) + self.dimensions * (LOG_SQRT_2_PI + 0.5)
         return np.full(len(outputs), entropy, np.float32)
 
     def add_entropy_slopes(self, kept: Any, slopes: Floats, delta: Floats) -> None:

@@ -49,7 +49,7 @@ def _packed(rollout: Rollout) -> Floats:
 
 class FusedPPO(PPO):
     """The torch policy and optimiser are views of the kernels' arrays, so they are always current,
-    and `predict` and `save` work as inherited.
+    and `predict` and `save` work as inherited. The engine calls `update`, and never `train`.
     """
 
     objective: Objective | None = None  # in the place of the clipped surrogate
@@ -83,19 +83,6 @@ class FusedPPO(PPO):
 
     def _now(self, schedule: str) -> float:
         return float(getattr(self, schedule)(self._current_progress_remaining))
-
-    def train(self) -> None:
-        """Update from Stable-Baselines3's own buffer, as the inherited `learn` asks."""
-        steps = self.n_steps * self.n_envs
-        observations, actions, *numbers = (
-            np.array(getattr(self.rollout_buffer, name).swapaxes(0, 1), np.float32, order="C")
-            for name in Rollout._fields
-        )
-        rollout = Rollout(
-            observations.reshape(steps, -1), actions.reshape(steps, -1), *map(np.ravel, numbers)
-        )
-        for name, value in self.update(rollout).items():
-            self.logger.record(f"train/{name}", value)
 
     def update(self, rollout: Rollout) -> dict[str, float]:
         """`PPO.train`, step for step. Returns what that logs."""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlrepro.training.engines.fused.actions import Doubles
 from rlrepro.training.engines.fused.critics import Measured, fit_critics, judge, put_actions
+from rlrepro.training.engines.fused.distributions import LOG_SQRT_2_PI, Doubles
 from rlrepro.training.engines.fused.optimizers import (
     Adam,
     Trained,
@@ -33,7 +33,6 @@ from rlrepro.training.simulators.generators import Words, generator_at
 
 # Stable-Baselines3's limits of ln std, and what it adds to 1 - a^2 before the logarithm.
 LOG_STD_MIN, LOG_STD_MAX, EPSILON = -20.0, 2.0, 1e-6
-_LOG_SQRT_2_PI = 0.9189385332046728
 
 
 class SAC(NamedTuple):
@@ -64,7 +63,7 @@ def squashed_sample(
             offsets[i * dimensions + d] = outputs[i, dimensions + d]
     for k in range(size):
         offsets[k] = log_std = min(max(offsets[k], LOG_STD_MIN), LOG_STD_MAX)
-        densities[k] = noise[k] * noise[k] / 2 + log_std + _LOG_SQRT_2_PI
+        densities[k] = noise[k] * noise[k] / 2 + log_std + LOG_SQRT_2_PI
     exp_each(offsets)
     for k in range(size):
         offsets[k] *= noise[k]
