@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Protocol
@@ -15,7 +15,7 @@ from rlrepro.experiments.agent_settings import ScriptedSettings
 from rlrepro.experiments.imports import imported
 from rlrepro.experiments.seeds import Stream, derive
 from rlrepro.experiments.settings import EnvSettings, Settings
-from rlrepro.training.environments.building import Env, make_env, reset_options
+from rlrepro.training.environments.building import Env, open_env, reset_options
 from rlrepro.training.environments.episode_rows import Row, episode_row, require_finite
 from rlrepro.training.environments.gymnasium_batch import Transition
 from rlrepro.training.environments.randomness import globals_preserved, seed_globals
@@ -59,8 +59,7 @@ def _open(
     envs: list[Env] = []
     # Any other environment might draw on a global generator, or remember its earlier episodes.
     while not envs or (len(envs) < wanted and built_in(envs[0]) and not settings.wrappers):
-        with environment_call:
-            envs.append(stack.enter_context(closing(make_env(settings, render=render))))
+        envs.append(stack.enter_context(open_env(settings, render=render)))
     return _Copies(envs), envs
 
 
@@ -95,10 +94,8 @@ def play(
         episode = rows[place]["episode"]
         own_seed = derive(run_seed, stream, env=1, episode=episode)
         seed_globals(own_seed)
-        seed, options = (
-            derive(run_seed, stream, episode=episode),
-            reset_options(env_settings, episode, run_seed),
-        )
+        seed = derive(run_seed, stream, episode=episode)
+        options = reset_options(env_settings, episode, run_seed)
         with environment_call:
             playing[index] = _Playing(place, copies.reset(index, seed, {}, options))
         player.reset(envs[index], own_seed)

@@ -15,9 +15,9 @@ from rlrepro.experiments.imports import imported, search_working_folder
 from rlrepro.experiments.settings import EnvSettings, Wrapper
 from rlrepro.training.environments import atari
 from rlrepro.training.environments.randomness import globals_preserved, seed_globals
+from rlrepro.training.environments.supervision import environment_call
 from rlrepro.training.environments.wrappers import Env, prepare_to_draw
 
-__all__ = ["Env", "alters_its_arguments", "functions_given", "make_env", "nested", "reset_options"]
 _TRIAL_STEPS = 100
 
 
@@ -56,6 +56,12 @@ def _wrapped(env: Env, wrapper: Wrapper, place: int) -> Env:
 def make_env(settings: EnvSettings, *, render: bool = False) -> Env:
     """An `InputError` from it starts at the key under `env`, if one is at fault."""
     return _made_from(settings.model_copy(deep=True), render)  # it may keep and change its kwargs
+
+
+def open_env(settings: EnvSettings, *, render: bool = False) -> closing[Env]:
+    """`make_env` under a supervisor's eye, for a `with` that closes it."""
+    with environment_call:
+        return closing(make_env(settings, render=render))
 
 
 def _register_plugin(name: str) -> None:

@@ -3,14 +3,13 @@
 import copy
 import inspect
 import time
-from contextlib import ExitStack, closing
 from typing import Any
 
 from gymnasium.wrappers import TimeLimit
 
 from rlrepro.errors import EnvironmentFaultError, InputError
 from rlrepro.experiments.settings import EnvSettings, Settings
-from rlrepro.training.environments.building import Env, make_env, reset_options
+from rlrepro.training.environments.building import Env, make_env, open_env, reset_options
 from rlrepro.training.environments.supervision import environment_call
 from rlrepro.training.environments.wrappers import layers_of
 
@@ -91,9 +90,7 @@ def check_environments(settings: Settings) -> None:
     """Raises `InputError` for what would fail every run. It needs no torch."""
     own = settings.env
     for env_settings in {env.model_dump_json(): env for env in (own, settings.test_env)}.values():
-        with ExitStack() as stack:
-            with environment_call:
-                env = stack.enter_context(closing(make_env(env_settings)))
+        with open_env(env_settings) as env:
             _refuse_old_api(env, env_settings)
             if env_settings == own:
                 _require_copies(settings)
@@ -115,9 +112,7 @@ def _require_copies(settings: Settings) -> None:
 
 def steps_without_an_end(settings: EnvSettings, most: int, seconds: float) -> int:
     """The steps of a random episode that had not ended within these limits, or else 0."""
-    with ExitStack() as stack:
-        with environment_call:
-            env = stack.enter_context(closing(make_env(settings)))
+    with open_env(settings) as env:
         if hasattr(env.unwrapped, "ale") or any(isinstance(e, TimeLimit) for e in layers_of(env)):
             return 0  # the emulator has a limit of its own
         actions, deadline = copy.deepcopy(env.action_space), time.monotonic() + seconds

@@ -2,13 +2,12 @@
 
 import copy
 import time
-from contextlib import closing
 from typing import Any
 
 from gymnasium.utils.env_checker import data_equivalence
 
 from rlrepro.experiments.settings import EnvSettings
-from rlrepro.training.environments.building import Env, make_env, reset_options
+from rlrepro.training.environments.building import Env, open_env, reset_options
 from rlrepro.training.environments.episode_rows import require_finite
 from rlrepro.training.environments.randomness import seed_globals
 from rlrepro.training.environments.supervision import environment_call
@@ -45,9 +44,7 @@ def _play(
 
 def _episodes(settings: EnvSettings, numbers: range, global_seed: int) -> dict[int, Episode]:
     seed_globals(global_seed)
-    with environment_call:
-        env = make_env(settings)
-    with closing(env):
+    with open_env(settings) as env:
         return {number: _play(env, settings, number, global_seed) for number in numbers}
 
 
@@ -63,9 +60,7 @@ def _first_difference(first: dict[int, Episode], second: dict[int, Episode]) -> 
 def _openings_that_differ(settings: EnvSettings, seconds: float) -> tuple[int, int]:
     """Plays each seed's first steps after another seed's, and again. Also counts the seeds."""
     differing, deadline = 0, time.monotonic() + seconds
-    with environment_call:
-        env = make_env(settings)
-    with closing(env):
+    with open_env(settings) as env:
         for number in range(OPENINGS):
             first, second = ({0: _play(env, settings, number, 0, OPENING_STEPS)} for _ in range(2))
             differing += _first_difference(first, second) is not None

@@ -117,10 +117,8 @@ class GymnasiumBatch:
         """The environment's own saved state with its time limit's count, if it offers one."""
         if not (self.has(index, "save_state") and self.has(index, "restore_state")):
             return None
-        limited = self.has(index, "_elapsed_steps")
-        return self.get(index, "save_state")(), self.get(
-            index, "_elapsed_steps"
-        ) if limited else None
+        state, limited = self.get(index, "save_state")(), self.has(index, "_elapsed_steps")
+        return state, self.get(index, "_elapsed_steps") if limited else None
 
     def restore(self, index: int, saved: tuple[Any, int | None]) -> None:
         state, elapsed = saved
