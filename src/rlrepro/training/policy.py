@@ -18,7 +18,6 @@ from rlrepro.training.engines.table import ENGINES
 from rlrepro.training.environments.building import Env
 from rlrepro.training.environments.episode_rows import require_finite
 from rlrepro.training.environments.normalization import ObservationScaler
-from rlrepro.training.environments.randomness import globals_preserved
 from rlrepro.training.environments.spaces import Translation
 from rlrepro.training.environments.training import TrainingEnvs
 
@@ -96,8 +95,7 @@ def read_policy(folder: Path, device: str = "cpu") -> StoredPolicy:
         )
     description = read_versioned(folder / "policy.json")
     search_working_folder()
-    with globals_preserved():  # loading seeds them
-        model = loaded_model(description["algorithm"], folder / "model.zip", device)
+    model = loaded_model(description["algorithm"], folder / "model.zip", device)
     own = Translation(
         getattr(model, "env_observation_space", model.observation_space),
         getattr(model, "env_action_space", model.action_space),

@@ -12,11 +12,10 @@ from rlrepro.errors import InputError, RunError
 from rlrepro.experiments.settings import Settings
 from rlrepro.experiments.sources import statistics_file
 from rlrepro.files import read_json_object
-from rlrepro.training.engines.models import read_model
+from rlrepro.training.engines.models import loaded_model
 from rlrepro.training.engines.protocol import Engine
 from rlrepro.training.environments.episode_rows import Row
 from rlrepro.training.environments.normalization import Moments, ObservationScaler
-from rlrepro.training.environments.randomness import globals_preserved
 from rlrepro.training.environments.training import TrainingEnvs
 
 
@@ -65,8 +64,7 @@ def untrained(envs: TrainingEnvs, engine: Engine) -> Trained:
 
 def _loaded(algorithm: str, file: Path) -> Any:
     try:
-        with globals_preserved():  # loading seeds them
-            return read_model(algorithm, file, device="cpu")
+        return loaded_model(algorithm, file)
     except InputError:
         raise
     except Exception as error:

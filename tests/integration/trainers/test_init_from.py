@@ -193,6 +193,16 @@ def test_an_interrupted_run_goes_on_to_the_same_bits(name, tmp_path):
     assert contents(cut) == contents(whole)
 
 
+def test_a_model_that_was_trained_with_hindsight_can_be_a_source(tmp_path):
+    agent = {"algorithm": "sac", "replay_buffer_class": "HerReplayBuffer", "learning_starts": 99}
+    hindsight = {"env": {"id": "everyday_envs:Reach-v0"}, "agent": agent, "steps": 8}
+    for folder in (source := tmp_path / "pre", later := tmp_path / "a"):
+        folder.mkdir()
+    trained = loop.train(settings_of(hindsight), 0, source)
+    settings = settings_of(hindsight, after({"model": str(source / "model.zip")}))
+    assert loop.train(settings, 1, later)["weights"] == trained["weights"]
+
+
 @pytest.mark.parametrize("simulator", ["gymnasium", "compiled"])
 @pytest.mark.parametrize("method", ["returns", "window"])
 def test_adopted_statistics_scale_as_the_originals(simulator, method):

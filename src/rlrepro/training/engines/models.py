@@ -35,6 +35,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ALGORITHMS, ActionNoise, LearnerSettings
 from rlrepro.experiments.imports import imported
+from rlrepro.training.environments.randomness import globals_preserved
 from rlrepro.training.environments.spaces import Space, is_image, parts_of
 from rlrepro.training.schedules import Clock, schedules_of, values_at
 
@@ -220,18 +221,14 @@ def loaded_model(algorithm: str, file: Path, device: str = "cpu") -> Any:
     """HER's buffer cannot be made without an environment, and a loaded model needs none."""
     with zipfile.ZipFile(file) as archive:
         entry = json.loads(archive.read("data")).get("replay_buffer_class")
-    kind = json_to_data(json.dumps({"kind": entry})).get("kind")
-    plain: dict[str, Any] = {}
-    if isinstance(kind, type) and issubclass(kind, HerReplayBuffer):
-        plain = {"replay_buffer_class": DictReplayBuffer, "replay_buffer_kwargs": {}}
-    return read_model(algorithm, file, device=device, **plain)
-
-
-def read_model(algorithm: str, file: Path, **changes: Any) -> Any:
-    with warnings.catch_warnings():
+    with globals_preserved(), warnings.catch_warnings():  # loading seeds the generators
+        kind = json_to_data(json.dumps({"kind": entry})).get("kind")
+        plain: dict[str, Any] = {}
+        if isinstance(kind, type) and issubclass(kind, HerReplayBuffer):
+            plain = {"replay_buffer_class": DictReplayBuffer, "replay_buffer_kwargs": {}}
         # Stable-Baselines3 saves the n-step buffer that it chose, and then takes it for a user's.
         warnings.filterwarnings("ignore", r"`n_steps=\d+` is ignored")
-        return algorithm_class(algorithm).load(file, **changes)
+        return algorithm_class(algorithm).load(file, device=device, **plain)
 
 
 def _plain(value: Any) -> Any:
