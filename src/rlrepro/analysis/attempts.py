@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 from rlrepro.analysis import sequential
 from rlrepro.analysis.claims import is_open, judge_hypothesis
-from rlrepro.analysis.registration import Claim, Registration, Standing, claims_of
+from rlrepro.analysis.entries import Claim, claims_of
+from rlrepro.analysis.registration import Registration, Standing
 from rlrepro.analysis.targets import measure_target
 from rlrepro.experiments.claims import Hypothesis
 from rlrepro.experiments.schema import Experiment

@@ -1,97 +1,29 @@
-"""What was asked before which runs were seen, and what follows for a claim that is asked now.
+"""A claim's standing: what follows for it from what was asked before which runs were seen."""
 
-A registration is a list of entries, one for each set of arms and seeds in the order in which they
-were first run. Arms and tasks are known by their runs, so that no name matters.
-"""
-
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
-from rlrepro.experiments.claims import Hypothesis, Items, Target, fewest_seeds, is_joined
+from rlrepro.analysis.entries import (
+    Claim,
+    Entry,
+    Stated,
+    Variant,
+    arms_of,
+    differing,
+    merged_entry,
+    metrics_of,
+    place_of,
+    twin_of,
+)
+from rlrepro.experiments.claims import Hypothesis, Target
 from rlrepro.experiments.fields import Record
-from rlrepro.experiments.schema import Experiment, Reference
+from rlrepro.experiments.schema import Experiment
 from rlrepro.formatting import exact, listing
 from rlrepro.results.scales import BY_THRESHOLD, OF_TRAINING
 
-Claim = Hypothesis | Target
-Key = TypeVar("Key")
 _NAMES = {"claim", "treatment", "control", "arm", "task"}
 _MIRRORED = {"higher": "lower", "lower": "higher", "equivalent": "equivalent"}
-
-
-class Variant(Record):
-    """One arm on one task, as it was run."""
-
-    arm: str
-    task: str
-    family: str  # its environment's id
-    env: str  # digests of the environment's settings, and of the others that training follows
-    training: str
-    sources: dict[str, str]  # digests of what its runs read
-    test: dict[str, Any]
-    test_sources: dict[str, str]
-    measured: dict[str, dict[int, str]] = {}  # by metric and seed, as `test_sources` first scored
-    weights: dict[int, str]  # by every seed that was run; empty until the run has them
-
-    def is_made_like(self, other: "Variant") -> bool:
-        return (
-            (self.env, self.training) == (other.env, other.training)
-            and not _differing(self.sources, other.sources)
-            and not _differing(self.weights, other.weights)
-        )
-
-    def has_runs_of(self, other: "Variant") -> bool:
-        """An edit that leaves every weight as it was makes no new arm."""
-        known = any(digest and other.weights.get(seed) for seed, digest in self.weights.items())
-        same = known and self.env == other.env and not _differing(self.weights, other.weights)
-        return same or self.is_made_like(other)
-
-
-class Stated(Record):
-    """A hypothesis or a target, without its wording."""
-
-    claim: Claim
-    or_statistic: str = ""  # a second statistic under which it is the same claim
-    spent: bool = False  # it could get a verdict, and so used up an attempt
-    outcome: str = ""
-
-
-class Entry(Record):
-    seeds: tuple[int, ...]  # all that may be run
-    looks: tuple[int, ...]
-    alpha: float
-    items: Items | None
-    references: dict[str, Reference | None]  # by task; without a suite the one task is ""
-    scores: tuple[str, ...]
-    claims: tuple[Stated, ...]
-    variants: tuple[Variant, ...]
-    afterwards: bool = False  # it was taken from results that were already there
-
-    @property
-    def design(self) -> tuple[tuple[int, ...], ...]:
-        return self.seeds, self.looks
-
-    def tasks_of(self, claim: Claim) -> list[str]:
-        return [claim.task] if claim.task else list(self.references)
-
-    def variants_of(self, claim: Claim) -> list[Variant]:
-        arms, tasks = arms_of(claim), self.tasks_of(claim)
-        return [own for own in self.variants if own.arm in arms and own.task in tasks]
-
-    @property
-    def hypotheses(self) -> list[Hypothesis]:
-        return [stated.claim for stated in self.claims if isinstance(stated.claim, Hypothesis)]
-
-    def seeds_needed(self, claim: Claim, alpha: float) -> int:
-        """With fewer there is no verdict, whatever the scores."""
-        if isinstance(claim, Target) and claim.seed is not None:
-            return 1
-        if is_joined(claim.metric):
-            return fewest_seeds(alpha)
-        first = (own for own in self.variants_of(claim) if own.arm == arms_of(claim)[0])
-        return fewest_seeds(alpha, list(Counter(own.family for own in first).values()) or [1])
 
 
 @dataclass(frozen=True)
@@ -179,7 +111,7 @@ class Registration:
             return False
         then = self.entries[place]
         return all(
-            (twin := _twin(own, then)) and twin.weights.keys() == own.weights.keys()
+            (twin := twin_of(own, then)) and twin.weights.keys() == own.weights.keys()
             for own in self.now.variants
         )
 
@@ -196,21 +128,19 @@ class _Earlier:
     place: tuple[int, int]
 
 
-def arms_of(claim: Claim) -> tuple[str, ...]:
-    return (claim.treatment, claim.control) if isinstance(claim, Hypothesis) else (claim.arm,)
-
-
-def claims_of(experiment: Experiment) -> list[Claim]:
-    return [*experiment.hypotheses, *experiment.targets]
-
-
-def metrics_of(claim: Claim) -> list[str]:
-    named = (claim.metric, claim.per if isinstance(claim, Target) else None)
-    return [metric.removeprefix("info.") for metric in named if metric]
-
-
-def unworded(claim: Claim) -> Claim:
-    return claim.model_copy(update={"claim": ""}) if isinstance(claim, Hypothesis) else claim
+def with_runs(entries: Sequence[Entry], now: Entry) -> list[Entry]:
+    """`entries`, with the runs of `now`. Its question counts only if its arms or seeds are new."""
+    if (merged := merged_entry(entries, now)) is None:
+        return list(entries)
+    place, entry = merged
+    claims = []
+    for stated in entry.claims:
+        standing = standing_of(stated.claim, entry, entries[:place])
+        enough = len(entry.seeds) >= entry.seeds_needed(stated.claim, standing.share)
+        spent = enough and not standing.changes
+        claims.append(stated.model_copy(update={"spent": spent}))
+    entry = entry.model_copy(update={"claims": tuple(claims)})
+    return [*entries[:place], entry, *entries[place + 1 :]]
 
 
 def standing_of(claim: Claim, now: Entry, entries: Sequence[Entry]) -> Standing:
@@ -240,7 +170,7 @@ def standing_of(claim: Claim, now: Entry, entries: Sequence[Entry]) -> Standing:
 def _bearing(claim: Claim, now: Entry, then: Entry, place: int) -> _Earlier | None:
     """None if `then` has other arms."""
     arms = arms_of(claim)
-    found = [(own, twin) for own in now.variants_of(claim) if (twin := _twin(own, then))]
+    found = [(own, twin) for own in now.variants_of(claim) if (twin := twin_of(own, then))]
     known = {(own.arm, own.task) for own, _ in found}
     kept = [task for task in now.tasks_of(claim) if all((arm, task) in known for arm in arms)]
     if not kept or any(task in then.references for task in set(now.tasks_of(claim)) - set(kept)):
@@ -271,19 +201,6 @@ def _bearing(claim: Claim, now: Entry, then: Entry, place: int) -> _Earlier | No
     return _Earlier(then, seen, candidates[index], then.claims[index], spent, (place, index))
 
 
-def _twin(own: Variant, then: Entry) -> Variant | None:
-    """Arms or tasks that differ only in their tests share their runs, so there may be several."""
-    return max(
-        filter(own.has_runs_of, then.variants),
-        key=lambda twin: _likeness(own, twin),
-        default=None,
-    )
-
-
-def _likeness(own: Variant, twin: Variant) -> tuple[bool, ...]:
-    return own.is_made_like(twin), own.test == twin.test, own.arm == twin.arm, own.task == twin.task
-
-
 def _new_terms(stated: Stated, claim: Claim, swapped: bool) -> Iterator[str]:
     then, now = (terms.model_dump(exclude=_NAMES) for terms in (stated.claim, claim))
     if swapped:
@@ -306,9 +223,9 @@ def _new_tests(
             if claim.metric in BY_THRESHOLD if key == "threshold" else played:
                 yield from _changed(f"evaluation.{key}", twin.test.get(key, value), value)
         for metric in metrics_of(claim):
-            if _differing(own.measured.get(metric, {}), twin.measured.get(metric, {})):
+            if differing(own.measured.get(metric, {}), twin.measured.get(metric, {})):
                 yield from _changed("scores", then.scores, now.scores)
-                for name in _differing(own.test_sources, twin.test_sources):
+                for name in differing(own.test_sources, twin.test_sources):
                     yield f"an edit to {name} changed the runs' {metric}"
 
 
@@ -352,7 +269,7 @@ def _chosen_among_seen(claim: Claim, now: Entry, entries: Sequence[Entry]) -> bo
     """Whether its arms were all run, though never together, and its terms never stated."""
 
     def seen(own: Variant) -> bool:
-        twins = filter(None, (_twin(own, then) for then in entries))
+        twins = filter(None, (twin_of(own, then) for then in entries))
         return any(twin.weights.keys() & now.seeds for twin in twins)
 
     alike = (s for then in entries for s in then.claims if isinstance(s.claim, type(claim)))
@@ -377,102 +294,6 @@ def _other_attempts(now: Entry, history: Sequence[_Earlier]) -> Iterator[Attempt
             yield Attempt(len(alphas), seeds, alpha, outcome or "not judged")
         else:
             yield Attempt(None, seeds, None, outcome or "no verdict")
-
-
-def with_runs(entries: Sequence[Entry], now: Entry) -> list[Entry]:
-    """`entries`, with the runs of `now`. Its question counts only if its arms or seeds are new."""
-    place = place_of(now, entries)
-    if place is None:
-        if _has_nothing_new(now, entries):
-            return list(entries)
-        place, entry = len(entries), now
-    else:
-        variants = tuple(_with_runs_of(own, now) for own in entries[place].variants)
-        if variants == entries[place].variants:
-            return list(entries)
-        entry = entries[place].model_copy(update={"variants": variants})
-    claims = []
-    for stated in entry.claims:
-        standing = standing_of(stated.claim, entry, entries[:place])
-        enough = len(entry.seeds) >= entry.seeds_needed(stated.claim, standing.share)
-        spent = enough and not standing.changes
-        claims.append(stated.model_copy(update={"spent": spent}))
-    entry = entry.model_copy(update={"claims": tuple(claims)})
-    return [*entries[:place], entry, *entries[place + 1 :]]
-
-
-def place_of(now: Entry, entries: Sequence[Entry]) -> int | None:
-    """Of the entry that has these arms and these seeds."""
-    for place, then in reversed(list(enumerate(entries))):
-        known = (any(map(own.is_made_like, then.variants)) for own in now.variants)
-        if then.design == now.design and all(known):
-            return place
-    return None
-
-
-def _has_nothing_new(now: Entry, entries: Sequence[Entry]) -> bool:
-    """As after dropping a seed."""
-
-    def has(then: Entry, own: Variant) -> bool:
-        return any(own.is_made_like(t) and t.weights.keys() >= {*now.seeds} for t in then.variants)
-
-    return any(all(has(then, own) for own in now.variants) for then in entries)
-
-
-def _with_runs_of(variant: Variant, now: Entry) -> Variant:
-    """What was recorded first stays."""
-    known = variant.model_dump(include={"sources", "test_sources", "measured", "weights"})
-    for own in filter(variant.is_made_like, now.variants):
-        alike = own.test == variant.test  # else its scores are not this variant's
-        known = _filled(
-            known, own.model_dump(include=set(known) if alike else {"sources", "weights"})
-        )
-    return variant.model_copy(update=known)
-
-
-def _filled(first: Any, second: Any) -> Any:
-    if not (isinstance(first, dict) and isinstance(second, dict)):
-        return second if first == "" else first
-    return {key: _filled(first.get(key, ""), second.get(key, "")) for key in sorted(first | second)}
-
-
-def with_outcomes(entries: Sequence[Entry], by_place: Mapping[tuple[int, int], str]) -> list[Entry]:
-    def claims(place: int) -> Iterator[Stated]:
-        for index, stated in enumerate(entries[place].claims):
-            outcome = by_place.get((place, index), stated.outcome)
-            yield stated.model_copy(update={"outcome": outcome})
-
-    return [e.model_copy(update={"claims": tuple(claims(n))}) for n, e in enumerate(entries)]
-
-
-def variants_tried(now: Entry, entries: Sequence[Entry]) -> dict[str, int]:
-    """By the name that an arm has now, or else last had. An arm that is gone counts too."""
-    tried: list[tuple[str, list[Variant]]] = []
-    for entry in (*entries, now):
-        for arm in dict.fromkeys(own.arm for own in entry.variants):
-            parts = [own for own in entry.variants if own.arm == arm]
-            names = {own.arm for own in entry.variants}
-            same = [
-                (name, old)
-                for name, old in tried
-                if (name == arm or name not in names) and _one_variant(old, parts)
-            ]
-            renamed = {name for name, _ in same}
-            tried = [(arm if n in renamed else n, old) for n, old in tried if (n, old) not in same]
-            tried.append((arm, parts))
-    names_tried = [name for name, _ in tried]
-    return {name: names_tried.count(name) for name in dict.fromkeys(names_tried)}
-
-
-def _one_variant(first: Sequence[Variant], second: Sequence[Variant]) -> bool:
-    """Adding or removing a task makes no new variant."""
-    fewer, more = sorted((first, second), key=len)
-    return all(any(map(own.is_made_like, more)) for own in fewer)
-
-
-def _differing(first: Mapping[Key, str], second: Mapping[Key, str]) -> list[Key]:
-    """Among the digests that both know."""
-    return [key for key, one in first.items() if one and second.get(key) not in (None, "", one)]
 
 
 def _changed(name: str, then: Any, now: Any, was: str = "was") -> Iterator[str]:

@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass, field, replace
 from rlrepro.analysis import attempts, fairness, missing
 from rlrepro.analysis.comparison import describe
 from rlrepro.analysis.diagnosis import Diagnosis, diagnose_runs
+from rlrepro.analysis.entries import variants_tried
 from rlrepro.analysis.pairs import Ranking, compare_pairs
 from rlrepro.analysis.parameters import in_effect, variance_explained
-from rlrepro.analysis.registration import Registration, variants_tried
+from rlrepro.analysis.registration import Registration
 from rlrepro.analysis.scopes import scope_of
 from rlrepro.analysis.sensitivity import gaps, tuned_json
 from rlrepro.analysis.suites import Suite, describe_suite

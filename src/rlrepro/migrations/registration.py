@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from rlrepro.analysis.registration import Claim, Entry, Stated, arms_of, unworded
+from rlrepro.analysis.entries import Claim, Entry, Stated, arms_of, unworded
 from rlrepro.experiments.claims import Hypothesis, Items, Target
 from rlrepro.files import read_json_object
 from rlrepro.migrations.results import release_of

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rlrepro.analysis.entries import Entry, arms_of
 from rlrepro.analysis.estimates import Estimate
 from rlrepro.analysis.items import luck_of
-from rlrepro.analysis.registration import Entry, arms_of
 from rlrepro.analysis.rules import Rule
 from rlrepro.analysis.scopes import scope_of
 from rlrepro.errors import InputError

@@ -11,17 +11,16 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from rlrepro.analysis.registration import (
+from rlrepro.analysis.entries import (
     Entry,
-    Registration,
     Stated,
     Variant,
     claims_of,
     metrics_of,
     unworded,
     with_outcomes,
-    with_runs,
 )
+from rlrepro.analysis.registration import Registration, with_runs
 from rlrepro.errors import InputError
 from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.experiments.schema import Experiment

@@ -26,9 +26,10 @@ _JOBS = {
         results/tables results/testing
     """,
     "stopping": """
-        analysis/attempts analysis/betting analysis/claims analysis/estimates analysis/items
-        analysis/missing analysis/registration analysis/rules analysis/scopes analysis/sequential
-        analysis/targets analysis/training_scores analysis/typical analysis/verdicts
+        analysis/attempts analysis/betting analysis/claims analysis/entries analysis/estimates
+        analysis/items analysis/missing analysis/registration analysis/rules analysis/scopes
+        analysis/sequential analysis/targets analysis/training_scores analysis/typical
+        analysis/verdicts
         experiments/claims experiments/metrics experiments/schema planning/looks
         planning/registering results/differences results/loading results/scales results/table_files
     """,

@@ -3,16 +3,9 @@
 import numpy as np
 import pytest
 
+from rlrepro.analysis.entries import Entry, Stated, Variant, unworded, variants_tried
 from rlrepro.analysis.estimates import Sample
-from rlrepro.analysis.registration import (
-    Entry,
-    Registration,
-    Stated,
-    Variant,
-    unworded,
-    variants_tried,
-    with_runs,
-)
+from rlrepro.analysis.registration import Registration, with_runs
 from rlrepro.analysis.rules import Rule
 from rlrepro.experiments.schema import Experiment
 
