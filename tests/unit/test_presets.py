@@ -139,6 +139,7 @@ def test_the_experiments_own_text_is_not_interpolated():
         ("gamma: ${", "base.use: "),
         ("gamma: ???", "agent.gamma: .* give a value"),
         ("gamma: ${oc.env:HOME}", r"bad.yaml: \$\{oc.env:...\} would give other settings"),
+        (r"policy_kwargs: {log: 'C:\\${oc.env:OMP_NUM_THREADS,1}'}", "would give other settings"),
         ("defaults: [gone]", "Could not load 'agent/gone'"),
         ("defaults: [bad]", "base.use: "),
         ("gamma 0.9", "bad.yaml: write keys with values"),

@@ -32,8 +32,9 @@ _ABSENT = re.compile(r"Could not override '(\S+)'")
 _TWICE = re.compile(r"Multiple values for (\S+)\. |^(\S+) appears more than once")
 Use = Mapping[str, Any]  # by GROUP or GROUP@PACKAGE: a name, a list of names, or None
 _PACKAGE = re.compile(r"^\s*#\s*@package +(\S+)", re.MULTILINE)
-# Resolvers whose values depend on the machine or the moment.
-_OUTSIDE = re.compile(r"(?<!\\)\$\{\s*(oc\.env|now|hydra|python_version)\s*:")
+# Resolvers whose values depend on the machine or the moment, in JSON. A backslash before one
+# escapes it, but not a pair of them, which JSON writes as four.
+_OUTSIDE = re.compile(r"(?<!\\)(?:\\{4})*\$\{\s*(oc\.env|now|hydra|python_version)\s*:")
 
 
 def preset_files(own: Path = OWN) -> dict[str, dict[str, Path]]:
