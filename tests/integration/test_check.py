@@ -239,6 +239,14 @@ def test_a_checkout_has_the_old_files_and_the_present_ignored_data(project, monk
     assert not then.folder.exists() and (project.folder / "data" / "prices.csv").is_file()
 
 
+def test_a_checkout_that_a_kill_left_in_part_is_removed(tmp_path):
+    partial = tmp_path / revisions.FOLDER / f"{'a' * 40}.partial"
+    partial.mkdir(parents=True)
+    (partial / "bonus.txt").write_text("0")
+    revisions.remove_unused(tmp_path)
+    assert not partial.exists()
+
+
 def test_a_checkout_has_the_data_that_dvc_held_then(project, monkeypatch, tmp_path):
     from dvc.repo import Repo
 

@@ -169,6 +169,9 @@ def remove_unused(home: Path) -> None:
                 # Under another name first, since a part of it must never pass for the whole.
                 shutil.rmtree(note.with_suffix("").rename(note.with_suffix(".partial")))
                 note.unlink()
+    for partial in (home / FOLDER).glob("*.partial"):  # left by a kill, unless it is being filled
+        with FileLock(partial.with_suffix(".lock")):
+            shutil.rmtree(partial, ignore_errors=True)
 
 
 def _extract(repository: Path, commit: str, target: Path) -> None:
