@@ -19,7 +19,7 @@ from rlrepro.results.scales import (
 
 def check_claims(experiment: Experiment, settings: Mapping[str, Mapping[str, Settings]]) -> None:
     """`settings` are by task and arm. Without a suite the one task is ""."""
-    if len(experiment.looks) > 1 and not experiment.hypotheses:
+    if experiment.is_sequential and not experiment.hypotheses:
         raise InputError(
             "seeds: batches are added until the hypotheses are decided, and there is none; "
             "add one, or give a number of seeds"

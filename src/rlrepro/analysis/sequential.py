@@ -14,7 +14,7 @@ def seeds_wanted(results: Results, experiment: Experiment) -> dict[tuple[str, st
     """
     looks, seeds = experiment.looks, experiment.seed_list
     wanted = {(arm, task): looks[0] for arm in results.arms for task in results.by_task}
-    if len(looks) == 1:
+    if not experiment.is_sequential:
         return wanted
     held = {}
     for arm, task in wanted:

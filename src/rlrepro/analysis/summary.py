@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 
 from rlrepro.analysis import attempts, fairness, missing
 from rlrepro.analysis.comparison import describe
@@ -57,6 +58,10 @@ class Analysis:
     def shown(self) -> list[str]:
         standard = [metric for metric in METRICS if metric in self.results.metrics]
         return list(dict.fromkeys([*self.declared, *standard]))
+
+    @cached_property
+    def sensitivity(self) -> list[Json]:
+        return gaps(self.results, self.metric)
 
     @property
     def unusual_runs(self) -> list[Json]:
@@ -184,7 +189,7 @@ def summary_json(analysis: Analysis, answer: str, command: str, figures: list[st
         "targets": analysis.targets,
         "variants": analysis.variants,
         "tuned": {arm: tuned_json(tuning) for arm, tuning in results.tuned.items()},
-        "sensitivity": gaps(results, analysis.metric),
+        "sensitivity": analysis.sensitivity,
         "cautions": analysis.cautions,
         "arms": analysis.arms,
         "unseen_collapse_rate": unseen_rate(analysis.fewest_seeds),

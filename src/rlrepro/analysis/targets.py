@@ -44,7 +44,7 @@ def measure_target(results: Results, target: Target, experiment: Experiment) -> 
     of_runs = target.seed is None
     scope = scope if target.seed is None else replace(scope, seeds=[target.seed])
     # The arm's own scores helped to decide at which look it stopped.
-    looks = experiment.looks if of_runs and len(experiment.looks) > 1 else ()
+    looks = experiment.looks if of_runs and experiment.is_sequential else ()
     rule = Rule(alpha=experiment.alpha, statistic=target.statistic, looks=looks)
     if not target.per:
         rule = replace(rule, bounds=bounds_of(target, items), floor=bounds_of(target, None))

@@ -262,6 +262,11 @@ class Experiment(Record):
             return (*range(self.seeds.first, last, self.seeds.batch), last)
         return (len(self.seeds),)
 
+    @property
+    def is_sequential(self) -> bool:
+        """Whether there are several looks, so that the scores decide how many seeds are run."""
+        return len(self.looks) > 1
+
     @model_validator(mode="after")
     def _enough_seeds(self) -> "Experiment":
         if "seeds" not in self.model_fields_set:
