@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 from rlrepro.analysis import sequential
 from rlrepro.analysis.claims import is_open, judge_hypothesis
-from rlrepro.analysis.entries import Claim, claims_of
+from rlrepro.analysis.entries import claims_of
 from rlrepro.analysis.registration import Registration, Standing
 from rlrepro.analysis.targets import measure_target
-from rlrepro.experiments.claims import Hypothesis
+from rlrepro.experiments.claims import Claim, Hypothesis
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import Json
 from rlrepro.results.loading import Results

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rlrepro.experiments.claims import Hypothesis, Target
+from rlrepro.experiments.claims import Claim, Target
 from rlrepro.experiments.command_settings import CommandSettings
 from rlrepro.experiments.fields import merged
 from rlrepro.experiments.schema import Experiment
@@ -335,7 +335,7 @@ def idle_winner(on_each_task: Arms) -> Iterator[str]:
         )
 
 
-def unseen_collapse(claim: Hypothesis | Target, experiment: Experiment) -> Iterator[str]:
+def unseen_collapse(claim: Claim, experiment: Experiment) -> Iterator[str]:
     if isinstance(claim, Target) and claim.per:
         return
     if claim.statistic in ("mean", "iqm") and not bounds_of(claim, experiment.items):

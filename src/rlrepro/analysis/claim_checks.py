@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from rlrepro.errors import InputError, suggestion
-from rlrepro.experiments.claims import CHANCE, Hypothesis, Target, is_joined
+from rlrepro.experiments.claims import CHANCE, Claim, Hypothesis, Target, is_joined
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import Settings
 from rlrepro.formatting import listing
@@ -88,7 +88,7 @@ def _check_policy(where: str, target: Target, experiment: Experiment) -> None:
         )
 
 
-def _check_joined(where: str, claim: Hypothesis | Target, experiment: Experiment) -> None:
+def _check_joined(where: str, claim: Claim, experiment: Experiment) -> None:
     per = claim.per if isinstance(claim, Target) else None
     if per and is_joined(per) != is_joined(claim.metric):
         raise InputError(f"{where}: only one of {claim.metric} and {per} is joined; name two alike")
@@ -98,7 +98,7 @@ def _check_joined(where: str, claim: Hypothesis | Target, experiment: Experiment
         raise InputError(f"{where}: {claim.metric} is a score of all tasks; remove `task`")
 
 
-def _check_scope(where: str, claim: Hypothesis | Target, tasks: dict[str, TaskFacts]) -> None:
+def _check_scope(where: str, claim: Claim, tasks: dict[str, TaskFacts]) -> None:
     if claim.task is not None:
         if not tasks:
             raise InputError(f"{where}.task: the experiment has no `tasks`; remove this key")

@@ -44,7 +44,7 @@ def judge_hypothesis(
     seeds: Sequence[int] | None = None,
 ) -> Json:
     """On all the runs, or on those of `seeds`."""
-    metric, arms = hypothesis.metric, (hypothesis.treatment, hypothesis.control)
+    metric, arms = hypothesis.metric, hypothesis.arms
     results, rule = scored_alike(results, arms), rule_of(hypothesis, experiment)
     scope = replace(scope_of(results, metric, hypothesis.task), seeds=seeds)
     held = [min(len(scope.scores(arm, task)) for task in scope.tasks) for arm in arms]

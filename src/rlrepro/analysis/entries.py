@@ -8,11 +8,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from rlrepro.experiments.claims import Hypothesis, Items, Target, fewest_seeds, is_joined
+from rlrepro.experiments.claims import Claim, Hypothesis, Items, Target, fewest_seeds, is_joined
 from rlrepro.experiments.fields import Record
 from rlrepro.experiments.schema import Experiment, Reference
 
-Claim = Hypothesis | Target
 Key = TypeVar("Key")
 
 
@@ -72,8 +71,8 @@ class Entry(Record):
         return [claim.task] if claim.task else list(self.references)
 
     def variants_of(self, claim: Claim) -> list[Variant]:
-        arms, tasks = arms_of(claim), self.tasks_of(claim)
-        return [own for own in self.variants if own.arm in arms and own.task in tasks]
+        tasks = self.tasks_of(claim)
+        return [own for own in self.variants if own.arm in claim.arms and own.task in tasks]
 
     @property
     def hypotheses(self) -> list[Hypothesis]:
@@ -85,12 +84,8 @@ class Entry(Record):
             return 1
         if is_joined(claim.metric):
             return fewest_seeds(alpha)
-        first = (own for own in self.variants_of(claim) if own.arm == arms_of(claim)[0])
+        first = (own for own in self.variants_of(claim) if own.arm == claim.arms[0])
         return fewest_seeds(alpha, list(Counter(own.family for own in first).values()) or [1])
-
-
-def arms_of(claim: Claim) -> tuple[str, ...]:
-    return (claim.treatment, claim.control) if isinstance(claim, Hypothesis) else (claim.arm,)
 
 
 def claims_of(experiment: Experiment) -> list[Claim]:
@@ -189,8 +184,7 @@ def variants_tried(now: Entry, entries: Sequence[Entry]) -> dict[str, int]:
             renamed = {name for name, _ in same}
             tried = [(arm if n in renamed else n, old) for n, old in tried if (n, old) not in same]
             tried.append((arm, parts))
-    names_tried = [name for name, _ in tried]
-    return {name: names_tried.count(name) for name in dict.fromkeys(names_tried)}
+    return dict(Counter(name for name, _ in tried))
 
 
 def _one_variant(first: Sequence[Variant], second: Sequence[Variant]) -> bool:

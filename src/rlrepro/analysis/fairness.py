@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from rlrepro.analysis import cautions
 from rlrepro.analysis.cautions import Check, ComparedArm, Question, checks
-from rlrepro.experiments.claims import Hypothesis, Target
+from rlrepro.experiments.claims import Claim, Hypothesis, Target
 from rlrepro.experiments.plan import RunId
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import Json
@@ -61,7 +61,7 @@ def on_hypothesis(
     field: Field, hypothesis: Hypothesis, experiment: Experiment, entry: Json | None = None
 ) -> list[str]:
     """`entry` is its judgement, once there is one."""
-    arms, field = (hypothesis.treatment, hypothesis.control), _on_task(field, hypothesis.task)
+    arms, field = hypothesis.arms, _on_task(field, hypothesis.task)
     about_engines = hypothesis.expect == "equivalent" and _about_the_engine(field, arms)
     question = Question(hypothesis.metric, True, bool(experiment.items), about_engines)
     lines = _ask(field, arms, checks(question, "arm", "comparison"))
@@ -71,7 +71,7 @@ def on_hypothesis(
 
 def on_target(field: Field, target: Target, experiment: Experiment) -> list[str]:
     question = Question(target.metric, True, bool(experiment.items))
-    lines = _ask(_on_task(field, target.task), [target.arm], checks(question, "arm"))
+    lines = _ask(_on_task(field, target.task), target.arms, checks(question, "arm"))
     return [*lines, *cautions.unseen_collapse(target, experiment)]
 
 
@@ -90,19 +90,18 @@ def on_experiment(
     of_each_arm = checks(Question(), "arm")
     lines = _ask(field, arms, [*of_each_arm, cautions.same_weights])
 
-    def add(own: list[str], named: Sequence[str], claim: Hypothesis | Target) -> None:
+    def add(own: list[str], claim: Claim) -> None:
         general, task = list(cautions.unseen_collapse(claim, experiment)), claim.task
-        told = _ask(_on_task(field, task), named, of_each_arm) + general
+        told = _ask(_on_task(field, task), claim.arms, of_each_arm) + general
         lines.extend(_placed(line, [task] if task else []) for line in own if line not in told)
         lines.extend(general)
 
     if not experiment.hypotheses:
         lines += _ask(field, arms, checks(Question(), "comparison")) + _idle(field, leaders)
     for place, claim in enumerate(experiment.hypotheses):
-        own = on_hypothesis(field, claim, experiment, entries[place] if entries else None)
-        add(own, (claim.treatment, claim.control), claim)
+        add(on_hypothesis(field, claim, experiment, entries[place] if entries else None), claim)
     for target in experiment.targets:
-        add(on_target(field, target, experiment), [target.arm], target)
+        add(on_target(field, target, experiment), target)
     return list(dict.fromkeys(lines))
 
 
@@ -117,9 +116,9 @@ def _about_the_engine(field: Field, arms: Sequence[str]) -> bool:
     )
 
 
-def _winners(hypothesis: Hypothesis, entry: Json | None) -> list[str]:
+def _winners(hypothesis: Hypothesis, entry: Json | None) -> Sequence[str]:
     """Two arms are easily equivalent if neither learned, so then both count."""
-    arms = [hypothesis.treatment, hypothesis.control]
+    arms = hypothesis.arms
     if entry is None or entry["verdict"] == "inconclusive":
         return []
     if entry["verdict"] == "supported":

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from rlrepro.analysis.entries import (
-    Claim,
     Entry,
     Stated,
     Variant,
-    arms_of,
     differing,
     merged_entry,
     metrics_of,
     place_of,
     twin_of,
 )
-from rlrepro.experiments.claims import Hypothesis, Target
+from rlrepro.experiments.claims import Claim, Hypothesis, Target
 from rlrepro.experiments.fields import Record
 from rlrepro.experiments.schema import Experiment
 from rlrepro.formatting import exact, listing
@@ -169,7 +167,7 @@ def standing_of(claim: Claim, now: Entry, entries: Sequence[Entry]) -> Standing:
 
 def _bearing(claim: Claim, now: Entry, then: Entry, place: int) -> _Earlier | None:
     """None if `then` has other arms."""
-    arms = arms_of(claim)
+    arms = claim.arms
     found = [(own, twin) for own in now.variants_of(claim) if (twin := twin_of(own, then))]
     known = {(own.arm, own.task) for own, _ in found}
     kept = [task for task in now.tasks_of(claim) if all((arm, task) in known for arm in arms)]
@@ -187,8 +185,8 @@ def _bearing(claim: Claim, now: Entry, then: Entry, place: int) -> _Earlier | No
     tasks = sorted(task_then.get(task, task) for task in now.tasks_of(claim))
     candidates = {}
     for index, stated in enumerate(then.claims):
-        if sorted(arms_of(stated.claim)) == sorted(named):
-            lines = list(_new_terms(stated, claim, arms_of(stated.claim) != named))
+        if sorted(stated.claim.arms) == sorted(named):
+            lines = list(_new_terms(stated, claim, stated.claim.arms != named))
             if (tasks_then := sorted(then.tasks_of(stated.claim))) != tasks:
                 lines.append(f"it was about {_tasks(tasks_then)}, and is about {_tasks(tasks)}")
             candidates[index] = (*lines, *around)

@@ -21,7 +21,7 @@ def seeds_wanted(results: Results, experiment: Experiment) -> dict[tuple[str, st
         scored = set(results.by_task[task].per_seed(arm).index)
         held[arm, task] = len(list(takewhile(scored.__contains__, seeds)))
     for hypothesis in experiment.hypotheses:
-        arms = (hypothesis.treatment, hypothesis.control)
+        arms = hypothesis.arms
         cells = [cell for cell in wanted if cell[0] in arms and hypothesis.task in (None, cell[1])]
         if (ready := min(held[cell] for cell in cells)) < looks[0]:
             continue

@@ -7,7 +7,7 @@ from functools import cached_property
 from rlrepro.analysis import attempts, fairness, missing
 from rlrepro.analysis.comparison import describe
 from rlrepro.analysis.diagnosis import Diagnosis, diagnose_runs
-from rlrepro.analysis.entries import variants_tried
+from rlrepro.analysis.entries import claims_of, variants_tried
 from rlrepro.analysis.pairs import Ranking, compare_pairs
 from rlrepro.analysis.parameters import in_effect, variance_explained
 from rlrepro.analysis.registration import Registration
@@ -78,7 +78,7 @@ def analyse(
 ) -> Analysis:
     """Without a registration, every claim is taken for a first attempt."""
     shown = results
-    for arms in [[h.treatment, h.control] for h in experiment.hypotheses] or [results.arms]:
+    for arms in [h.arms for h in experiment.hypotheses] or [results.arms]:
         shown = scored_alike(shown, arms)
     whole = _suite(shown, experiment) if results.tasks else _task(shown, experiment)
     known = fairness.compared_arms(results, whole.diagnoses, experiment.varies)
@@ -168,11 +168,12 @@ def _left_out(results: Results) -> list[str]:
 
 def _on_missing(results: Results, experiment: Experiment, metric: str) -> list[str]:
     """Of each claim, and with no hypothesis of all the arms together."""
-    about = [(h.metric, h.task, [h.treatment, h.control]) for h in experiment.hypotheses]
-    about = about or [(metric, None, results.arms)]
-    about += [(target.metric, target.task, [target.arm]) for target in experiment.targets]
-    found = (missing.cautions(scope_of(results, name, task), arms) for name, task, arms in about)
-    return list(dict.fromkeys(line for lines in found for line in lines))
+    lines = []
+    if not experiment.hypotheses:
+        lines += missing.cautions(scope_of(results, metric), results.arms)
+    for claim in claims_of(experiment):
+        lines += missing.cautions(scope_of(results, claim.metric, claim.task), claim.arms)
+    return list(dict.fromkeys(lines))
 
 
 def summary_json(analysis: Analysis, answer: str, command: str, figures: list[str]) -> Json:

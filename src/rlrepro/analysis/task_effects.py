@@ -32,14 +32,13 @@ def on_each_task(
     scope = scope_of(results, hypothesis.metric, hypothesis.task)
     if len(scope.tasks) < 2 or judged["difference"] is None:
         return {}
-    arms = hypothesis.treatment, hypothesis.control
     alpha = level(experiment.alpha, len(scope.tasks))
     rule = replace(rule_of(hypothesis, experiment), alpha=alpha, looks=())
     effects: dict[str, Json] = {}
     sides: dict[str, list[str]] = {"higher": [], "lower": [], "holds": [], "fails": []}
     for task, of_task in scope.tasks.items():
         alone = replace(scope, tasks={task: of_task})
-        found, _ = judge_arms(alone, arms, rule, experiment.items, advise=False)
+        found, _ = judge_arms(alone, hypothesis.arms, rule, experiment.items, advise=False)
         effects[task] = {"difference": found.difference, "interval": found.interval}
         if found.interval:
             low, high = found.interval

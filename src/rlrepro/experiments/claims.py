@@ -117,6 +117,10 @@ class Hypothesis(Record):
     """`[low, high]`. Scores are clipped to these, for a test that assumes nothing else. Over a
     suite they are in units of the references."""
 
+    @property
+    def arms(self) -> tuple[str, str]:
+        return self.treatment, self.control
+
     @model_validator(mode="before")
     @classmethod
     def _mean_within_bounds(cls, data: Any) -> Any:
@@ -152,6 +156,10 @@ class Target(Bound):
     """An arm that does nothing. Its score is shown too, and if it reaches the level, the target
     does not count as met."""
 
+    @property
+    def arms(self) -> tuple[str]:
+        return (self.arm,)
+
     @model_validator(mode="before")
     @classmethod
     def _mean_if_pooled(cls, data: Any) -> Any:
@@ -164,6 +172,9 @@ class Target(Bound):
         if self.unless == self.arm:
             raise ValueError("`unless` names the target's own arm; name one that does nothing")
         return self
+
+
+Claim = Hypothesis | Target
 
 
 class Items(Record):

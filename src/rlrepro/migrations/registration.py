@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from rlrepro.analysis.entries import Claim, Entry, Stated, arms_of, unworded
-from rlrepro.experiments.claims import Hypothesis, Items, Target
+from rlrepro.analysis.entries import Entry, Stated, unworded
+from rlrepro.experiments.claims import Claim, Hypothesis, Items, Target
 from rlrepro.files import read_json_object
 from rlrepro.migrations.results import release_of
 
@@ -28,7 +28,7 @@ def as_it_stands(entry: Entry, about: Json, report: Path) -> Entry | None:
     claims = (_stated(kind, found) for kind, found in judged if not found.get("changes"))
     covered = any(found.get("items") for _, found in judged)
     question = {
-        "claims": tuple(stated for stated in claims if arms.issuperset(arms_of(stated.claim))),
+        "claims": tuple(stated for stated in claims if arms.issuperset(stated.claim.arms)),
         "alpha": summary["alpha"],
         "items": entry.items or (Items() if covered else None),
     }

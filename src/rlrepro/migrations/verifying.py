@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rlrepro.analysis.entries import Entry, arms_of
+from rlrepro.analysis.entries import Entry
 from rlrepro.analysis.estimates import Estimate
 from rlrepro.analysis.items import luck_of
 from rlrepro.analysis.rules import Rule
@@ -76,7 +76,7 @@ def seeds_wanted(about: Json, results: Results, entry: Entry) -> dict[tuple[str,
 
 def _stop(results: Results, hypothesis: Hypothesis, entry: Entry) -> int:
     """Its interval alone decided, with any number of seeds, and only declared bounds counted."""
-    arms, statistic = arms_of(hypothesis), hypothesis.statistic
+    arms, statistic = hypothesis.arms, hypothesis.statistic
     alpha = entry.alpha / len(entry.hypotheses)
     rule = Rule(
         hypothesis.expect, hypothesis.margin, alpha, statistic, hypothesis.bounds, entry.looks
