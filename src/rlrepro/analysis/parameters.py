@@ -1,16 +1,14 @@
 """The settings that differ between arms, and how scores vary with them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from rlrepro.results.differences import canonical, differences, learns
-
-if TYPE_CHECKING:  # `plan` compares settings too, and loads no pandas
-    from rlrepro.results.loading import Results
+from rlrepro.results.loading import Results
 
 
-def in_effect(results: "Results") -> dict[str, dict[str, Any]]:
+def in_effect(results: Results) -> dict[str, dict[str, Any]]:
     """Each arm's settings, where an imported algorithm has its own defaults for others' keys."""
     keys = {key for tree in results.settings.values() for key in tree.get("agent", {})}
     settings = dict(results.settings)
@@ -24,7 +22,7 @@ def in_effect(results: "Results") -> dict[str, dict[str, Any]]:
     return settings
 
 
-def varied(results: "Results") -> dict[str, dict[str, Any]]:
+def varied(results: Results) -> dict[str, dict[str, Any]]:
     """The differences between the arms that learn."""
     return differences({arm: tree for arm, tree in in_effect(results).items() if learns(tree)})
 
@@ -33,7 +31,7 @@ def _start(schedule: dict[str, Any]) -> Any:
     return schedule["points"][0][1] if "points" in schedule else schedule.get("start")
 
 
-def numeric_settings(results: "Results") -> dict[str, dict[str, float]]:
+def numeric_settings(results: Results) -> dict[str, dict[str, float]]:
     """Those that are numbers. A schedule counts as its starting value."""
     found = {}
     for key, values in varied(results).items():
@@ -44,7 +42,7 @@ def numeric_settings(results: "Results") -> dict[str, dict[str, float]]:
     return found
 
 
-def variance_explained(results: "Results", metric: str) -> list[dict[str, Any]]:
+def variance_explained(results: Results, metric: str) -> list[dict[str, Any]]:
     """Eta squared: the share of the variance between runs that lies between a setting's values.
 
     Settings that split the arms in the same way cannot be told apart, and share an entry.

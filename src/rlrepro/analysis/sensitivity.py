@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from rlrepro.analysis.scopes import scope_of
-from rlrepro.experiments.metrics import FROM_TRAINING, METRICS
+from rlrepro.experiments.metrics import FROM_TRAINING
 from rlrepro.experiments.schema import Range, Search
 from rlrepro.experiments.tuning import START, Trial, Tuning, Tunings, is_number
 from rlrepro.files import Json
 from rlrepro.results.differences import canonical, differences
 from rlrepro.results.loading import Results
-from rlrepro.results.scales import why_not_averaged
+from rlrepro.results.scales import LOWER_IS_BETTER, why_not_averaged
 
 MAX_BINS, TRIALS_IN_A_BIN = 6, 4
 
@@ -103,7 +104,7 @@ def grid_families(results: Results, metric: str) -> list[Family]:
 
 
 def _direction(metric: str) -> str:
-    return "lower" if metric in METRICS and METRICS[metric].lower_is_better else "higher"
+    return "lower" if metric in LOWER_IS_BETTER else "higher"
 
 
 def _distinct(values: Sequence[Any]) -> list[Any]:
@@ -210,7 +211,7 @@ def _gaps_between_arms(results: Results, metric: str) -> Iterator[Json]:
     if why_not_averaged(results.tasks, metric):
         return
     measure = "normalised " * bool(scope_of(results, metric).references) + metric
-    for once, each in ((a, b) for a in results.tuned for b in results.tuned):
+    for once, each in permutations(results.tuned, 2):
         first, second = (results.tuned[arm].search for arm in (once, each))
         if first.per_task or not second.per_task or first.space != second.space:
             continue

@@ -18,6 +18,7 @@ from rlrepro.experiments.fields import (
     Positive,
     Record,
     Whole,
+    is_import_path,
 )
 from rlrepro.experiments.schedule_settings import Argument, Discount, Lambda, Scheduled
 
@@ -143,7 +144,7 @@ class LearnerSettings(Record):
     @property
     def own_policy(self) -> bool:
         """Whether `policy` is an import path."""
-        return bool(set(self.policy or "") & set(":."))
+        return is_import_path(self.policy or "")
 
     @property
     def own_algorithm(self) -> bool:
@@ -434,7 +435,7 @@ ALGORITHMS: dict[str, type[Record]] = {
 def algorithm_name(written: Any) -> str:
     """Built-in names in lower case, and import paths as they are."""
     name = str(written).strip()
-    return name if ":" in name or "." in name else name.lower()
+    return name if is_import_path(name) else name.lower()
 
 
 def activation_name(written: Any) -> str:
@@ -451,7 +452,7 @@ def _name_algorithm(data: Any) -> Any:
     if not isinstance(data, dict | None):
         raise ValueError(f"write keys under it, as in {{algorithm: ppo}}, not {data!r}")
     name = algorithm_name((data or {}).get("algorithm", "ppo"))
-    if name not in ALGORITHMS and ":" not in name and "." not in name:
+    if name not in ALGORITHMS and not is_import_path(name):
         raise ValueError(f"unknown algorithm {name!r}; {suggestion(name, ALGORITHMS)}")
     return {**(data or {}), "algorithm": name}
 

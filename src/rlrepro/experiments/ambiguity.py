@@ -18,7 +18,7 @@ SWITCH_WORDS = {
     **dict.fromkeys(("no", "n", "off", "false"), "false"),
     "none": "null",
 }
-_TEXT = "tag:yaml.org,2002:str"
+TEXT_TAG = "tag:yaml.org,2002:str"
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d00")
 _DECIMAL_COMMA = re.compile(r"-?\d+,\d+")
 
@@ -62,7 +62,7 @@ def check_values(document: nodes.Node, source: object, under: list[str]) -> None
                 log.warning("%s.", doubt)
             elif not passed_on and not is_decimal and keys[-1] in _whole_number_keys():
                 raise InputError(doubt)
-        elif passed_on and node.tag == _TEXT and not node.style:
+        elif passed_on and node.tag == TEXT_TAG and not node.style:
             meant = text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else None
             if meant := meant or (len(text) > 1 and SWITCH_WORDS.get(text.lower())):
                 log.warning(

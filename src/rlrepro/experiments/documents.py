@@ -13,13 +13,12 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 from rlrepro.errors import InputError
-from rlrepro.experiments.ambiguity import check_values
+from rlrepro.experiments.ambiguity import TEXT_TAG, check_values
 from rlrepro.experiments.secrets import refuse_secrets
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 50_000
-_TEXT = "tag:yaml.org,2002:str"
 _NAMING = ("question", "notes", "claim", "treatment", "control", "arm")
 
 
@@ -55,9 +54,9 @@ class _AsWritten(SafeConstructor):
     def flatten_mapping(self, node: Any) -> None:
         for key, value in node.value:
             if isinstance(key, nodes.ScalarNode) and key.value != "<<":
-                key.tag = _TEXT
+                key.tag = TEXT_TAG
                 if key.value in _NAMING and isinstance(value, nodes.ScalarNode) and value.value:
-                    value.tag = _TEXT
+                    value.tag = TEXT_TAG
         super().flatten_mapping(node)
 
 

@@ -86,6 +86,14 @@ def lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def as_switch(value: Any) -> bool | None:
+    """None for any other word. YAML 1.2 reads `on`, `off`, `yes` and `no` as text."""
+    word = str(value).lower()
+    if word in ("true", "on", "yes"):
+        return True
+    return False if word in ("false", "off", "no") else None
+
+
 def safe_name(name: str) -> str:
     """Refuse a name that a file system or a shell would treat specially."""
     if (
@@ -99,6 +107,11 @@ def safe_name(name: str) -> str:
             "such as 'nul'"
         )
     return name
+
+
+def is_import_path(name: str) -> bool:
+    """Whether it is meant as an import path, and not as a built-in name."""
+    return ":" in name or "." in name
 
 
 def _import_path(path: str) -> str:

@@ -27,6 +27,7 @@ from rlrepro.experiments.fields import (
     Positive,
     Record,
     Text,
+    as_switch,
     lower_case,
 )
 
@@ -102,7 +103,7 @@ class ReportSettings(Record):
 
 
 def _wandb_mode(value: Any) -> Any:
-    return "disabled" if str(value).lower() in ("off", "no", "false") else lower_case(value)
+    return "disabled" if as_switch(value) is False else lower_case(value)
 
 
 class TrackingSettings(Record):

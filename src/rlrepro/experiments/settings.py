@@ -25,6 +25,7 @@ from rlrepro.experiments.fields import (
     Positive,
     Record,
     Whole,
+    as_switch,
     lower_case,
     merged,
 )
@@ -67,10 +68,7 @@ class AtariSettings(Record):
 
 def _switched(value: Any) -> Any:
     """`true` asks for a record with its defaults, and `false` for none."""
-    word = str(value).lower()
-    return (
-        {} if word in ("true", "on", "yes") else None if word in ("false", "off", "no") else value
-    )
+    return {True: {}, False: None, None: value}[as_switch(value)]
 
 
 class EnvSettings(Record):
@@ -125,9 +123,7 @@ class EnvSettings(Record):
 
 
 def _reward_method(value: Any) -> Any:
-    switches = {"true": "returns", "on": "returns", "yes": "returns"}
-    switches |= {"false": "none", "off": "none", "no": "none"}
-    return switches.get(str(value).lower(), lower_case(value))
+    return {True: "returns", False: "none", None: lower_case(value)}[as_switch(value)]
 
 
 class NormalizeSettings(Record):

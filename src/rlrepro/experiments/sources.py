@@ -16,6 +16,7 @@ from rlrepro.experiments.agent_settings import (
     LearnerSettings,
     ScriptedSettings,
 )
+from rlrepro.experiments.fields import is_import_path
 from rlrepro.experiments.schedule_settings import Function
 from rlrepro.experiments.settings import EnvSettings, Settings
 from rlrepro.files import file_digest, value_digest
@@ -177,11 +178,7 @@ def policy_paths(settings: Settings) -> Iterator[str]:
             yield agent.algorithm
         named = {"policy_class": agent.policy, **agent.policy_kwargs, **agent.hyperparameters()}
         for key, value in named.items():
-            if (
-                key.endswith(("_class", "_fn"))
-                and isinstance(value, str)
-                and set(value) & set(":.")
-            ):
+            if key.endswith(("_class", "_fn")) and isinstance(value, str) and is_import_path(value):
                 yield value
 
 

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ALGORITHMS, LEARNERS, LearnerSettings
 from rlrepro.experiments.ambiguity import SWITCH_WORDS
-from rlrepro.experiments.fields import merged
+from rlrepro.experiments.fields import is_import_path, merged
 from rlrepro.experiments.imports import search_working_folder
 from rlrepro.experiments.messages import complaint
 from rlrepro.experiments.settings import Settings
@@ -133,7 +133,7 @@ def _hyperparameter(key: str, entry: Json, recipe: Recipe) -> Json:
         value = {"schedule": "linear", "start": float(linear[1]), "end": 0}
     elif key == "clip_range_vf" and isinstance(value, int | float) and value < 0:
         return {}  # Zoo's way to turn it off
-    elif key.endswith("_class") and isinstance(value, str) and not set(value) & set(":."):
+    elif key.endswith("_class") and isinstance(value, str) and not is_import_path(value):
         value = value_of(f"dict({key}={value})")[key]
     elif key.endswith("_kwargs"):
         value = _mapping(value)

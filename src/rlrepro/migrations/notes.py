@@ -3,9 +3,8 @@
 import os
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
-Json = dict[str, Any]
+from rlrepro.files import Json
 
 
 def request(stored: Json, home: Path, project: Path) -> Json:

@@ -2,14 +2,11 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 from rlrepro.analysis.entries import Entry, Stated, unworded
 from rlrepro.experiments.claims import Claim, Hypothesis, Items, Target
-from rlrepro.files import read_json_object
+from rlrepro.files import Json, read_json_object
 from rlrepro.migrations.results import release_of
-
-Json = dict[str, Any]
 
 
 def as_it_stands(entry: Entry, about: Json, report: Path) -> Entry | None:

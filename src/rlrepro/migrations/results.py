@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from rlrepro.errors import InputError
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.secrets import holds_secret
+from rlrepro.files import Json
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Json = dict[str, Any]
 # What format 1 left out. Its digests of sources are of another kind, and say nothing today.
 _OF_FORMAT_1 = {
     "settled": ["agent.engine", "agent.device", "evaluation.threshold"],

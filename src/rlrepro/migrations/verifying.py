@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from rlrepro.analysis.entries import Entry
 from rlrepro.analysis.estimates import Estimate
@@ -14,7 +13,7 @@ from rlrepro.errors import InputError
 from rlrepro.experiments.claims import Hypothesis
 from rlrepro.experiments.schema import Experiment
 from rlrepro.experiments.settings import Settings
-from rlrepro.files import read_rows
+from rlrepro.files import Json, read_rows
 from rlrepro.migrations.results import release_of
 from rlrepro.results.description import recorded_arms
 from rlrepro.results.loading import Results
@@ -23,7 +22,6 @@ from rlrepro.results.scoring import Tables
 from rlrepro.results.tables import curve_scores
 from rlrepro.training.logs import log_file
 
-Json = dict[str, Any]
 _REMOVED = re.compile(r"rlrepro\.studies\.[\w.]+:((Logos|Rocket|Setups|BuyAndHold)-v0)")
 
 
