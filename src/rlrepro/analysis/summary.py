@@ -78,7 +78,7 @@ def analyse(
 ) -> Analysis:
     """Without a registration, every claim is taken for a first attempt."""
     shown = results
-    for arms in [h.arms for h in experiment.hypotheses] or [results.arms]:
+    for arms in [list(h.arms) for h in experiment.hypotheses] or [results.arms]:
         shown = scored_alike(shown, arms)
     whole = _suite(shown, experiment) if results.tasks else _task(shown, experiment)
     known = fairness.compared_arms(results, whole.diagnoses, experiment.varies)
