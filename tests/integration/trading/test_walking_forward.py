@@ -112,6 +112,13 @@ def test_a_short_history_is_refused_and_nothing_is_written(tmp_path, monkeypatch
     assert list(Path().iterdir()) == [Path("short.csv")]
 
 
+@pytest.mark.parametrize("name", ["params", "DVC"])
+def test_a_name_that_a_pipelines_own_file_has_is_refused(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="another --name"):
+        declared(export(f"{name}.csv", 20))
+
+
 @pytest.mark.long
 def test_sparse_bars_are_refused_unless_the_file_allows_them(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

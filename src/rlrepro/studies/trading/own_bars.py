@@ -52,6 +52,8 @@ def declare(
         safe_name(name)
     except ValueError as error:
         raise InputError(f"--name: {error}") from None
+    if name.lower() in ("params", "dvc"):
+        raise InputError(f"{name}.yaml would be taken for a pipeline's file; give another --name")
     given = source.model_dump(mode="json", exclude_unset=True)
     bars = read_bars(path, source, given.get("calendar"))
     try:
