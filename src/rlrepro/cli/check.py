@@ -281,9 +281,7 @@ def _notes(old: Side, new: Side, files: list[str], reads: list[lists.Reads]) -> 
         yield f"git ignores {listing(shared, 5)}, so both sides read the present version."
 
 
-def _checked(
-    question: Question, commit: str, workers: int | None = None, cluster: str | None = None
-) -> Checked:
+def _checked(question: Question, commit: str, workers: int | None, cluster: str | None) -> Checked:
     file, overrides, out = Path(os.path.relpath(question.file)), question.overrides, question.out
     with running(WORKING):
         results = Folders(out, name_of(file)).results

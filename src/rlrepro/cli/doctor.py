@@ -22,9 +22,10 @@ from rlrepro.experiments.plan import Plan, state_folder
 from rlrepro.experiments.reading import read_experiment
 from rlrepro.experiments.schema import Experiment, TrackingSettings
 from rlrepro.experiments.settings import EnvSettings
-from rlrepro.formatting import on_task
+from rlrepro.formatting import listing, on_task
 from rlrepro.planning import requirements
 from rlrepro.planning.planner import plan_of
+from rlrepro.planning.traits import ONE_COPY
 from rlrepro.store.keys import jobs_of
 from rlrepro.tracking.wandb_runs import wandb_mode
 from rlrepro.training.engines.table import ENGINES
@@ -76,9 +77,7 @@ def _environments(plan: Plan, refused: set[str]) -> list[_Use]:
             places[f", stage {stage.name}"] = settings.env.changed(changes)
         validates = settings.learns and settings.evaluation.validation_episodes > 0
         for place, env in places.items() if name not in refused else ():
-            single = env.changed(
-                {"n_envs": 1, "pairs": 0, "processes": 0, "simulator": "gymnasium"}
-            )
+            single = env.changed(ONE_COPY)
             new = _Use(f"{env.id} (arm {name}{place})", single, settings.stall_timeout)
             use = found.setdefault(single.model_dump_json(), new)
             use.filmed |= place == ", test"
@@ -134,10 +133,6 @@ def examine_plan(plan: Plan, pool: Pool) -> Iterator[Check]:
         yield from _environment(use, pool)
 
 
-def _few(entries: Sequence[str]) -> str:
-    return ", ".join(entries[:5]) + (f" and {len(entries) - 5} more" if len(entries) > 5 else "")
-
-
 def _python() -> Check:
     found, version = shutil.which("python"), platform.python_version()
     if found and Path(found).parent == Path(sys.executable).parent:
@@ -156,18 +151,15 @@ def _deciding_libraries(plan: Plan | None) -> set[str]:
     """Those in the plan's keys, or without a plan those of a run on the lander."""
     if plan:
         return {name for arm in plan.every_arm() for name in arm.libraries}
-    return {
-        "box2d",
-        "gymnasium",
-        "numpy",
-        *(n for kind in ENGINES.values() for n in kind.libraries),
-    }
+    return {"box2d", "gymnasium", "numpy"}.union(*(kind.libraries for kind in ENGINES.values()))
 
 
 def _libraries(plan: Plan | None = None) -> Check:
     present = requirements.installed()
     if absent := [name for name in requirements.needed() if name not in present]:
-        return Check("libraries", "FAIL", f"not installed: {_few(absent)}; install rlrepro again")
+        return Check(
+            "libraries", "FAIL", f"not installed: {listing(absent, 5)}; install rlrepro again"
+        )
     lock = next((lock for lock in requirements.LOCKS if lock.is_file()), None)
     if lock is None:
         return Check("libraries", "note", "there is no lock in this folder to compare them with")
@@ -179,7 +171,7 @@ def _libraries(plan: Plan | None = None) -> Check:
     if not astray:
         return Check("libraries", "ok", f"{len(compared)} match {lock}")
     decisive = [name for name in astray if name in _deciding_libraries(plan)]
-    listed = _few([f"{name} is {compared[name]}, not {pins[name]}" for name in decisive or astray])
+    listed = listing([f"{n} is {compared[n]}, not {pins[n]}" for n in decisive or astray], 5)
     effect = "so stored runs will not be reproduced" if decisive else "which changes no weights"
     finding = f"{listed.replace('==', '')}, {effect}; install the versions in {lock}"
     return Check("libraries", "FAIL" if decisive else "note", finding)
@@ -266,7 +258,7 @@ def _data(entry: str) -> Check:
         return Check("data", "FAIL", f"{entry} is absent; fetch it, for example with `dvc pull`")
     files = [file for file in (path, *path.rglob("*")) if file.is_file()]
     if unreadable := [file.as_posix() for file in files if not os.access(file, os.R_OK)]:
-        return Check("data", "FAIL", f"cannot read {_few(unreadable)}")
+        return Check("data", "FAIL", f"cannot read {listing(unreadable, 5)}")
     size = sum(file.stat().st_size for file in files)
     if not size:
         return Check("data", "FAIL", f"{entry} is empty; fetch it, for example with `dvc pull`")

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +12,7 @@ import pandas as pd
 from rlrepro.cli.program import require_extra
 from rlrepro.errors import InputError
 from rlrepro.experiments.documents import yaml_text
+from rlrepro.experiments.pipelines import experiments_folder
 from rlrepro.experiments.plan import Folders, RunId
 from rlrepro.experiments.settings import EnvSettings
 from rlrepro.files import read_json_object, value_digest, write_atomically
@@ -30,10 +30,8 @@ def export_policy(folder: Path, to: Path) -> None:
         raise InputError(f"--to {to}: name a file such as policy.onnx")
     require_extra("onnx", "onnx", "onnxruntime")
     folders, run = _located(folder)
-    results, summary = (
-        load_results(folders.results),
-        read_json_object(folders.report / "summary.json"),
-    )
+    results = load_results(folders.results)
+    summary = read_json_object(folders.report / "summary.json")
     results = results.by_task.get(run.task, results)
     record = read_json_object(folders.run(run) / "run.json")
     algorithm = record["settings"]["agent"]["algorithm"]
@@ -82,6 +80,23 @@ def _place_of_card(model: Path) -> Path:
     raise InputError(f"{places[0]} and {places[1]} are taken; give --to a folder of its own")
 
 
+def arguments_of(command: str) -> list[str]:
+    """Those of `rlrepro run` for the experiment whose report `command` regenerates.
+
+    >>> arguments_of("rlrepro run a.yaml seeds=5")
+    ['a.yaml', 'seeds=5']
+    >>> arguments_of("dvc repro dvc.yaml:report@a")
+    ['experiments/a.yaml']
+    >>> arguments_of("dvc repro 'my study/dvc.yaml:report@a'")
+    ['my study/a.yaml']
+    """
+    program, _, *arguments = shlex.split(command)
+    if program != "dvc":
+        return arguments
+    pipeline, _, name = arguments[0].rpartition(":report@")
+    return [(experiments_folder(Path(pipeline).parent) / f"{name}.yaml").as_posix()]
+
+
 def _card(
     file: str,
     results: Results,
@@ -105,14 +120,7 @@ def _card(
         "tags": [env, task, "deep-reinforcement-learning", "onnx", "rlrepro"],
         "model-index": [{"name": f"{results.name}-{run.arm}", "results": [result]}],
     }
-    command = re.sub(r"^dvc repro (.*)dvc.yaml:report@", r"rlrepro run \1", summary["command"])
-    command += ".yaml" * summary["command"].startswith("dvc")
-    arguments = [
-        *shlex.split(command)[2:],
-        "--arm",
-        run.arm,
-        *(["--task", run.task] if run.task else []),
-    ]
+    chosen = ["--arm", run.arm, *(["--task", run.task] if run.task else [])]
     return render(
         "model_card.md.j2",
         metadata=yaml_text(metadata),
@@ -128,5 +136,5 @@ def _card(
         settings=json.dumps(
             {key: settings[key] for key in ("env", "agent", "normalize")}, indent=2
         ),
-        verify=shlex.join(["rlrepro", "verify", *arguments]),
+        verify=shlex.join(["rlrepro", "verify", *arguments_of(summary["command"]), *chosen]),
     )

@@ -14,6 +14,7 @@ from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.files import write_json
 from rlrepro.migrations import commands
 from rlrepro.migrations import runs as migration
+from rlrepro.planning.checks import place_of
 from rlrepro.store import provenance, requests, stored_runs
 from rlrepro.store.differences import from_nearest, read_otherwise
 from rlrepro.store.keys import Job
@@ -34,8 +35,7 @@ class RefusedError(InputError):
 
     def __init__(self, file: Path, reasons: dict[RunId, str]) -> None:
         run, reason = next(iter(reasons.items()))
-        on_task = f" on task {run.task}" if run.task else ""
-        super().__init__(f"{file}: arms.{run.arm}{on_task}: {reason}")
+        super().__init__(f"{file}: {place_of(run.arm, run.task)}: {reason}")
         self.reasons = reasons
 
 

@@ -19,6 +19,7 @@ from rlrepro.experiments.settings import Settings
 from rlrepro.experiments.tuning import budget_in_words, from_json
 from rlrepro.files import read_json_object, value_digest, write_json
 from rlrepro.formatting import count, listing
+from rlrepro.planning.checks import place_of
 from rlrepro.planning.registering import foresee, record_as_they_stand
 from rlrepro.planning.search import most_runs
 from rlrepro.planning.traits import foreseen_cautions
@@ -211,5 +212,4 @@ def rehearse(plan: Plan) -> None:
             [(_, result)] = pool.run([call])
             # As in `train`, any other failure is left to the runs.
             if isinstance(result, Failure) and result.bad_input:
-                on_task = f" on task {arm.task}" if arm.task else ""
-                raise InputError(f"{plan.file}: arms.{arm.name}{on_task}: {result.message}")
+                raise InputError(f"{plan.file}: {place_of(arm.name, arm.task)}: {result.message}")

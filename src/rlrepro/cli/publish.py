@@ -8,6 +8,7 @@ from typing import Any
 from rlrepro.errors import InputError
 from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.files import file_digest, read_versioned, write_json
+from rlrepro.formatting import on_task
 from rlrepro.results.loading import load_results
 from rlrepro.store.stored_runs import run_folder
 from rlrepro.tracking.curves import Findings, TestedRun, Video, numbers
@@ -84,7 +85,7 @@ def _videos(report: Path) -> dict[tuple[str, str], Video]:
         if (report / video["file"]).is_file():
             videos[group] = Video(
                 report / video["file"],
-                f"{' on '.join(filter(None, group))}, median seed {video['seed']}, test episode "
+                f"{on_task(*group)}, median seed {video['seed']}, test episode "
                 f"{video['episode']}: return {video['return']:.4g}",
             )
     return videos

@@ -36,7 +36,7 @@ def _chosen(plan: Plan, results: Path) -> list[Row]:
     scores, test = (_by_arm(read_table(table_file(results, t, about))) for t in ("scores", "test"))
     wanted = f"info.{(plan.experiment.report.film or '').removeprefix('info.')}"
     chosen = []
-    for arm in (arm for arms in plan.tasks.values() for arm in arms.values()):
+    for arm in (arm for arms in plan.tasks.values() for arm in arms.values()):  # task by task
         if arm.settings.has_own_score:
             continue
         run = RunId.of_row(_median(scores[arm.name, arm.task]))

@@ -15,7 +15,7 @@ from rlrepro.experiments.schema import Experiment
 from rlrepro.files import read_versioned
 from rlrepro.formatting import listing
 from rlrepro.migrations.results import with_its_seeds
-from rlrepro.planning.matching import require_seeds
+from rlrepro.planning.matching import AGAIN, require_seeds
 from rlrepro.planning.registering import record_as_they_stand, registration_of
 from rlrepro.reports.charts.static import report_style
 from rlrepro.reports.document import Section
@@ -54,13 +54,12 @@ def analysed(experiment: Experiment, folders: Folders) -> tuple[Analysis, list[S
 
 
 def _check_arms(experiment: Experiment, results: Results) -> None:
-    again = "if the experiment has changed, run it again before its report"
     named = [arm for claim in experiment.hypotheses for arm in (claim.treatment, claim.control)]
     named += [arm for target in experiment.targets for arm in (target.arm, target.unless) if arm]
     for arm in named:
         if arm not in results.settings:
             raise InputError(
-                f"{results.folder} has no arm {arm!r} ({suggestion(arm, results.arms)}); {again}"
+                f"{results.folder} has no arm {arm!r} ({suggestion(arm, results.arms)}); {AGAIN}"
             )
 
 

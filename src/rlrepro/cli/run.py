@@ -60,6 +60,7 @@ def _recover(folders: Folders) -> None:
         folders.receipt,
         folders.report / "verdicts.json",
         folders.results / "reads-changed.json",
+        folders.results / "registration.json",
     )
     for file in lone_files:
         for leftover in file.parent.glob(f".{file.name}.*.partial"):
@@ -79,12 +80,9 @@ def _withdraw_verdicts(folders: Folders, coming: Path) -> None:
 
     They go before the `coming` results move in, so that no kill can leave the two together.
     """
-    old, new = (
-        [file_digest(file) for file in sorted(folder.glob("scores.csv*"))]
-        for folder in (folders.results, coming)
-    )
-    verdicts = folders.report / "verdicts.json"
-    if new != old and verdicts.name in written_before(folders.report):
+    old, verdicts = folders.results / "scores.csv", folders.report / "verdicts.json"
+    is_same = old.is_file() and file_digest(old) == file_digest(coming / old.name)
+    if not is_same and verdicts.name in written_before(folders.report):
         write_json(verdicts, {name: {"verdict": "outdated"} for name in read_json_object(verdicts)})
 
 

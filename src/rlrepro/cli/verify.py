@@ -179,10 +179,8 @@ def _search_again(plan: Plan, out: Path, scratch: Path, pool: Pool, recorded: Tu
 def _circumstances(about: dict[str, Any], plan: Plan) -> list[str]:
     """What differs, beside the settings, between how the results were made and this replay."""
     now = description(plan, about["seeds"])
-    lines, present = (
-        list(changes(about["platform"], now["platform"], "platform")),
-        recorded_arms(now),
-    )
+    lines = list(changes(about["platform"], now["platform"], "platform"))
+    present = recorded_arms(now)
     for place, entry in recorded_arms(about).items():
         if (current := present.get(place)) is None:
             continue

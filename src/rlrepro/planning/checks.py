@@ -34,6 +34,11 @@ def at(prefix: str) -> Iterator[None]:
         raise InputError(f"{prefix}{error}") from error.__cause__
 
 
+def place_of(arm: str, task: str) -> str:
+    """As a message points to an arm in its file."""
+    return f"arms.{arm} on task {task}" if task else f"arms.{arm}"
+
+
 class Probe:
     """Builds each distinct environment once, however many arms share it."""
 

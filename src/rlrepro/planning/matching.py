@@ -17,7 +17,7 @@ from rlrepro.store.differences import first_few
 from rlrepro.training.reads import lists
 
 WITHHELD = "withheld.json"  # in an export's results: the inputs that were left out
-_AGAIN = "if the experiment has changed, run it again before its report"
+AGAIN = "if the experiment has changed, run it again before its report"
 
 
 def require_settings(experiment: Experiment, file: Path, folder: Path) -> None:
@@ -26,12 +26,12 @@ def require_settings(experiment: Experiment, file: Path, folder: Path) -> None:
     about = read_description(folder)
     if differences := changed_since(about, experiment, file):
         raise InputError(
-            f"{folder} was made with other settings: {first_few(differences)}; {_AGAIN}"
+            f"{folder} was made with other settings: {first_few(differences)}; {AGAIN}"
         )
     withheld = read_json_object(folder / WITHHELD).get("files", ())
     incomplete = {above.as_posix() for name in withheld for above in Path(name).parents}
     if edits := [*_edited_sources(about, incomplete), *_changed_reads(folder, incomplete)]:
-        raise InputError(f"{folder} was made with other code or data: {first_few(edits)}; {_AGAIN}")
+        raise InputError(f"{folder} was made with other code or data: {first_few(edits)}; {AGAIN}")
 
 
 def require_seeds(results: Results, experiment: Experiment, registration: Registration) -> None:
@@ -46,7 +46,7 @@ def require_counts(
     for (arm, task), count in counts.items():
         if sorted(results.per_seed(arm, task=task).index) != list(seeds[:count]):
             raise InputError(
-                f"{results.folder} holds other seeds of {arm!r} than the experiment lists; {_AGAIN}"
+                f"{results.folder} holds other seeds of {arm!r} than the experiment lists; {AGAIN}"
             )
 
 

@@ -60,12 +60,10 @@ class _Planner:
     def arm_on_each_task(self, name: str, written: dict[str, Settings]) -> dict[str, Arm]:
         """An arm never mixes engines, so one task that needs the stock engine decides for all."""
         check_told_the_task(name, written)
-        arms = {
-            task: (self._command if isinstance(s.agent, CommandSettings) else self._arm)(
-                name, task, s
-            )
-            for task, s in written.items()
-        }
+        arms = {}
+        for task, settings in written.items():
+            planned = self._command if isinstance(settings.agent, CommandSettings) else self._arm
+            arms[task] = planned(name, task, settings)
         engines = {task: getattr(arm.settings.agent, "engine", "") for task, arm in arms.items()}
         if stock := next((task for task in arms if engines[task] == "sb3"), None):
             for task in (task for task in arms if engines[task] == "fused"):
@@ -83,7 +81,7 @@ class _Planner:
         return *self._experiment.scores, *self._experiment.joined
 
     def _arm(self, name: str, task: str, written: Settings, stock_because: str = "") -> Arm:
-        where = f"arms.{name}" + (f" on task {task}" if task else "")
+        where = checks.place_of(name, task)
         with under(self._experiment, name, task, "env"):
             facts = self.probe.facts(written.env)
         agent: Any = written.agent

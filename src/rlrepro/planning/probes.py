@@ -56,10 +56,8 @@ class Probes:
                 while left and not over:
                     inner.clear()
                     _, reward, terminated, truncated, _ = env.step(action := actions.sample())
-                    paid, own = (
-                        paid + np.asarray(reward).item(),
-                        own + sum(step[1] for step in inner),
-                    )
+                    paid += np.asarray(reward).item()
+                    own += sum(step[1] for step in inner)
                     over, left = terminated or truncated, left - 1
                     if not (len(inner) == 1 and data_equivalence(inner[0][0], action, exact=True)):
                         changes.add("actions")

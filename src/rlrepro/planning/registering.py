@@ -217,8 +217,6 @@ def _of_unregistered(experiment: Experiment, folders: Folders) -> list[Entry]:
 def _write(folders: Folders, entries: Sequence[Entry]) -> None:
     path = folders.results / NAME
     content = {"format": FORMAT, "entries": [entry.model_dump(mode="json") for entry in entries]}
-    for partial in folders.results.glob(f".{NAME}.*.partial"):  # left by a kill
-        partial.unlink()
     if not entries:
         path.unlink(missing_ok=True)
         with suppress(OSError):  # as far up as the folders are empty

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rlrepro.errors import InputError
+from rlrepro.experiments.imports import imported
 from rlrepro.experiments.plan import Arm, Plan, Start
 from rlrepro.experiments.revisions import HARNESS, Checkout, checkout, files_changed_since
 from rlrepro.formatting import listing
@@ -23,8 +24,6 @@ def planned_at(commit: str, factory: str, *args: Any) -> Any:
 
 class Caller:
     def call(self, function: str, args: Sequence[Any]) -> Any:
-        from rlrepro.experiments.imports import imported
-
         return imported(function)(*args)
 
 

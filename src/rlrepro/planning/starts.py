@@ -13,7 +13,7 @@ from rlrepro.experiments.plan import Arm, Plan, Start
 from rlrepro.experiments.settings import Settings
 from rlrepro.experiments.sources import Source, files_of_model, statistics_file
 from rlrepro.files import read_json_object
-from rlrepro.planning.checks import Probe, at
+from rlrepro.planning.checks import Probe, at, place_of
 
 _SAME_POLICY = {"ppo", "a2c"}
 
@@ -32,8 +32,7 @@ def with_starts(plan: Plan, planned: Callable[[Path], Plan], within: Plan | None
                 f"arms.{arm.name}.agent.init_from: the arms start from each other ({ring}); "
                 "give the first `init_from: null`"
             )
-        where = f"arms.{arm.name}{f' on task {arm.task}' * bool(arm.task)}: agent.init_from: "
-        with at(where):
+        with at(f"{place_of(arm.name, arm.task)}: agent.init_from: "):
             if arm.settings.revision:
                 raise InputError("an arm with a `revision` cannot start from a model; remove one")
             if asked.model:

@@ -39,7 +39,7 @@ TIME_LIMIT = 30.0  # seconds for one probe
 _PROBES = "rlrepro.planning.probes"
 _TRUSTED = ("gymnasium.", "ale_py.")  # their environments follow their seeds
 # A probe plays one copy in Gymnasium, so arms that differ only in these share an answer.
-_ONE_COPY = {"n_envs": 1, "pairs": 0, "processes": 0, "simulator": "gymnasium"}
+ONE_COPY = {"n_envs": 1, "pairs": 0, "processes": 0, "simulator": "gymnasium"}
 
 
 class _Prober:
@@ -118,7 +118,7 @@ def _traits(arm: Arm, prober: _Prober) -> dict[str, Any]:
     settings, agent, test = arm.settings, arm.settings.agent, arm.settings.test_env
     known = prober.ask("algorithm", agent.algorithm) if isinstance(agent, ImportedSettings) else {}
     used = (settings.env, test) if settings.learns else (test,)
-    envs = [env.model_copy(update=_ONE_COPY) for env in used]
+    envs = [env.model_copy(update=ONE_COPY) for env in used]
     doubtful = [env for env in envs if env.wrappers or not _is_trusted(env)]
     found = {
         "steps": _steps(settings, known or {}),
