@@ -6,24 +6,19 @@ import pytest
 
 from logo_samples import sample
 from rlrepro.errors import InputError
-from rlrepro.studies.logos.v1 import __main__ as commands
-from rlrepro.studies.logos.v1 import prepare
+from rlrepro.studies.logos.v1.prepare import prepare
 
 
-@pytest.fixture
-def started(tmp_path, monkeypatch):
-    """The stage's calls, in place of its work."""
-    calls = []
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(prepare, "prepare", lambda *arguments: calls.append(arguments))
-    return calls
 
 
 def prepare_with(picture, images):
     Path(picture).parent.mkdir(parents=True)
     sample().save(picture)
     Path("params.yaml").write_text(f"logos: {{own: true, images: {images}}}")
-    commands.prepare(Path("params.yaml"))
+    prepare(Path("params.yaml"))
 
 
 @pytest.mark.parametrize(
@@ -36,12 +31,12 @@ def prepare_with(picture, images):
         ("results/logos/examples/acme.png", "mine", "acme.png"),
     ],
 )
-def test_a_users_images_among_the_stages_are_refused(started, picture, images, fault):
+def test_a_users_images_among_the_stages_are_refused(picture, images, fault):
     with pytest.raises(InputError, match=fault):
         prepare_with(picture, images)
-    assert not started
+    assert Path(picture).is_file()
 
 
-def test_the_stages_own_pictures_are_replaced(started):
-    prepare_with("data/logos/images/0.png", "data/mine")
-    assert started
+def test_the_stages_own_pictures_are_no_obstacle():
+    with pytest.raises(InputError, match="data/mine"):  # the next check, since it does not exist
+        prepare_with("data/logos/images/0.png", "data/mine")

@@ -95,6 +95,15 @@ def test_parquet_may_hold_its_times_in_the_index(tmp_path):
     assert_the_two_bars(read_bars(tmp_path / "bars.parquet", Layout(), "XNYS"))
 
 
+def test_names_for_the_columns_of_parquet_are_used_or_refused(tmp_path):
+    bars, file = read(tmp_path, HEADER + rows())[list(MERGE)], tmp_path / "bars.parquet"
+    bars.set_axis(list("abcde"), axis=1).to_parquet(file)
+    assert_the_two_bars(read_bars(file, Layout(columns=["time", *MERGE]), "XNYS"))
+    bars.to_parquet(file)
+    with pytest.raises(InputError, match=r"has 6 columns .* `columns` names 5"):
+        read_bars(file, Layout(columns=["time", "close", "high", "low", "open"]), "XNYS")
+
+
 @pytest.mark.parametrize(
     ("text", "layout", "message"),
     [

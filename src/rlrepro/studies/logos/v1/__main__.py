@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rlrepro import InputError
 from rlrepro.toolkit.commands import Workers, new_app, require_extra, run_app
-from rlrepro.toolkit.settings import read_mapping, validated
 
 app = new_app("The stages of the study on Logos-v1.")
 Params = Annotated[Path, typer.Option(help="The file that names the logos.")]
@@ -24,24 +22,7 @@ def prepare(params: Params = PARAMS, workers: Workers = None) -> None:
     """Draw the logos and measure every trace of each, into data/logos and results/logos."""
     from rlrepro.studies.logos.v1 import prepare as stage
 
-    _protect_own_images(params)
     stage.prepare(params, workers)
-
-
-def _protect_own_images(params: Path) -> None:
-    """`prepare` deletes every PNG in the two folders that it fills with numbered pictures."""
-    from rlrepro.studies.logos.v1.prepare import DATA, SUMMARY, Parameters
-
-    section = read_mapping(params).get("logos")
-    wanted = validated(Parameters, section, params, lambda keys: ".".join(["logos", *keys]))
-    for folder in (DATA / "images", SUMMARY / "examples"):
-        if wanted.own and folder.resolve().is_relative_to(wanted.images.resolve()):
-            raise InputError(
-                f"{params}: logos.images: this stage replaces the pictures in {folder}; keep yours "
-                "in a folder apart from that, such as experiments/logos/images"
-            )
-        if foreign := sorted(file for file in folder.glob("*.png") if not file.stem.isdigit()):
-            raise InputError(f"this stage would delete {foreign[0]}; move it out of {folder}")
 
 
 @app.command()

@@ -61,6 +61,7 @@ class Parameters(Record):
 def prepare(params: Path, workers: int | None = None) -> None:
     section = read_mapping(params).get("logos")
     wanted = validated(Parameters, section, params, lambda keys: ".".join(["logos", *keys]))
+    _protect_own_images(wanted, params)
     specimens = from_folder(wanted.images) if wanted.own else packaged(wanted.counts)
     specimens.sort(key=lambda specimen: (specimen.stage, specimen.kind))
     if not specimens:
@@ -77,6 +78,18 @@ def prepare(params: Path, workers: int | None = None) -> None:
     for split in SPLITS:
         stages = [specimen.stage for specimen in specimens if specimen.split == split]
         log.info("%s: %d logos, %d of them in stage 1", split, len(stages), stages.count(1))
+
+
+def _protect_own_images(wanted: Parameters, params: Path) -> None:
+    """The stage deletes every PNG in the two folders that it fills with numbered pictures."""
+    for folder in (DATA / "images", SUMMARY / "examples"):
+        if wanted.own and folder.resolve().is_relative_to(wanted.images.resolve()):
+            raise InputError(
+                f"{params}: logos.images: this stage replaces the pictures in {folder}; keep yours "
+                "in a folder apart from that, such as experiments/logos/images"
+            )
+        if foreign := sorted(file for file in folder.glob("*.png") if not file.stem.isdigit()):
+            raise InputError(f"this stage would delete {foreign[0]}; move it out of {folder}")
 
 
 def _row(specimen: Specimen) -> dict[str, Any]:

@@ -88,7 +88,12 @@ def _frame(path: Path, columns: Sequence[str] | None) -> pd.DataFrame:
     if isinstance(table.index, pd.DatetimeIndex):
         table = table.reset_index(drop=table.index.name in table.columns)
     names = [name[0] if isinstance(name, tuple) else name for name in table]
-    positions = _locate(columns if columns and len(columns) == len(names) else names, path)
+    if columns and len(columns) != len(names):
+        raise InputError(
+            f"{path} has {len(names)} columns ({', '.join(map(str, names))}), and `columns` names "
+            f"{len(columns)}; name each in order, or leave `columns` out"
+        )
+    positions = _locate(columns or names, path)
     table = table.iloc[:, list(positions.values())].set_axis(list(positions), axis=1)
     return table.set_axis(range(1, len(table) + 1))
 

@@ -1,1 +1,1 @@
-"""From pixels to SVG: finds regions and their fills, and has VTracer draw their outlines."""
+"""From pixels to SVG: finds regions and their fills, and fits curves to their outlines."""
