@@ -63,7 +63,7 @@ def _results(pool: Pool, calls: Sequence[Call], labels: Sequence[str], name: str
     for place, result in pool.run(calls):
         results[place] = result
         if len(results) % PROGRESS_EVERY == 0:
-            log.info("%s: %d of %d done.", name, len(results), len(calls))
+            log.info("%d of %d done.", len(results), len(calls))
     ordered = [results[place] for place in range(len(calls))]
     failed = [pair for pair in zip(labels, ordered, strict=True) if isinstance(pair[1], Failure)]
     if failed:
