@@ -7,6 +7,7 @@ import numpy as np
 
 from rlrepro.analysis.claims import judge_arms, rule_of
 from rlrepro.analysis.scopes import scope_of
+from rlrepro.analysis.training_scores import scored_alike
 from rlrepro.experiments.claims import Hypothesis
 from rlrepro.experiments.schema import Experiment
 from rlrepro.files import Json
@@ -29,7 +30,7 @@ def on_each_task(
     results: Results, hypothesis: Hypothesis, experiment: Experiment, judged: Json
 ) -> Json:
     """More keys for a `judged` hypothesis. They use every seed, and decide nothing."""
-    scope = scope_of(results, hypothesis.metric, hypothesis.task)
+    scope = scope_of(scored_alike(results, hypothesis.arms), hypothesis.metric, hypothesis.task)
     if len(scope.tasks) < 2 or judged["difference"] is None:
         return {}
     alpha = level(experiment.alpha, len(scope.tasks))

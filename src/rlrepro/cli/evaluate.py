@@ -9,7 +9,7 @@ from rlrepro.experiments.plan import Folders, Plan, RunId, state_folder
 from rlrepro.files import read_json_object, write_json
 from rlrepro.formatting import count
 from rlrepro.migrations.runs import take_over
-from rlrepro.planning.looks import follow_looks, is_sequential
+from rlrepro.planning.looks import follow_looks
 from rlrepro.planning.registering import record_results
 from rlrepro.results import tables
 from rlrepro.results.description import changed_since, read_description, recorded_arms
@@ -97,7 +97,7 @@ def _write_for_dvc(
 def finished_runs(plan: Plan, out: Path) -> list[FinishedRun]:
     """The runs in `runs/NAME/`, checked against the plan. Sequential seeds need the results too."""
     folders, jobs = Folders(out, plan.name), jobs_of(plan)
-    if is_sequential(plan):
+    if plan.experiment.is_sequential:
         tested = set(map(RunId.of_row, read_table(folders.results / "runs.csv")))
         first = plan.experiment.seed_list[: plan.experiment.looks[0]]
         jobs = [job for job in jobs if job.id in tested or job.id.seed in first]

@@ -61,7 +61,7 @@ def _done_by(job: str, version: int) -> dict[str, Any]:
 def _stopping_rule(plan: Plan) -> dict[str, Any]:
     """With sequential seeds, which runs are needed depends on the claims and the scores too."""
     experiment = plan.experiment
-    if len(experiment.looks) == 1:
+    if not experiment.is_sequential:
         return {}
     claims = [h.model_dump(mode="json", exclude={"claim"}) for h in experiment.hypotheses]
     rule = experiment.model_dump(mode="json", include={"alpha", "items"}) | experiment.scoring
@@ -120,7 +120,7 @@ def _as_tested(arm: Arm) -> dict[str, Any]:
 def _describe(plan: Plan) -> None:
     looks = plan.experiment.looks
     tasks = f" x {count(len(plan.tasks), 'task')}" if plan.experiment.tasks else ""
-    seeds = f"{looks[0]} to " * (len(looks) > 1) + count(looks[-1], "seed")
+    seeds = f"{looks[0]} to " * plan.experiment.is_sequential + count(looks[-1], "seed")
     log.info("%s: %s%s x %s.", plan.name, count(len(plan.arm_names), "arm"), tasks, seeds)
     lines, advised = [], dict[str, dict[str, None]]()
     for arm in plan.every_arm():

@@ -54,7 +54,7 @@ def analysed(experiment: Experiment, folders: Folders) -> tuple[Analysis, list[S
 
 
 def _check_arms(experiment: Experiment, results: Results) -> None:
-    named = [arm for claim in experiment.hypotheses for arm in (claim.treatment, claim.control)]
+    named = [arm for claim in experiment.hypotheses for arm in claim.arms]
     named += [arm for target in experiment.targets for arm in (target.arm, target.unless) if arm]
     for arm in named:
         if arm not in results.settings:

@@ -10,7 +10,7 @@ from rlrepro.experiments.tuning import from_json
 from rlrepro.files import Json, value_digest
 from rlrepro.formatting import on_task
 from rlrepro.planning import tuning
-from rlrepro.planning.looks import follow_looks, is_sequential
+from rlrepro.planning.looks import follow_looks
 from rlrepro.planning.registering import recording
 from rlrepro.results.scoring import Scorer, Tables
 from rlrepro.store import requests, stored_runs
@@ -44,7 +44,7 @@ def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> Plan:
         activity.note(asked=value_digest([question, [job.key for job in every]]))
 
     def train_and_score(jobs: list[Job]) -> Tables:
-        look = rounds.of_look(plan, jobs, every, judged) if is_sequential(plan) else None
+        look = rounds.of_look(plan, jobs, every, judged) if plan.experiment.is_sequential else None
         with recording(plan, out, jobs):
             # Revisions take turns, since runs that differ only in what they read share a key.
             filling = Rounds(out, pool, explain=not scorer.tables)
@@ -60,7 +60,7 @@ def train(plan: Plan, out: Path, pool: Pool, fresh: bool = False) -> Plan:
             log.info("  %s: %s.", standing.name, standing.text)
 
     needed, _ = follow_looks(plan, out, every, train_and_score, looked)
-    if is_sequential(plan):
+    if plan.experiment.is_sequential:
         rounds.announce(plan, out, rounds.after_looks(plan, needed, judged))
     replace_runs(plan, out, needed)
     tuning.replace_record(folders, tuned)

@@ -26,7 +26,6 @@ from rlrepro.formatting import on_task
 from rlrepro.migrations import verifying as migration
 from rlrepro.migrations.results import with_its_seeds
 from rlrepro.planning import search
-from rlrepro.planning.looks import is_sequential
 from rlrepro.planning.matching import require_counts, require_seeds
 from rlrepro.planning.planner import make_plan, plan_of
 from rlrepro.planning.registering import registration_of
@@ -248,7 +247,7 @@ def verify(
         log.info("%s", line)
     recorded, replayed = _recorded_tables(results, about), _as_recorded(plan, about, out)
     every = jobs_of(replayed)
-    if is_sequential(replayed):
+    if replayed.experiment.is_sequential:
         _replay_looks(whole, replayed, registration, about)
         every = [job for job in every if job.id in recorded]
     jobs = choice.of(replayed, every)

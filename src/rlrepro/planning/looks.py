@@ -11,10 +11,6 @@ from rlrepro.results.scoring import Tables, write_tables
 from rlrepro.store.keys import Job
 
 
-def is_sequential(plan: Plan) -> bool:
-    return len(plan.experiment.looks) > 1
-
-
 def follow_looks(
     plan: Plan,
     out: Path,
@@ -31,7 +27,8 @@ def follow_looks(
     while True:
         wanted = [job for job in jobs if rank[job.id.seed] < counts[job.id[:2]]]
         rows = scored(wanted)
-        if not is_sequential(plan) or (more := _look(plan, out, rows, looked)) == counts:
+        more = _look(plan, out, rows, looked) if plan.experiment.is_sequential else counts
+        if more == counts:
             return wanted, rows
         counts = more
 

@@ -153,6 +153,17 @@ def test_an_arm_that_is_compared_with_training_episodes_is_scored_on_its_own():
     assert "training episodes" not in str(with_other["cautions"])
 
 
+def test_so_it_is_on_each_task_of_a_suite():
+    scale = {"reference": {"low": 0, "high": 1}}
+    tasks = {"calm": scale, "windy": {"env": {"kwargs": {"drift": 0.1}}} | scale}
+    arms = {"own": toy("{env_kwargs}"), "ppo": ALGORITHMS["fused"]}
+    claims = [{"treatment": "ppo", "control": "own", "statistic": "mean"}]
+    written = experiment("alike-tasks", arms, tasks=tasks, hypotheses=claims)
+    [judged] = written.run("train", "evaluate", "report").summary()["hypotheses"]
+    effects = [effect["difference"] for effect in judged["tasks"].values()]
+    assert sum(effects) / 2 == pytest.approx(judged["difference"], rel=1e-6)
+
+
 def test_a_command_has_only_the_settings_that_it_is_told_and_no_hint_of_simulators():
     arms = {"own": toy(), "told": toy("{n_envs}"), "ppo": {"env": {"n_envs": 8}}}
     plan = experiment("shown", arms, base={"env": {"id": "CartPole-v1"}}).plan()
