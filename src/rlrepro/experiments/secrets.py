@@ -28,6 +28,7 @@ _NAMED = re.compile(
     r"|(?:api|access|secret|private|auth|licen[cs]e)[_-]?key)|_(?:KEY|PASS|PAT|AUTH))"
     r"""["']?\]?[ \t]*[:=][ \t]*(?P<quote>["']?)(?P<value>[^\s"'`,;&]+)"""
 )
+_LEGIBLE = re.compile(r"[\t\n\r -~]{16,}")  # too long to arise often among numbers
 _declared: set[str] = set()
 
 
@@ -95,6 +96,9 @@ def secrets_in(text: str, is_python: bool = False) -> Iterator[int]:
         yield from (found.start() for found in re.finditer(re.escape(value), text))
     if "\0" not in text:
         yield from _written(text, quoted=is_python)
+        return
+    for legible in _LEGIBLE.finditer(text):  # such as the files in a tar archive
+        yield from (legible.start() + start for start in _written(legible[0]))
 
 
 def _texts(value: Any, keys: list[str], name: str) -> Iterator[tuple[list[str], str, str]]:

@@ -90,7 +90,7 @@ def looks(analysis: Analysis) -> Table:
             look["verdict"],
         ]
         for index, entry in enumerate(analysis.hypotheses, 1)
-        for look in (entry["looks"] if len(analysis.experiment.looks) > 1 else ())
+        for look in (entry["looks"] if analysis.experiment.is_sequential else ())
     ]
     caption = (
         "Each look at the seeds so far. The intervals hold their error over all looks together."

@@ -1,6 +1,6 @@
 """A report's part on tuning and grids: the spaces, the winners, the cost and the sensitivity."""
 
-from rlrepro.analysis.sensitivity import gaps, grid_families, measure_of, searched_families
+from rlrepro.analysis.sensitivity import grid_families, measure_of, searched_families
 from rlrepro.analysis.summary import Analysis
 from rlrepro.experiments.schema import Range
 from rlrepro.experiments.tuning import budget_in_words
@@ -75,7 +75,7 @@ def tables(analysis: Analysis) -> list[Table]:
     found = [
         [gap["arm"], f"{_SOURCES[gap['source']]}, in {gap['measure']}"]
         + [number(gap[key]) for key in ("once", "per_task", "gap")]
-        for gap in gaps(results, analysis.metric)
+        for gap in analysis.sensitivity
     ]
     return [
         Table("What was searched, and what won.", ["Arm", "Setting", "Range", "Winner"], winners),

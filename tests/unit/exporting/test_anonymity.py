@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import lzma
+import tarfile
 
 import numpy as np
 import pytest
@@ -75,6 +76,17 @@ def test_a_password_is_found_however_its_text_is_saved(encoding):
     content = "\ufeff[feed]\r\npassword = made-up-1\r\n".encode(encoding)
     with pytest.raises(InputError, match=r"feed\.ini:2\n"):
         refuse_secrets({"feed.ini": content}, ())
+
+
+@pytest.mark.parametrize(("name", "mode"), [("a.tar", "w"), ("a.tar.gz", "w:gz")])
+def test_a_password_is_found_in_a_tar_archive_and_none_among_numbers(tmp_path, name, mode):
+    np.save(numbers := tmp_path / "prices.npy", np.random.default_rng(0).normal(size=500_000))
+    refuse_secrets({numbers.name: numbers}, ())
+    (settings := tmp_path / "feed.ini").write_text("[feed]\npassword = made-up-1\n")
+    with tarfile.open(tmp_path / name, mode) as archive:
+        archive.add(settings, settings.name)
+    with pytest.raises(InputError, match="hold a token or a password"):
+        refuse_secrets({name: tmp_path / name}, ())
 
 
 def test_a_name_is_found_inside_compressed_data(tmp_path):

@@ -7,6 +7,7 @@ import pytest
 from foreign_files import advised, scores, write
 from rlrepro import InputError
 from rlrepro.results.readers import text_files
+from rlrepro.results.readers.references import reference_scores
 
 TABLE = pd.DataFrame({"arm": list("AAB"), "seed": [0, 1, 0], "score": [1.234, 0.1 + 0.7, -3]})
 WRITERS = {
@@ -50,6 +51,16 @@ def test_a_workbooks_sheets_are_accounted_for(tmp_path):
     assert scores(file, **advised(refusal.value, "--where")) == {"t": [1]}
     assert scores(file, **advised(refusal.value, "--column")) == {"A": [1], "B": [2]}
     assert scores(file, **advised(refusal.value, "--column", 1)) == {"t on A": [1], "t on B": [2]}
+
+
+def test_reference_scores_come_from_a_workbooks_only_sheet_of_numbers(tmp_path):
+    table = pd.DataFrame({"task": ["pong"], "low": [1], "high": [3]})
+    table.to_excel(file := tmp_path / "r.xlsx", sheet_name="A", index=False)
+    assert reference_scores([], ["Pong"], file, "point") == {"Pong": (1, 3)}
+    with pd.ExcelWriter(file, mode="a") as book:
+        table.to_excel(book, sheet_name="B", index=False)
+    with pytest.raises(InputError, match="the sheets A and B; save the one"):
+        reference_scores([], ["Pong"], file, None)
 
 
 def test_no_sheet_of_a_workbook_of_logs_is_dropped(tmp_path):

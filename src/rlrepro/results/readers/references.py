@@ -11,7 +11,7 @@ from rlrepro.formatting import listing
 from rlrepro.results.loading import Results
 from rlrepro.results.readers.binary_files import read_tables
 from rlrepro.results.readers.headings import key, role
-from rlrepro.results.readers.hints import Hints
+from rlrepro.results.readers.hints import parse_hints
 from rlrepro.results.readers.text_files import read_sheet
 
 
@@ -45,8 +45,14 @@ def _read_references(
     """Those of `tasks`, whose names may differ from the file's in case and punctuation."""
     if not path.is_file():
         raise InputError(f"--reference {path}: there is no such file")
-    hints = Hints(decimal=decimal)
-    sheet = read_sheet(next(iter(read_tables(path, hints).values())), hints)
+    hints = parse_hints(column=["sheet=ignore"], decimal=decimal)  # options name no sheet of this
+    tables = read_tables(path, hints)
+    if len(tables) > 1:
+        raise InputError(
+            f"--reference {path} has the sheets {listing(list(tables))}; save the one with the "
+            "reference scores as a file of its own"
+        )
+    sheet = read_sheet(next(iter(tables.values())), hints)
     task = next((c for c, name in enumerate(sheet.header) if role(name) == "task"), None)
     low, high = sheet.find(["low", "random", "min"]), sheet.find(["high", "human", "max"])
     if task is None or low is None or high is None:

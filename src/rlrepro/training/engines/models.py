@@ -34,6 +34,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from rlrepro.errors import InputError, suggestion
 from rlrepro.experiments.agent_settings import ALGORITHMS, ActionNoise, LearnerSettings
+from rlrepro.experiments.fields import is_import_path
 from rlrepro.experiments.imports import imported
 from rlrepro.training.environments.randomness import globals_preserved
 from rlrepro.training.environments.spaces import Space, is_image, parts_of
@@ -128,7 +129,7 @@ def _policy(agent: LearnerSettings, algorithm: Any, observations: Space) -> Any:
         kind = "Cnn" if is_image(observations) else "Mlp"
         kind = "MultiInput" if isinstance(observations, spaces.Dict) else kind
         return next((name for name in names if name.startswith(kind)), f"{kind}Policy")
-    if ":" in agent.policy or "." in agent.policy:
+    if agent.own_policy:
         return imported(agent.policy)
     if agent.policy not in names:
         raise InputError(f"agent.policy: unknown policy; {suggestion(agent.policy, names)}")
@@ -136,7 +137,7 @@ def _policy(agent: LearnerSettings, algorithm: Any, observations: Space) -> Any:
 
 
 def _activation(name: str) -> Any:
-    if ":" in name or "." in name:
+    if is_import_path(name):
         return imported(name)
     known = {entry.lower(): entry for entry in torch.nn.modules.activation.__all__}
     if name.lower() not in known:
@@ -147,7 +148,7 @@ def _activation(name: str) -> Any:
 
 
 def _replay_buffer(name: str) -> Any:
-    if ":" in name or "." in name:
+    if is_import_path(name):
         return imported(name)
     if name not in _BUFFERS:
         raise InputError(f"agent.replay_buffer_class: unknown; {suggestion(name, _BUFFERS)}")
