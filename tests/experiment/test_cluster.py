@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -27,7 +27,9 @@ from toy_runs import (
     STATEFUL,
     command,
     contents,
+    has_ended,
     layered,
+    start,
     wait_for,
     write_experiment,
 )
@@ -76,6 +78,26 @@ def test_a_killed_worker_loses_no_run_and_the_bytes_equal_the_local_ones(tmp_pat
     assert contents(tmp_path / "runs") == contents(tmp_path / "local" / "runs")
     records = map(read_json, tmp_path.glob(".rlrepro/store/*/provenance.json"))
     assert max(len(record["attempts"]) for record in records) > 1
+
+
+@pytest.mark.long
+def test_the_next_command_ends_the_processes_that_a_killed_one_left(tmp_path, cluster):
+    def at_work():
+        for nanny in cluster.workers.values():
+            for child in psutil.Process(nanny.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    if any(".rlrepro/store" in file.path for file in child.open_files()):
+                        yield child
+
+    (killed := tmp_path / "killed").mkdir()
+    file = write_experiment(killed, {"dqn": layered(ALGORITHMS["dqn"], {"steps": 10**7})})
+    with start(killed, "train", file, "--cluster", cluster.scheduler_address) as running:
+        wait_for(lambda: list(killed.glob(".rlrepro/store/*/episodes.jsonl")))
+        training = list(at_work())
+        running.kill()
+    assert training
+    on_cluster(write_experiment(tmp_path, RANDOM), tmp_path, cluster.scheduler_address)
+    wait_for(lambda: all(map(has_ended, training)))
 
 
 def test_a_worker_with_other_code_is_refused(tmp_path, cluster):

@@ -19,9 +19,9 @@ from rlrepro.store import provenance, requests, stored_runs
 from rlrepro.store.differences import from_nearest, read_otherwise
 from rlrepro.store.keys import Job
 from rlrepro.store.output_runs import take_back
-from rlrepro.tracking.monitor import Watched, monitor
+from rlrepro.tracking.monitor import monitor
 from rlrepro.tracking.rounds import Round, announce
-from rlrepro.tracking.status import Status
+from rlrepro.tracking.status import Status, Watched
 from rlrepro.workers import lineage
 from rlrepro.workers.pool import Pool
 from rlrepro.workers.supervisor import Call, Failure, call_for

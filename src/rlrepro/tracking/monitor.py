@@ -31,8 +31,6 @@ from rlrepro.tracking.status import (
 from rlrepro.tracking.wandb_live import LiveRuns
 from rlrepro.tracking.wandb_runs import wandb_environment, wandb_mode
 
-__all__ = ["Watched", "Watcher", "monitor"]
-
 log = logging.getLogger(__name__)
 POLL_EVERY = 0.5  # seconds
 WANDB_WAIT = 60.0  # seconds that W&B gets after the last run

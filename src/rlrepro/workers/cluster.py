@@ -40,6 +40,13 @@ def _fingerprint(libraries: Sequence[str]) -> dict[str, str]:
     return found
 
 
+def _is_held(token: Path) -> bool:
+    """A command holds the lock of its token for as long as it lives."""
+    with suppress(Timeout), FileLock(token).acquire(timeout=0):
+        return False
+    return True
+
+
 def _objection(
     token: Path, cwd: Path, variables: list[str], libraries: list[str], wanted: dict[str, str]
 ) -> str:
@@ -47,10 +54,8 @@ def _objection(
     if not token.exists():
         return f"it cannot see the store in {token.parents[1]}; put it on a shared file system"
     try:
-        with FileLock(token).acquire(timeout=0):
+        if not _is_held(token):
             return f"file locks do not work in {token.parent}: it took one that is held here"
-    except Timeout:
-        pass  # as it should be
     except (OSError, NotImplementedError) as error:
         return f"file locks do not work in {token.parent}: {error}"
     if not cwd.is_dir():
@@ -83,6 +88,13 @@ def _perform(call: Call, token: Path, cwd: Path, variables: list[str], *demands:
 def _dismiss(token: Path) -> None:
     if supervisor := _supervisors.pop(token, None):
         supervisor.kill()
+
+
+def _dismiss_abandoned() -> None:
+    """A command that was killed could not end its processes here."""
+    for token in list(_supervisors):
+        if not (token.exists() and _is_held(token)):
+            _dismiss(token)
 
 
 class ClusterPool:
@@ -124,6 +136,7 @@ class ClusterPool:
             f"  {worker}: {_in_words(reason)}" for worker, reason in objections.items() if reason
         ]:
             raise InputError("\n".join(["cluster: these workers are refused:", *refused]))
+        client.run(_dismiss_abandoned)
         return client
 
     def width(self) -> int:

@@ -9,7 +9,8 @@ from rlrepro.experiments.plan import RunId
 from rlrepro.planning.planner import make_plan
 from rlrepro.tracking import monitor as monitoring
 from rlrepro.tracking import notices
-from rlrepro.tracking.monitor import Watched, monitor
+from rlrepro.tracking.monitor import monitor
+from rlrepro.tracking.status import Watched
 from stored_runs import append, episodes, finish, show_progress
 from toy_runs import wait_for
 from tracker_servers import Hook, scalars, serving

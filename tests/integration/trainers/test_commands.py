@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import time
 import venv
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from rlrepro.errors import InputError, RunError
 from rlrepro.files import read_json, read_json_object
 from rlrepro.results.differences import differences
 from shared_project import SUPPORT, experiment, shared_project
-from toy_runs import ALGORITHMS, command, has_ended, log_of, start, write_experiment
+from toy_runs import ALGORITHMS, command, has_ended, log_of, start, wait_for, write_experiment
 
 SCRIPTED = {"agent": {"algorithm": "scripted", "policy": "toy_envs:toward_middle"}}
 
@@ -39,14 +38,6 @@ def made(project):
     arms = {"own": toy(), "loaded": toy(load="toy_trainer:load"), "scripted": SCRIPTED}
     claims = [{"treatment": arm, "control": "scripted"} for arm in ("own", "loaded")]
     return experiment("made", arms, hypotheses=claims).run("train", "evaluate", "render", "report")
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return found
 
 
 def have_ended(seed):
