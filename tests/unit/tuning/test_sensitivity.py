@@ -52,7 +52,7 @@ def test_a_grid_has_one_colour_a_line_for_each_algorithm_and_a_heat_map():
 
 def test_grids_of_two_experiments_stay_apart_when_compared():
     parts = [(f"{key}/", "", grid([{key: r} for r in RATES], lambda *_: 0)) for key in "xy"]
-    families = grid_families(combine("both", parts, {}, {}), "return")
+    families = grid_families(combine("both", parts, {}, {}, []), "return")
     assert [(family.name, *family.space) for family in families] == [("x/g", "x"), ("y/g", "y")]
 
 
