@@ -94,7 +94,7 @@ def edited(shell):
 
 
 def test_one_command_brings_a_refactor_up_to_date_and_trains_nothing(clone):
-    renamed = ("training/engines/fused/continuous.py", "analysis/typical.py")
+    renamed = ("training/engines/fused/td3.py", "analysis/typical.py")
     for name in renamed:
         rename_a_private_function(clone, name)
     assert "report (src/rlrepro/analysis" in clone("nox", "-s", "fresh", status=1)
