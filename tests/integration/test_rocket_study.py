@@ -97,6 +97,8 @@ def test_the_export_is_the_best_run_on_validation_and_acts_as_it_does(out):
 
 def test_the_report_rates_a_parked_car_and_the_keeper_on_the_studys_own_scale(out):
     rules = ["--checkpoints=2", "--kickoffs=1", "--final-kickoffs=1", "--seconds=2", "--overtime=0"]
+    for stray in (".DS_Store", "notes.txt"):
+        (out / "runs" / "rocket-keeper" / "long" / "900" / "snapshots" / stray).touch()
     played = command(out, "tournament", FILE, *TINY, *rules, "--workers=1")
     assert played.returncode == 0, played.stderr
     games = pd.read_csv(out / "results" / "rocket-keeper-tournament" / "games.csv")

@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from rlrepro.files import read_json
+from rlrepro.tracking.activity import activities
+from rlrepro.training.checkpoints import newest_first
 from toy_runs import ALGORITHMS, contents, write_experiment
 
 RANDOM = {"agent": {"algorithm": "random"}}
@@ -77,6 +79,24 @@ def test_work_saved_over_a_runs_file_is_kept_and_a_damaged_record_is_mended(proj
     assert "is not as rlrepro wrote it" in forked(project, "train", "toy.yaml").output
     assert contents(project / "runs") == expected
     assert b"mine" in contents(project / ".rlrepro/altered").values()
+
+
+def test_a_file_managers_droppings_change_nothing(project, forked):
+    """macOS leaves `._NAME` beside every file on a drive that is not its own."""
+    home, runs = project / ".rlrepro", stored(project)
+    for file in list(home.rglob("*.json")):
+        for name in (f"._{file.name}", ".DS_Store"):
+            file.with_name(name).write_bytes(b"\0\5\26\7\xff")
+    forked(project, "gc")
+    assert stored(project) == runs
+    assert "4 runs already stored" in forked(project, "train", "toy.yaml", *ONE).output
+    assert [record["name"] for record in activities(home)] == ["toy"]
+
+
+def test_only_numbered_files_are_checkpoints(tmp_path):
+    names = "9.ckpt", "10.ckpt", "._10.ckpt", "10 copy.ckpt"
+    plant(tmp_path / "checkpoints", *names)
+    assert [file.name for file in newest_first(tmp_path)] == ["10.ckpt", "9.ckpt"]
 
 
 def test_a_namesake_is_announced_and_gc_keeps_the_runs_of_both(project, forked):

@@ -104,6 +104,12 @@ def project(tmp_path, monkeypatch):
     return Path()
 
 
+def test_a_hidden_file_is_not_an_experiment(project):
+    for name in ("._mine.yaml", "mine.yaml"):
+        Path("experiments", name).touch()
+    assert [file.name for file in pipelines.unlisted(project)] == ["mine.yaml"]
+
+
 def test_a_first_experiment_takes_the_place_of_the_untried_example_which_can_return(project):
     pipelines.enlist(project, "mine")
     assert (pipelines.listed(project), pipelines.unlisted(project)) == (["mine"], [])

@@ -45,7 +45,8 @@ def _keys_in_use(own: list[Request], out: Path) -> set[str]:
     existing = [request for request in own if Path(request["file"]).is_file()]
     keys = _keys(run["folder"] for request in existing for run in request["runs"])
     uses = {(Path(r["file"]), Path(r["out"]).resolve()) for r in existing}
-    listed = (f for f in Path("experiments").rglob("*.yaml") if f.stem not in ("dvc", "params"))
+    files = Path("experiments").rglob("[!.]*.yaml")
+    listed = (file for file in files if file.stem not in ("dvc", "params"))
     for file, place in sorted(uses | {(file.resolve(), out.resolve()) for file in listed}):
         asked = _asked_now(file, place)
         history = (name for r in existing if Path(r["file"]) == file for name in r["history"])

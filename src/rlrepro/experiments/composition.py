@@ -41,7 +41,7 @@ def preset_files(own: Path = OWN) -> dict[str, dict[str, Path]]:
     """Files by group and name. A project's own preset hides a packaged one of its name."""
     found: dict[str, dict[str, Path]] = {}
     for folder in (*PACKAGED, own):
-        for file in sorted(folder.glob("*/**/*.yaml")):
+        for file in sorted(folder.glob("*/**/[!.]*.yaml")):
             parts = file.relative_to(folder).with_suffix("").parts
             for depth in range(1, len(parts)):
                 found.setdefault("/".join(parts[:depth]), {})["/".join(parts[depth:])] = file

@@ -88,5 +88,5 @@ def enlist(pipeline: Path, name: str) -> bool:
 def unlisted(pipeline: Path) -> list[Path]:
     """Experiment files that are neither in the pipeline nor named under `outside`."""
     known = {*listed(pipeline), *listed(pipeline, "outside"), "dvc", "params"}
-    files = sorted(experiments_folder(pipeline).glob("*.y*ml"))
+    files = sorted(experiments_folder(pipeline).glob("[!.]*.y*ml"))
     return [file for file in files if file.stem not in known]

@@ -163,7 +163,7 @@ def _checkout(commit: str, here: Path, home: Path) -> Checkout:
 
 def remove_unused(home: Path) -> None:
     """git can make them again."""
-    for note in (home / FOLDER).glob("*.json"):
+    for note in (home / FOLDER).glob("[!.]*.json"):
         with FileLock(note.with_suffix(".lock")):
             if note.with_suffix("").is_dir() and time.time() - note.stat().st_mtime > KEPT_FOR:
                 # Under another name first, since a part of it must never pass for the whole.

@@ -120,7 +120,7 @@ def original_name(folder: Path) -> str:
 
 @lru_cache(maxsize=1)
 def _by_present_key(taken: Path, _changed: int) -> dict[str, str]:
-    return {_present_key(taken.parent, file.name): file.name for file in taken.iterdir()}
+    return {_present_key(taken.parent, file.name): file.name for file in taken.glob("[!.]*")}
 
 
 def _same_libraries(folder: Path, job: Job) -> bool:

@@ -69,7 +69,7 @@ def _experiment_file(asked: InitFrom, own: Path) -> Path | None:
     for file in (Path(asked.experiment), *beside):
         if file.is_file():
             return None if file.resolve() == own.resolve() else file
-    names = (file.stem for file in own.parent.glob("*.y*ml"))
+    names = (file.stem for file in own.parent.glob("[!.]*.y*ml"))
     raise InputError(
         f"there is no experiment {asked.experiment!r}; {suggestion(asked.experiment, names)}"
     )

@@ -37,7 +37,7 @@ def _read(home: Path, file: Path) -> Request:
 
 def remembered(home: Path) -> Iterator[Request]:
     """Several may share a name."""
-    return (_read(home, file) for file in sorted((home / "experiments").glob("*.json")))
+    return (_read(home, file) for file in sorted((home / "experiments").glob("[!.]*.json")))
 
 
 def _paths(plan: Plan, out: Path) -> dict[str, str]:

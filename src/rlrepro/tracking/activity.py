@@ -91,7 +91,7 @@ def _carried_over(path: Path, stages: Sequence[str]) -> Json:
 def activities(home: Path) -> list[Json]:
     """The last command's record for each experiment, with whole paths and its true outcome."""
     records = []
-    for path in sorted((home / "activity").glob("*.json")):
+    for path in sorted((home / "activity").glob("[!.]*.json")):
         with suppress(FileNotFoundError, PermissionError):  # Windows, while it is replaced
             record = read_versioned(path)
             if record["outcome"] == "working":

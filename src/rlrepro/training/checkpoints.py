@@ -58,7 +58,8 @@ class Checkpoint:
 
 
 def newest_first(run: Path) -> list[Path]:
-    return sorted((run / "checkpoints").glob("*.ckpt"), key=lambda f: int(f.stem), reverse=True)
+    numbered = (file for file in (run / "checkpoints").glob("*.ckpt") if file.stem.isdecimal())
+    return sorted(numbered, key=lambda file: int(file.stem), reverse=True)
 
 
 def checked(file: Path) -> tuple[int, bytes]:

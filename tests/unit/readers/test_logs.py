@@ -87,6 +87,7 @@ def test_the_numbered_episodes_of_cleanrls_evaluation_are_one_evaluation(tmp_pat
 def test_monitors_are_merged_by_the_time_of_day(tmp_path):
     monitor(tmp_path / "0.monitor.csv", [1, 2, 3], start=100)
     monitor(tmp_path / "1.monitor.csv", [70, 90], start=900)
+    (tmp_path / "._1.monitor.csv").write_bytes(b"\0\5\26\7\xff")  # as macOS leaves it
     assert score(read_log(tmp_path), last=2)[0] == 80
 
 

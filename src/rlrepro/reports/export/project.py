@@ -122,7 +122,7 @@ def project_of(plan: Plan, out: Path, included: Sequence[Path] = ()) -> Project:
             else:
                 withheld.append(name)
     for folder in _result_folders(results):
-        for table in (f for f in folder.iterdir() if f.name.endswith(_TABLES)):
+        for table in (f for f in folder.glob("[!.]*") if f.name.endswith(_TABLES)):
             kind = settings if table.suffix == ".json" else verbatim
             kind[f"results/{folder.name}/{table.name}"] = table
     return Project(next(iter(documents)), documents, settings, verbatim, withheld, moved)

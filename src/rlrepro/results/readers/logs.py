@@ -220,7 +220,7 @@ def kind_of(file: Path) -> str | None:
 def read_log(folder: Path, hints: Hints | None = None) -> Log:
     """Every log at any depth in `folder`, as one run's. It is empty if there is none."""
     log = Log(hints or Hints())
-    log.add([file for file in sorted(folder.rglob("*")) if file.is_file() and kind_of(file)])
+    log.add([file for file in sorted(folder.rglob("[!.]*")) if file.is_file() and kind_of(file)])
     return log
 
 

@@ -56,16 +56,20 @@ def spaced(steps: list[int], count: int) -> list[int]:
     return sorted({steps[-(-len(steps) * rank // count) - 1] for rank in range(1, count + 1)})
 
 
+def _steps(snapshots: Path) -> list[int]:
+    return sorted(int(folder.name) for folder in snapshots.glob("*") if folder.name.isdecimal())
+
+
 def _snapshots(run: FinishedRun) -> tuple[str, Path]:
     """The digest of a run's weights, and the folder of its snapshots."""
-    if not any((run.folder / "snapshots").glob("*")):
+    if not _steps(run.folder / "snapshots"):
         raise InputError("it kept no snapshots to rate; set base.snapshots: true")
     return read_versioned(run.folder / "run.json")["weights"], run.folder / "snapshots"
 
 
 def _pairings(arm: str, seed: int, snapshots: Path, rules: Rules) -> Iterator[tuple[Row, Pairing]]:
     """Each rated checkpoint meets the bots, and the rated checkpoints before it."""
-    steps = spaced(sorted(int(folder.name) for folder in snapshots.glob("*")), rules.checkpoints)
+    steps = spaced(_steps(snapshots), rules.checkpoints)
     for place, step in enumerate(steps):
         rivals: dict[str, str | Path] = {bot: bot for bot in BOTS}
         rivals |= {f"{arm}/{seed}/{earlier}": snapshots / str(earlier) for earlier in steps[:place]}
