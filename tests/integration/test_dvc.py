@@ -37,6 +37,22 @@ def test_one_more_seed_trains_only_that_seed(shell):
     assert "4 runs already stored, 2 to train" in shell(*TRAIN)
 
 
+def test_tables_that_dvc_would_miss_are_refused_until_compress_and_the_outputs_agree(shell):
+    evaluate = ("dvc", "repro", "evaluate@speedometer")
+    shell.edit(FILE, "seeds: 2", "seeds: 2\ncompress: true")
+    refused = shell(*evaluate, status=255)
+    assert stages_run(refused) == ["plan"]
+    assert "expects test.csv, training.csv and updates.csv; end those in .csv.bz2" in refused
+
+    for table in ("test", "training", "updates"):
+        shell.edit("dvc.yaml", f"/{table}.csv:", f"/{table}.csv.bz2:")
+    assert stages_run(shell(*evaluate)) == ["plan", "evaluate"]
+    assert (shell.folder / "results/speedometer/test.csv.bz2").is_file()
+
+    shell.edit(FILE, "compress: true", "compress: false")
+    assert "`compress` is false, but dvc.yaml expects test.csv.bz2" in shell(*evaluate, status=255)
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [("docking.py", "THRUST = 0.01", "THRUST = 0.02"), ("data.txt", "1", "2")],

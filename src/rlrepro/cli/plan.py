@@ -31,6 +31,7 @@ from rlrepro.planning.tuning import (
     with_winners,
 )
 from rlrepro.results.description import references
+from rlrepro.results.table_files import LONG
 from rlrepro.store import certificate
 from rlrepro.store.differences import MAX_SHOWN
 from rlrepro.store.keys import testing_inputs, training_inputs
@@ -89,6 +90,8 @@ def write_plan(plan: Plan, out: Path) -> None:
     shared = {"format": 2, "seeds": experiment.seed_list, **_stopping_rule(plan)}
     shared |= {"tuning": inputs} if (inputs := tuning_inputs(plan)) else {}
     under_dvc = "plan@" in os.environ.get("DVC_STAGE", "")
+    if under_dvc:
+        _check_table_endings(plan)
     shared |= _last_change_of_reads(plan, Folders(out, plan.name), under_dvc)
     tested = {"arms": _by_arm(plan, _as_tested), "references": references(experiment)}
     tables = {"tables": behaviour.TABLES, "compress": experiment.compress}
@@ -109,6 +112,22 @@ def write_plan(plan: Plan, out: Path) -> None:
         log.warning("%s", line)
     if under_dvc:
         point_out_unlisted(pipeline_folder(plan.file))
+
+
+def _check_table_endings(plan: Plan) -> None:
+    """DVC would miss the tables only after training, and would not say why."""
+    pipeline, compress = pipeline_folder(plan.file), plan.experiment.compress
+    if not (pipeline / "dvc.yaml").is_file():
+        return
+    outs = map(Path, pipelines.declared_outputs(pipeline, plan.name))
+    names = {out.name for out in outs if out.parent.name == plan.name}
+    right, wrong = (".csv.bz2", ".csv") if compress else (".csv", ".csv.bz2")
+    if missed := [t + wrong for t in LONG if t + wrong in names and t + right not in names]:
+        raise InputError(
+            f"{plan.file}: `compress` is {str(compress).lower()}, but {pipeline / 'dvc.yaml'} "
+            f"expects {listing(missed)}; end those in {right} there and give all its experiments "
+            f"that setting, or write `compress: {str(not compress).lower()}`"
+        )
 
 
 def _as_tested(arm: Arm) -> dict[str, Any]:

@@ -52,6 +52,14 @@ def listed(pipeline: Path, key: str = "experiments") -> list[str]:
     return [str(name) for name in read_mapping(pipeline / "params.yaml").get(key) or ()]
 
 
+def declared_outputs(pipeline: Path, name: str) -> Iterator[str]:
+    """What DVC expects the stages to write, where `name` is their experiment."""
+    for stage in read_mapping(pipeline / "dvc.yaml")["stages"].values():
+        for out in stage.get("do", stage).get("outs") or ():
+            for path in out if isinstance(out, dict) else [out]:
+                yield path.replace("${item}", name)
+
+
 def _only_the_untried_example(pipeline: Path) -> bool:
     """Whether the pipeline is as `rlrepro init` left it, its example neither edited nor run."""
     file, lock = experiments_folder(pipeline) / EXAMPLE.name, pipeline / "dvc.lock"
