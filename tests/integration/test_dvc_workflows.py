@@ -9,7 +9,7 @@ import pytest
 from dvc_project import FILE, make_tiny, new_project, read, stages_run
 from own_project import ROOT, terminal
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.long
 STAGES = ["plan", "train", "evaluate", "render", "report", "publish"]
 SUMMARY = "reports/speedometer/summary.json"
 
@@ -22,6 +22,7 @@ def published(tmp_path_factory):
     shutil.copytree(ROOT / "src", shell.folder / "src", ignore=clutter)
     shutil.copytree(ROOT / "requirements", shell.folder / "requirements")
     shutil.copy(ROOT / "dvc.yaml", shell.folder)
+    shell.edit("params.yaml", "\ndefaults:\n", "\ndefaults:\n  compress: true\n")
     make_tiny(shell, "{n_steps: 64, gamma: 0.95}")
     assert stages_run(shell("dvc", "repro")) == STAGES
     shell("dvc", "remote", "add", "--default", "folder", shell.folder.parent / "remote")
@@ -86,8 +87,9 @@ def test_experiments_change_a_setting_share_the_store_and_can_be_compared(clone)
     rows = table(clone)
     assert rows["plain"]["on.auc"] == rows["temp"]["on.auc"]
     changes = json.loads(clone("dvc", "metrics", "diff", "--json"))
-    [auc] = [metrics["on.auc"] for metrics in changes.values()]
+    auc = changes["results/speedometer/metrics.json"]["on.auc"]
     assert auc["new"] == float(rows["plain"]["on.auc"]) != auc["old"]
+    assert changes["reports/speedometer/verdicts.json"]["hypothesis1.verdict"]["new"] == "outdated"
     plot = json.loads(
         clone("dvc", "plots", "diff", "--show-vega", "results/speedometer/curves.csv")
     )
@@ -106,4 +108,5 @@ def test_a_queued_experiment_runs_the_code_that_it_was_queued_with(clone):
     clone.exporting(PYTHONPATH=str(clone.folder / "src"))("dvc", "exp", "run", "--run-all")
     row = table(clone)["queued"]
     assert (row["State"], row["base.agent.gamma"]) == ("Success", "0.5")
-    assert len(list((clone.folder / ".rlrepro" / "store").iterdir())) == 4
+    stored = [run.name for run in (clone.folder / ".rlrepro" / "store").iterdir()]
+    assert sorted(name.endswith("-pulled") for name in stored) == [False] * 4 + [True] * 4
