@@ -90,9 +90,8 @@ def test_experiments_change_a_setting_share_the_store_and_can_be_compared(clone)
     auc = changes["results/speedometer/metrics.json"]["on.auc"]
     assert auc["new"] == float(rows["plain"]["on.auc"]) != auc["old"]
     assert changes["reports/speedometer/verdicts.json"]["hypothesis1.verdict"]["new"] == "outdated"
-    plot = json.loads(
-        clone("dvc", "plots", "diff", "--show-vega", "results/speedometer/curves.csv")
-    )
+    curves = ("--targets", "results/speedometer/curves.csv")
+    plot = json.loads(clone("dvc", "plots", "diff", "--show-vega", *curves))
     lines = {(point["arm"], point["rev"]) for point in plot["data"]["values"]}
     assert lines == {(arm, rev) for arm in ("on", "off") for rev in ("HEAD", "workspace")}
     assert plot["encoding"]["color"]["field"] == "arm"
