@@ -81,7 +81,7 @@ def test_a_killed_worker_loses_no_run_and_the_bytes_equal_the_local_ones(tmp_pat
 
 
 @pytest.mark.long
-def test_the_next_command_ends_the_processes_that_a_killed_one_left(tmp_path, cluster):
+def test_the_runs_of_a_killed_command_end_and_leave_the_workers_to_the_next(tmp_path, cluster):
     def at_work():
         for nanny in cluster.workers.values():
             for child in psutil.Process(nanny.pid).children(recursive=True):
@@ -96,8 +96,8 @@ def test_the_next_command_ends_the_processes_that_a_killed_one_left(tmp_path, cl
         training = list(at_work())
         running.kill()
     assert training
-    on_cluster(write_experiment(tmp_path, RANDOM), tmp_path, cluster.scheduler_address)
     wait_for(lambda: all(map(has_ended, training)))
+    on_cluster(write_experiment(tmp_path, RANDOM), tmp_path, cluster.scheduler_address)
 
 
 def test_a_worker_with_other_code_is_refused(tmp_path, cluster):

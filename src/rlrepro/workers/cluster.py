@@ -4,6 +4,8 @@ import importlib.metadata
 import logging
 import os
 import pickle
+import threading
+import time
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -25,7 +27,7 @@ from rlrepro.workers.supervisor import Call, Failure, Supervisor
 
 log = logging.getLogger(__name__)
 CONNECT_TIMEOUT = 10  # seconds
-LOOK_EVERY = 5.0  # seconds between looks at whether any worker is left
+LOOK_EVERY = 5.0  # seconds between looks at whether any worker, or the command, is left
 # On a Dask worker, by the token of the command that they serve.
 _supervisors: dict[Path, Supervisor] = {}
 
@@ -81,7 +83,8 @@ def _perform(call: Call, token: Path, cwd: Path, variables: list[str], *demands:
     if token not in _supervisors:
         if objection := _objection(token, cwd, variables, *demands):  # a worker that joined late
             return Failure(f"a cluster worker is refused: {objection}")
-        _supervisors.setdefault(token, Supervisor(cwd))
+        if _supervisors.setdefault(token, new := Supervisor(cwd)) is new:
+            threading.Thread(target=_dismiss_once_abandoned, args=[token], daemon=True).start()
     return _supervisors[token].perform(call)
 
 
@@ -90,11 +93,16 @@ def _dismiss(token: Path) -> None:
         supervisor.kill()
 
 
-def _dismiss_abandoned() -> None:
-    """A command that was killed could not end its processes here."""
-    for token in list(_supervisors):
-        if not (token.exists() and _is_held(token)):
-            _dismiss(token)
+def _dismiss_once_abandoned(token: Path) -> None:
+    """A command that is killed cannot end its processes here.
+
+    One look would not do, since another worker holds the lock for a moment while it looks too.
+    """
+    while token in _supervisors:
+        time.sleep(LOOK_EVERY)
+        with suppress(OSError):  # a shared file system may be away for a while
+            if not (token.exists() and _is_held(token)):
+                _dismiss(token)
 
 
 class ClusterPool:
@@ -136,7 +144,6 @@ class ClusterPool:
             f"  {worker}: {_in_words(reason)}" for worker, reason in objections.items() if reason
         ]:
             raise InputError("\n".join(["cluster: these workers are refused:", *refused]))
-        client.run(_dismiss_abandoned)
         return client
 
     def width(self) -> int:
