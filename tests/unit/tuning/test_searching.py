@@ -38,7 +38,9 @@ def test_proposals_follow_the_scores_and_a_longer_search_extends_a_shorter_one()
 def test_stopping_early_halves_the_runs_and_keeps_the_best():
     search, trials = searched(trials=16, seeds=3, stop_early=True)
     assert sum(len(trial.steps) for trial in trials) == most_runs(search) == 24
-    assert ranked(trials, search)[0].values["x"] == max(trial.values["x"] for trial in trials)
+    best, highest = ranked(trials, search)[0], max(trial.values["x"] for trial in trials)
+    assert best.values["x"] == highest
+    assert best.score == pytest.approx(highest, abs=1e-15)  # the mean over seeds may round
     assert replayed(search, trials) == trials
 
 
